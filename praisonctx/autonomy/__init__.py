@@ -1,0 +1,1 @@
+"""Stages, loop detection and subagents."""

@@ -1,0 +1,1 @@
+"""What the model sees, and where the rest is kept."""

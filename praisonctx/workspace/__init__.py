@@ -1,0 +1,1 @@
+"""The user's folder: processes, the sandbox, permissions and checkpoints."""
