@@ -29,8 +29,8 @@ class ModelConfig:
     api_key: str | None = field(default=None, repr=False)
     context_window: int | None = None
     reasoning_effort: str | None = None
-    keep_warm: bool = True  # leave litellm or the embedded model loaded for the next command
-    stall_timeout: float = 300  # seconds of silence after which a reply counts as lost
+    keep_warm: float = 600  # seconds for which litellm or the embedded model stays loaded after its last use
+    stall_timeout: float = 120  # seconds of silence after which a reply that has begun counts as lost
 
 
 @dataclass
@@ -117,9 +117,7 @@ def as_config(kind: type[Config], value: Config | dict[str, Any]) -> Config:
         raise UsageError(f"Expected a {kind.__name__} or a dict, not {value!r}.")
     for key in value:
         if key not in kind.__annotations__:
-            raise UsageError(
-                f"{kind.__name__} has no option {key!r}; it has {', '.join(kind.__annotations__)}."
-            )
+            raise UsageError(f"{kind.__name__} has no option {key!r}; it has {', '.join(kind.__annotations__)}.")
     return kind(**value)
 
 

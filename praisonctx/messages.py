@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -22,6 +24,10 @@ class ToolCall:
     arguments: Json
     problem: str = ""  # why the arguments were unusable; such a call is never run
     opaque: Json = field(default_factory=dict)  # the provider's own fields, such as a thought signature
+
+    @cached_property
+    def arguments_json(self) -> str:
+        return json.dumps(self.arguments, ensure_ascii=False)
 
 
 @dataclass

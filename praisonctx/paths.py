@@ -1,6 +1,7 @@
 """Where we keep things outside a project."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
@@ -41,3 +42,15 @@ def write_private(path: Path, data: bytes) -> None:
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+def socket_dir() -> Path:
+    """Short, since a socket's path may not pass about 100 bytes."""
+    return Path(f"/tmp/praisonai-{os.getuid()}")
+
+
+def litellm_file(name: str) -> Path:
+    """A data file of litellm's, found without importing it."""
+    spec = find_spec("litellm")
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).parent / name

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from praisonctx import Agent, coding_tools
 from tests.scripted import ScriptedModel
 
 settings.register_profile(
@@ -27,6 +28,7 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
     path.mkdir()
     monkeypatch.setenv("HOME", str(path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("PRAISONAI_KEEP_WARM", "15")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     return path
 
@@ -51,13 +53,18 @@ def model(home, monkeypatch):
 
 
 @pytest.fixture
+def agent(model):
+    """An agent with the coding tools."""
+    with Agent(tools=coding_tools(), execution={"code_execution": True}) as made:
+        yield made
+
+
+@pytest.fixture
 def praisonai():
     """Run the installed command."""
 
     def run(*arguments, input="", **options):
         options.setdefault("text", isinstance(input, str))
-        return subprocess.run(
-            [COMMAND, *map(str, arguments)], input=input, capture_output=True, timeout=120, **options
-        )
+        return subprocess.run([COMMAND, *map(str, arguments)], input=input, capture_output=True, timeout=120, **options)
 
     return run

@@ -48,9 +48,7 @@ def stream(reply, request_bytes):
     parts = [chunk(content=text[at : at + 40]) for at in range(0, len(text), 40)]
     for index, item in enumerate(calls):
         function = {"name": item["name"], "arguments": item["arguments"]}
-        parts.append(
-            chunk(tool_calls=[{"index": index, "id": item["id"], "type": "function", "function": function}])
-        )
+        parts.append(chunk(tool_calls=[{"index": index, "id": item["id"], "type": "function", "function": function}]))
     usage = {"prompt_tokens": request_bytes // 4, "completion_tokens": len(text) // 4 + 10 * len(calls)}
     parts += [
         chunk("tool_calls" if calls else "stop"),
@@ -88,9 +86,7 @@ class ScriptedModel:
 
     def results(self, request=-1):
         """The tool results in one request."""
-        return [
-            message["content"] for message in self.requests[request]["messages"] if message["role"] == "tool"
-        ]
+        return [message["content"] for message in self.requests[request]["messages"] if message["role"] == "tool"]
 
     def tools(self, request=-1):
         return [tool["function"]["name"] for tool in self.requests[request].get("tools", [])]
@@ -149,3 +145,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def fix_the_bug():
+    """The steps of a model that repairs `helpers.BUGGY`."""
+    return [
+        call("file_search", pattern="def add"),
+        [call("file_read", path="calc.py"), call("file_read", path="test_calc.py")],
+        ["It subtracts.", call("file_edit", path="calc.py", old="a - b", new="a + b")],
+        call("shell", command="python -m pytest -q"),
+        "Fixed `add`; the tests pass.",
+    ]

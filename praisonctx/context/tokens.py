@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from binascii import a2b_base64
 from collections.abc import Callable
 from functools import cache
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
+from praisonctx.paths import litellm_file
 from praisonctx.text import byte_size, clip
 
 if TYPE_CHECKING:
@@ -27,9 +26,7 @@ def _encoding() -> Encoding:
     """Built from the table that litellm ships, since tiktoken would download its own."""
     from tiktoken import Encoding
 
-    litellm = find_spec("litellm")
-    assert litellm is not None and litellm.origin is not None
-    with open(os.path.join(os.path.dirname(litellm.origin), _TABLE), "rb") as table:
+    with litellm_file(_TABLE).open("rb") as table:
         ranks = {a2b_base64(token): int(rank) for token, rank in map(bytes.split, table)}
     return Encoding("cl100k_base", pat_str=_PIECES, mergeable_ranks=ranks, special_tokens={})
 

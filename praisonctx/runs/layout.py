@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from blake3 import blake3
@@ -11,6 +12,7 @@ LOG = "log.jsonl"
 ARTIFACTS = "artifacts"
 ADDED = "added"  # in place of a run, for artifacts stored outside any
 CHECKPOINTS = "checkpoints"  # beside a project's runs
+TERMINAL = "terminal.log"  # among a run's artifacts
 CONTENT = ".content"  # beside the projects: one hard link for each distinct artifact
 
 
@@ -22,3 +24,28 @@ def project_dir(store: Path, workspace: Path) -> Path:
 
 def new_run_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
+
+
+def is_run_id(name: str) -> bool:
+    return bool(re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]{6}", name))
+
+
+def names_in(folder: str | Path) -> list[str]:
+    """What a folder holds, drafts apart. One that does not exist holds nothing."""
+    try:
+        return [name for name in os.listdir(folder) if not name.startswith(".")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def projects(store: Path) -> list[Path]:
+    return [store / name for name in names_in(store)]
+
+
+def sweep_content(store: Path) -> None:
+    """Free the content that no run links to any more."""
+    for name in names_in(store / CONTENT):
+        path = os.path.join(store, CONTENT, name)
+        with suppress(FileNotFoundError):
+            if os.stat(path).st_nlink == 1:
+                os.unlink(path)

@@ -11,8 +11,6 @@ from functools import cached_property
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from typing_extensions import is_typeddict
-
 from praisonctx.errors import ToolError, UsageError
 from praisonctx.messages import Json
 
@@ -28,6 +26,7 @@ class Signature:
 
     def __init__(self, function: Callable[..., Any], injected: type) -> None:
         inner = getattr(function, "func", function)
+        inner = inner if inspect.isroutine(inner) else type(inner).__call__
         try:
             hints = get_type_hints(inner, include_extras=True)
         except NameError as error:
@@ -58,9 +57,7 @@ class Signature:
         unknown = [name for name in arguments if name not in self._hints]
         missing = [name for name in self._required if name not in arguments]
         if unknown or missing:
-            problem = (
-                f"Missing argument: {', '.join(missing)}" if missing else f"Unknown argument: {unknown[0]}"
-            )
+            problem = f"Missing argument: {', '.join(missing)}" if missing else f"Unknown argument: {unknown[0]}"
             usage = ", ".join(name if name in self._required else f"[{name}]" for name in self._hints)
             raise ToolError(f"{problem}. This tool takes: {usage or 'no arguments'}.")
         return {
@@ -82,25 +79,26 @@ def _schema(hint: Any, definitions: Json) -> Json:
         return {}
     if origin is Annotated and isinstance(arguments[1], str):
         return {**_schema(arguments[0], definitions), "description": arguments[1]}
+    if origin is Annotated and isinstance(arguments[1], dict):
+        return arguments[1]
     if origin is Literal and type(arguments[0]) in _SCALARS:
         return {"type": _SCALARS[type(arguments[0])], "enum": list(arguments)}
     if origin is list:
         return {"type": "array", "items": _schema(arguments[0], definitions)}
     if origin is None and hint in _SCALARS:
         return {"type": _SCALARS[hint]}
-    if is_typeddict(hint):
-        fields = get_type_hints(hint)
-        return _object(fields, [name for name in fields if name in hint.__required_keys__], definitions)
+    if dict in (hint, origin) and arguments[1:] in ((), (Any,)):
+        return {"type": "object"}
     schema = _adapter(hint).json_schema()
     definitions.update(schema.pop("$defs", {}))
     return schema
 
 
 def _convert(name: str, value: Any, hint: Any) -> Any:
-    plain = _without_none(get_args(hint)[0] if get_origin(hint) is Annotated else hint)
-    if plain is Any or (
-        type(value) is plain and (plain is hint or isinstance(get_args(hint)[1], str | type))
-    ):
+    if get_origin(hint) is Annotated and isinstance(get_args(hint)[1], str | dict):
+        hint = get_args(hint)[0]
+    plain = _without_none(hint)
+    if plain is Any or type(value) is plain or (type(value), plain) in ((list, list[Any]), (dict, dict[str, Any])):
         return value
     if type(value) is int and plain in (float, str):
         return plain(value)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
 from praisonctx.context.artifacts import ArtifactMetadata, ArtifactRef
 from praisonctx.context.capture import Capture
@@ -14,13 +15,39 @@ from praisonctx.tools.signature import Signature
 
 if TYPE_CHECKING:
     from praisonctx.cancel import CancelToken
-    from praisonctx.context.redaction import Redactor
     from praisonctx.context.store import FileSystemArtifactStore
     from praisonctx.context.tokens import Allowance
     from praisonctx.events import Emit
     from praisonctx.workspace.workspace import Workspace
 
 Effect = Literal["read", "run", "edit"]
+
+
+Resource = TypeVar("Resource")
+
+
+class Resources:
+    """What tools keep between calls, one of each type, such as jobs. What has a `close` is closed with the run."""
+
+    def __init__(self) -> None:
+        self._by_type: dict[type, Any] = {}
+
+    def get(self, kind: type[Resource]) -> Resource:
+        if kind not in self._by_type:
+            self._by_type.setdefault(kind, kind())
+        return cast(Resource, self._by_type[kind])
+
+    def find(self, kind: type[Resource]) -> Resource:
+        """One that was `put` here."""
+        return cast(Resource, self._by_type[kind])
+
+    def put(self, resource: object) -> None:
+        self._by_type[type(resource)] = resource
+
+    def close(self) -> None:
+        while self._by_type:
+            if close := getattr(self._by_type.popitem()[1], "close", None):
+                close()
 
 
 @dataclass
@@ -31,15 +58,20 @@ class ToolContext:
     tool_name: str
     workspace: Workspace
     store: FileSystemArtifactStore
-    redactor: Redactor
     allowance: Allowance
     cancel: CancelToken
     emit: Emit
+    resources: Resources
+    sees_images: Callable[[], bool]
 
-    def capture(self, name: str = "") -> Capture:
+    def capture(self, name: str = "", mime_type: str = "", hidden: bool = False) -> Capture:
         """A sink for output of any size: it redacts, and moves to disk what outgrows the allowance."""
-        metadata = ArtifactMetadata(tool_name=self.tool_name, name=name)
+        metadata = ArtifactMetadata(tool_name=self.tool_name, name=name, mime_type=mime_type, hidden=hidden)
         return Capture(self.store, metadata, self.allowance.max_bytes)
+
+    def paged(self, render: Callable[[int], str]) -> ToolResponse:
+        """A view of stored text, cut to fit, so that it never becomes an artifact itself."""
+        return ToolResponse(text := self.allowance.fill(render), page=text)
 
 
 @dataclass
@@ -47,11 +79,13 @@ class ToolRequest:
     tool_name: str
     arguments: Json
     context: ToolContext
+    tool: Tool | None = None  # None if the model made the name up
+    problem: str = ""  # why the arguments were unusable
 
 
 @dataclass
 class ToolResponse:
-    """`result` is text, bytes, a JSON value or an `ArtifactRef`. The model sees `header` first, however large that is."""
+    """`result` is text, bytes, a JSON value or an `ArtifactRef`. The model sees `header` before it."""
 
     result: Any = ""
     header: str = ""
@@ -60,7 +94,8 @@ class ToolResponse:
     changed: tuple[str, ...] = ()  # files that the call wrote
     diff: str = ""  # for the user's eyes only
     artifact: ArtifactRef | None = None  # where the whole result is, once a preview has replaced it
-    redacted: bool = False  # `result` has been through the redactor already
+    name: str = ""  # for the artifact, should the result become one
+    page: str | None = None  # `result`, if that was cut to the allowance already
 
 
 CallNext = Callable[[ToolRequest], ToolResponse]
@@ -79,7 +114,8 @@ class Tool:
         idempotent: bool | None = None,
     ) -> None:
         self.function = function
-        self.name = self.__name__ = name or getattr(function, "func", function).__name__
+        own_name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+        self.name = self.__name__ = re.sub(r"[^A-Za-z0-9_-]", "_", name or own_name)[:64]  # as providers demand
         self.effect = effect
         self.idempotent = effect == "read" if idempotent is None else idempotent
 

@@ -1,0 +1,3 @@
+from praisonctx.cli import main
+
+main()

@@ -1,0 +1,88 @@
+"""`run` and `chat`, which share their options."""
+
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+# Values are text here and are checked with the settings, so that every source gets the same messages.
+_SETTINGS = (
+    *("base_url", "context_window", "reasoning_effort", "stage", "auto_escalate", "max_iterations"),
+    *("doom_loop_threshold", "max_cost", "permissions", "allow"),
+)
+
+
+def _prompt_command(
+    context: typer.Context,
+    prompt: Annotated[list[str] | None, typer.Argument(help="What to do.", show_default=False)] = None,
+    model: Annotated[
+        str | None, Option("-m", "--model", metavar="NAME", help="As litellm names it, or `local`.")
+    ] = None,
+    base_url: Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint.")] = None,
+    context_window: Annotated[str | None, Option(metavar="TOKENS", help="The model's window.")] = None,
+    reasoning_effort: Annotated[
+        str | None, Option(metavar="low|medium|high", help="How hard the model thinks.")
+    ] = None,
+    autonomy: Annotated[bool | None, Option(help="Stages and subagents. On by default.")] = None,
+    stage: Annotated[str | None, Option(metavar="direct|heuristic|planned|autonomous", help="Hold this stage.")] = None,
+    auto_escalate: Annotated[bool | None, Option(help="Climb to a higher stage when needed. On by default.")] = None,
+    max_iterations: Annotated[str | None, Option(metavar="N", help="Model requests a prompt; 100 by default.")] = None,
+    doom_loop_threshold: Annotated[
+        str | None, Option(metavar="N", help="Repeats that stop a run; 3 by default.")
+    ] = None,
+    max_cost: Annotated[str | None, Option(metavar="USD", help="Stop a prompt at this cost.")] = None,
+    permissions: Annotated[str | None, Option(metavar="read-only|ask|auto|full", help="`auto` by default.")] = None,
+    allow: Annotated[list[str] | None, Option(metavar="RULE", help="Needs no approval, such as 'pytest *'.")] = None,
+    file: Annotated[list[str] | None, Option("-f", "--file", metavar="FILE", help="Attach a file of any size.")] = None,
+    latest: Annotated[bool, Option("-c", "--continue", help="Go on with the latest run in this folder.")] = False,
+    resume: Annotated[str | None, Option(metavar="RUN", help="Go on with this run.")] = None,
+    directory: Annotated[
+        str, Option("-C", "--directory", metavar="DIR", help="The workspace.", show_default=False)
+    ] = ".",
+    no_stdin: Annotated[bool, Option("--no-stdin", help="Do not read piped input.")] = False,
+    quiet: Annotated[bool, Option("-q", "--quiet", help="No progress on stderr.")] = False,
+    output: Annotated[str, Option(metavar="text|json|jsonl", help="What goes to stdout.")] = "text",
+    schema: Annotated[
+        str | None, Option(metavar="FILE", help="Answer in JSON that is valid under this schema.")
+    ] = None,
+) -> int:
+    from praisonctx.cli.setup import Options
+
+    settings = {name: context.params[name] or None if name == "allow" else context.params[name] for name in _SETTINGS}
+    options = Options(" ".join(prompt or ()), file or [], schema, directory, latest, resume, output, quiet, no_stdin)
+    options.settings = {"llm": model, "autonomy": autonomy, **settings}
+    if context.info_name == "chat":
+        from praisonctx.cli.chat import start_chat
+
+        return start_chat(options)
+    from praisonctx.cli.oneshot import run_once
+
+    return run_once(options)
+
+
+def _described(help: str) -> Any:
+    @wraps(_prompt_command)
+    def command(**options: Any) -> int:
+        return _prompt_command(**options)
+
+    command.__doc__ = help
+    return command
+
+
+run = _described(
+    """Do one task, then exit.
+
+    \b
+      praisonai "Refactor the auth module and add tests"
+      praisonai -f build.log --output json "Why did the build fail?"
+    """
+)
+chat = _described(
+    """Chat. With piped input, take one prompt or slash command a line.
+
+    \b
+      praisonai chat --permissions ask
+      praisonai chat --continue
+    """
+)

@@ -1,0 +1,83 @@
+"""How much a line of a log sounds like a failure, and where such lines lie in a log too large to read."""
+
+import re
+from collections import Counter
+from functools import cache
+
+import hyperscan
+
+from praisonctx.context.lines import BLOCK, Lines
+from praisonctx.context.scanner import Scanner
+from praisonctx.text import decode, encode, strip_escapes
+
+_STRONG = frozenset(
+    b"error errors err failed failure failures fail fails fatal panic panicked exception traceback critical "
+    b"assertion aborted abort segmentation segfault killed crashed expected".split()
+)
+_WEAK = frozenset(
+    b"cannot could unable undefined unexpected invalid missing denied refused timeout timed actual got received "
+    b"unknown unresolved not no assert mismatch wrong caused exited found violation problem problems failing".split()
+)
+_SHOUTED = re.compile(
+    r"(?:Exception|[Ee]rror(?:\[\w+\]| \w+\d)?):|ERROR|FAIL|FATAL|CRITICAL|^\s*(?:E |e: |not ok|\d+\) )|[✗✘✖❌●]"
+)
+_LOCATION = re.compile(r"\.[A-Za-z]{1,6}(?::\d|\(\d+,|\", line \d)|^\s*\d+:\d+\s")
+_HARMLESS = re.compile(
+    r"\b(?:0|no) (?:error|fail)|(?:errors?|failures?|failed)[:=] ?0\b|warning|\.\.\. ?ok|\bpass(?:ed)?\b(?!.*fail)|[✓✔]"
+)
+_RED = re.compile(r"\x1b\[(?:\d+;)*[39]1(?:;\d+)*m")
+_TO_WORDS = bytes(byte | 32 if bytes([byte]).isalpha() else byte if byte in b"_-/" else 32 for byte in range(256))
+
+_PATTERNS = [
+    *(rb"error[:\[ \]\"]", rb"Error\b", rb"ERROR|ERR!", rb"FAIL", rb"[Ff]ail(?:ed|ure)", rb"FATAL|[Ff]atal"),
+    *(rb"CRITICAL|PANIC|panic", rb"Exception", rb"Traceback", rb"Segmentation fault|Killed|[Oo]ut of memory"),
+    rb"not ok |undefined reference",
+]
+_MOST_HITS = 50_000
+
+
+def shape(line: bytes) -> bytes:
+    """What lines that differ only in their numbers share."""
+    return line[:240].translate(None, b"0123456789")[:160]
+
+
+def signal(line: bytes) -> float:
+    """0 for an ordinary line, 1 for one that names a failure, and more with each further sign."""
+    text = decode(line[:400])
+    red = False
+    if "\x1b" in text:
+        red, text = bool(_RED.search(text)), strip_escapes(text)
+    words = encode(text).translate(_TO_WORDS).split()
+    signs = (
+        (not _STRONG.isdisjoint(words))
+        + bool(_SHOUTED.search(text))
+        + 0.8 * red
+        + 0.7 * bool(_LOCATION.search(text))
+        + 0.3 * (not _WEAK.isdisjoint(words))
+    )
+    return signs * 0.15 if signs and _HARMLESS.search(text.lower()) else signs
+
+
+@cache
+def _scanner(flags: int) -> Scanner:
+    return Scanner(_PATTERNS, flags, cached=True)
+
+
+def rare_alarms(file: Lines, most: int) -> list[int]:
+    """The offsets of the most telling alarms, one for each shape of line."""
+    share = max(_MOST_HITS * BLOCK // file.size, 8)
+    counts: Counter[bytes] = Counter()
+    places: dict[bytes, int] = {}
+    for offset, data, _ in file.blocks():
+        hits = _scanner(0).scan(data, limit=share)
+        if len(hits) == share:  # a flood of one kind must not hide the other kinds
+            hits += _scanner(hyperscan.HS_FLAG_SINGLEMATCH).scan(data)
+        for _, _, end in hits:
+            near = max(end - 200, 0)
+            key = shape(data[data.rfind(b"\n", near, end) + 1 or near : end + 100].partition(b"\n")[0])
+            counts[key] += 1
+            places.setdefault(key, offset + end)
+    families = Counter(key[:16] for key in counts)
+    rarest = sorted(counts, key=lambda key: (counts[key] * families[key[:16]], -places[key]))[: most * 20]
+    rarest.sort(key=lambda key: -signal(key) / (counts[key] * families[key[:16]]) ** 0.5)
+    return [places[key] for key in rarest[:most]]

@@ -1,0 +1,45 @@
+"""What the model sees in place of a large output."""
+
+from praisonctx.context import outline, shapes
+from praisonctx.context.artifacts import ArtifactRef
+from praisonctx.context.digest import digest
+from praisonctx.context.explore import page
+from praisonctx.context.kinds import LISTING, is_text
+from praisonctx.context.lines import Lines
+from praisonctx.text import byte_size, clip, human_size, one_line, plural
+
+MAX_BYTES = 8000
+
+
+def preview(ref: ArtifactRef, file: Lines, room: int = MAX_BYTES, failed: bool = False) -> str:
+    """The size and the handle, then what matters for this kind of content, in at most `room` bytes."""
+    name = f" ({one_line(ref.names[0], 60)})" if ref.names else ""
+    size = f"{human_size(file.size)}, {plural(file.count, 'line')}"
+    title = f"[{size}, stored whole as artifact {ref.id}{name}. Explore it with artifact_grep and artifact_chunk.]\n"
+    return clip(title + summarise(ref, file, min(room, MAX_BYTES) - byte_size(title), failed), room)
+
+
+def summarise(ref: ArtifactRef, file: Lines, room: int, failed: bool = False) -> str:
+    if not is_text(ref.mime_type):
+        advice = " Convert it to UTF-8 (iconv -f utf-16) to read it." if "utf-16" in ref.mime_type else ""
+        return f"Binary content of type {ref.mime_type}.{advice}"
+    if ref.mime_type == LISTING:
+        return page(file, 1, file.count, min(room, MAX_BYTES // 2), "artifact_chunk start_line={line}")
+    if not failed and (found := outline.entries(file, ref.names[0] if ref.names else "")):
+        return "Outline:\n" + outline.render(found, room - 9)
+    label = "Selected lines:\n"
+    if shape := _shape(ref, file, failed):
+        shape = _whole_lines(shape, room // 2 if failed else room)
+        # Records that a failed command printed are a log as well.
+        return f"{shape}\n{label}{digest(file, room // 2 - 20, failed)}" if failed else shape
+    return label + digest(file, room - len(label), failed)
+
+
+def _shape(ref: ArtifactRef, file: Lines, failed: bool) -> str | None:
+    if file.read(0, 200).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
+        return shapes.json_lines_shape(file) or shapes.json_shape(file)
+    return None if failed else shapes.csv_shape(file, named=ref.mime_type == "text/csv")
+
+
+def _whole_lines(text: str, room: int) -> str:
+    return text if byte_size(text) <= room else clip(text, room - 4).rpartition("\n")[0] + "\n…"

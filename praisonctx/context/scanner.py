@@ -1,0 +1,53 @@
+"""Many patterns in one fast pass, with Hyperscan."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+import hyperscan
+from blake3 import blake3
+
+from praisonctx.paths import cache_dir, write_private
+
+Hit = tuple[int, int, int]  # start (0 without HS_FLAG_SOM_LEFTMOST), pattern number, end
+
+
+class Scanner:
+    """`cached` keeps the compiled patterns on disk, for fixed sets that are slow to compile."""
+
+    def __init__(self, patterns: Sequence[bytes], flags: int = 0, cached: bool = False) -> None:
+        self._database = _load(patterns, flags) if cached else _compile(patterns, flags)
+        self._scratch = hyperscan.Scratch(self._database)
+        self._lock = threading.Lock()
+
+    def scan(self, data: bytes, limit: int | None = None) -> list[Hit]:
+        hits: list[Hit] = []
+
+        def found(pattern: int, start: int, end: int, _flags: int, _context: object) -> bool:
+            hits.append((start, pattern, end))
+            return len(hits) == limit
+
+        with self._lock:
+            try:  # noqa: SIM105 - this runs for every block
+                self._database.scan(data, match_event_handler=found, scratch=self._scratch)
+            except hyperscan.ScanTerminated:
+                pass
+        return hits
+
+
+def _compile(patterns: Sequence[bytes], flags: int) -> hyperscan.Database:
+    database = hyperscan.Database()
+    database.compile(list(patterns), ids=list(range(len(patterns))), flags=flags)
+    return database
+
+
+def _load(patterns: Sequence[bytes], flags: int) -> hyperscan.Database:
+    key = blake3(repr((list(patterns), flags, os.uname().machine)).encode()).hexdigest(12)
+    path = cache_dir() / "patterns" / key
+    with suppress(OSError, hyperscan.error):
+        return hyperscan.loadb(path.read_bytes(), hyperscan.HS_MODE_BLOCK)
+    database = _compile(patterns, flags)
+    with suppress(OSError):
+        write_private(path, hyperscan.dumpb(database))
+    return database

@@ -1,0 +1,105 @@
+"""Reaching the helper process that holds litellm or the embedded model, and starting it if need be."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import socket
+import stat
+import subprocess
+import sys
+from functools import cached_property
+from http.client import HTTPConnection
+from pathlib import Path
+
+from blake3 import blake3
+
+from praisonctx.errors import UsageError
+from praisonctx.events import Emit
+from praisonctx.messages import Json
+from praisonctx.models.routing import Route
+from praisonctx.paths import cache_dir, litellm_file, private_opener, socket_dir
+
+# What libraries read once. Commands that differ in these get different helpers.
+_FIXED_AT_START = (
+    *("PATH", "PYTHONPATH", "LANG", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "SSL_VERIFY"),
+    *(case(f"{kind}_proxy") for kind in ("http", "https", "all", "no") for case in (str.lower, str.upper)),
+)
+
+
+class HelperLink:
+    """With `keep_warm` at 0 the helper is this object's own, and ends with it."""
+
+    def __init__(self, route: Route, keep_warm: float) -> None:
+        self._route, self._keep_warm = route, keep_warm
+        self._environment = {name: os.environ[name] for name in _FIXED_AT_START if name in os.environ}
+        self._weights = ""
+        self._lifeline: int | None = None
+
+    def prepare(self, emit: Emit) -> None:
+        if self._route.way == "embedded" and not self._weights:
+            from praisonctx.models.weights import announce_loading, fetch_weights
+
+            self._weights = str(fetch_weights(self._route.wire_name, emit))
+            if not self._address.exists():
+                announce_loading(Path(self._weights), emit)
+
+    def wrap(self, body: Json, timeout: float) -> Json:
+        """Credentials travel with each request, so that the helper need keep none."""
+        secrets = {"api_key": self._route.api_key, "api_base": self._route.base_url, "timeout": timeout}
+        return {"arguments": {**body, **secrets}, "environment": dict(os.environ)}
+
+    def connect(self) -> HTTPConnection:
+        connection = HTTPConnection("helper")
+        connection.sock = socket.socket(socket.AF_UNIX)
+        with open(self._address.parent / "lock", "w", opener=private_opener) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if connection.sock.connect_ex(str(self._address)) != 0:
+                self._start()
+                connection.sock.connect(str(self._address))
+        return connection
+
+    def close(self) -> None:
+        if self._lifeline is not None:
+            os.close(self._lifeline)
+            self._lifeline = None
+
+    @property
+    def log(self) -> Path:
+        return self._address.with_suffix(".log")
+
+    @cached_property
+    def _address(self) -> Path:
+        folder = socket_dir()
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
+        if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
+            raise UsageError(f"{folder} is not a private folder of yours, so no key can pass through it. Remove it.")
+        code = [*sorted(Path(__file__).parent.glob("*.py")), litellm_file("__init__.py")]
+        settings = {name: value for name, value in self._environment.items() if name != "PATH"}
+        identity = (sys.executable, [path.stat().st_mtime_ns for path in code], cache_dir(), self._weights, settings)
+        name = blake3(os.fsencode(repr(identity))).hexdigest(8) if self._keep_warm else os.urandom(8).hex()
+        return folder / f"{name}.sock"
+
+    def _start(self) -> None:
+        """We listen on the helper's behalf, so a request can be sent while it loads."""
+        self.close()
+        self._address.unlink(missing_ok=True)
+        watched, held = os.pipe()
+        with socket.socket(socket.AF_UNIX) as listener, open(self.log, "w", opener=private_opener) as log:
+            listener.bind(str(self._address))
+            listener.listen(64)
+            arguments = [str(listener.fileno()), str(self._keep_warm), self._weights]
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "praisonctx.models.helper", *arguments],
+                stdin=watched,
+                stdout=log,
+                stderr=log,
+                pass_fds=[listener.fileno()],
+                cwd="/",
+                env=self._environment,
+                start_new_session=True,
+            )
+        process.returncode = 0  # it is meant to outlive this object
+        os.close(watched)
+        self._lifeline = held

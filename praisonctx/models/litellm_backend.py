@@ -1,0 +1,71 @@
+"""Every provider that does not speak chat completions, translated by litellm. Runs in the helper process."""
+
+import gc
+import os
+import threading
+from collections import UserDict
+from collections.abc import Generator
+from typing import Any
+
+from praisonctx.messages import Json
+
+_QUIET_AND_OFFLINE = {
+    "LITELLM_MODE": "PRODUCTION",  # else it loads .env files
+    "LITELLM_OFFLINE_MODE": "True",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_LOG": "CRITICAL",
+    "HF_HUB_OFFLINE": "1",
+}
+
+
+class _ThreadEnvironment(threading.local, UserDict[str, str]):
+    """litellm reads keys and endpoints from `os.environ`. With this there, each request brings its own."""
+
+
+class LitellmBackend:
+    def __init__(self) -> None:
+        os.environ.update(_QUIET_AND_OFFLINE)
+        gc.disable()  # the import makes millions of objects and frees none
+        import litellm
+
+        gc.freeze()
+        gc.enable()
+        self._litellm: Any = litellm
+        for switch in ("suppress_debug_info", "drop_params", "modify_params", "disable_hf_tokenizer_download"):
+            setattr(litellm, switch, True)
+        os.environ = _ThreadEnvironment(dict(os.environ))  # type: ignore[assignment]  # noqa: B003
+
+    def serve(self, path: str, request: Json) -> Generator[Json, None, None]:
+        os.environ.clear()
+        os.environ.update(request["environment"], **_QUIET_AND_OFFLINE)
+        arguments = {name: value for name, value in request["arguments"].items() if value is not None}
+        if path == "/search":
+            yield self._litellm.search(**arguments).model_dump()
+            return
+        stream = self._litellm.completion(**arguments, num_retries=0, max_retries=0)
+        for chunk in stream:
+            fields = chunk.model_dump(exclude_none=True, warnings=False)
+            # When a stream just ends, litellm makes up a finish reason.
+            if any(choice.get("finish_reason") for choice in fields["choices"]) and not _really_finished(stream):
+                raise ConnectionError("the reply ended early")
+            yield fields
+
+    def describe(self, error: Exception) -> Json:
+        cause = getattr(error, "original_exception", None) or error
+        headers = getattr(cause, "litellm_response_headers", None) or getattr(
+            getattr(cause, "response", None), "headers", {}
+        )
+        return {
+            "code": getattr(cause, "status_code", 500),
+            "message": str(cause).partition("Traceback (most recent")[0].replace("litellm.", ""),
+            "retry_after": headers.get("retry-after"),
+        }
+
+    def forget(self) -> None:
+        """litellm's cached clients hold keys."""
+        self._litellm.in_memory_llm_clients_cache.flush_cache()
+
+
+def _really_finished(stream: Any) -> bool:
+    return bool(getattr(stream, "received_finish_reason", True) or getattr(stream, "intermittent_finish_reason", None))

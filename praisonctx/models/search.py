@@ -1,0 +1,30 @@
+"""Web search through litellm's providers."""
+
+import json
+from http.client import HTTPException
+
+from praisonctx.cancel import CancelToken
+from praisonctx.errors import ToolError
+from praisonctx.messages import Json
+from praisonctx.models.helper_link import HelperLink
+from praisonctx.models.routing import Route
+from praisonctx.models.transport import Transport, events
+
+_TIMEOUT = 60
+
+
+def search_web(provider: str, url: str | None, keep_warm: float, query: str, cancel: CancelToken) -> list[Json]:
+    helper = HelperLink(Route(provider, "litellm", provider, base_url=url), keep_warm)
+    transport = Transport(helper.connect)
+    body = helper.wrap({"query": query, "search_provider": provider, "max_results": 8}, _TIMEOUT)
+    try:
+        with transport.request("/search", body, {}, _TIMEOUT * 2, cancel) as (response, _):
+            answer = json.loads(next(events(response)))
+    except (OSError, HTTPException) as error:
+        raise ToolError(f"The search failed: {error}.") from error
+    finally:
+        transport.close()
+        helper.close()
+    if "error" in answer:
+        raise ToolError(f"The search failed: {answer['error']['message']}")
+    return list(answer["results"])

@@ -1,0 +1,120 @@
+"""The model's tools for exploring artifacts."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from praisonctx.context import explore
+from praisonctx.context.store import require_count, require_range
+from praisonctx.text import clip, human_size, one_line, plural
+from praisonctx.tools.tool import ToolContext, ToolResponse, tool
+
+_RESUME = "artifact_chunk start_line={line}"
+_DEFAULT_CHUNK = 200
+_MOST_SHOWN = 2000
+_MOST_COUNTED = 100_000
+_MOST_CONTEXT = 100
+
+
+@tool(effect="read")
+def artifact_head(context: ToolContext, artifact: str, lines: int = 50) -> ToolResponse:
+    """First lines of an artifact (a stored output), given its id."""
+    require_count("lines", lines)
+    with context.store.open(artifact) as file:
+        return context.paged(lambda room: explore.page(file, 1, max(lines, 1), room, _RESUME))
+
+
+@tool(effect="read")
+def artifact_tail(context: ToolContext, artifact: str, lines: int = 50) -> ToolResponse:
+    """Last lines of an artifact."""
+    require_count("lines", lines)
+    with context.store.open(artifact) as file:
+        return context.paged(lambda room: explore.last_page(file, max(lines, 1), room))
+
+
+@tool(effect="read")
+def artifact_chunk(
+    context: ToolContext, artifact: str, start_line: int, end_line: int | None = None, column: int = 0
+) -> ToolResponse:
+    """A range of an artifact's lines. column pages within a huge line."""
+    require_range(start_line, end_line)
+    require_count("column", column)
+    last = end_line or start_line + _DEFAULT_CHUNK - 1
+    with context.store.open(artifact) as file:
+        return context.paged(lambda room: explore.page(file, start_line, last, room, _RESUME, column))
+
+
+@tool(effect="read")
+def artifact_grep(
+    context: ToolContext,
+    artifact: str,
+    pattern: str,
+    context_lines: int = 0,
+    max_matches: int = 50,
+    start_line: int = 1,
+) -> ToolResponse:
+    """Find and count an artifact's lines that match a regex."""
+    from praisonctx.context.grep import Pattern, describe
+
+    require_count("context_lines", context_lines)
+    require_count("max_matches", max_matches)
+    with context.store.open(artifact) as file:
+        for source in (pattern, f"(?i){pattern}"):
+            hits = Pattern(source).hits(file, file.offset_of(start_line), context.cancel)
+            if found := list(islice(hits, _MOST_COUNTED)):
+                break
+        else:
+            advice = "Try one short word from the text, or artifact_search, which takes plain words."
+            return ToolResponse(f"No line of {file.count:,} matches. {advice}")
+        total = f"{'At least ' * (len(found) == _MOST_COUNTED)}{plural(len(found), 'matching line')}"
+        total += "" if source == pattern else ", but only if case is ignored"
+        width = min(max(min(context.allowance) // 3, 60), 600)
+        wanted = found[: min(max_matches, _MOST_SHOWN // (1 + context_lines) + 1)]
+        matches = list(describe(file, wanted, min(context_lines, _MOST_CONTEXT), width))
+    return context.paged(lambda room: explore.matches_page(matches, total, len(found) > len(matches), room))
+
+
+@tool(effect="read")
+def artifact_search(context: ToolContext, artifact: str, query: str) -> ToolResponse:
+    """An artifact's best passages for a query in plain words."""
+    from praisonctx.context.search import search
+
+    with context.store.open(artifact) as file:
+        passages = search(file, query, cancel=context.cancel)
+    if not passages:
+        return ToolResponse("None of these words occur. Try others, or artifact_toc to see what is there.")
+    return context.paged(lambda room: explore.passages_page(passages, room))
+
+
+@tool(effect="read")
+def artifact_toc(context: ToolContext, artifact: str) -> ToolResponse:
+    """An artifact's outline, with line numbers."""
+    from praisonctx.context.preview import summarise
+
+    ref = context.store.resolve(artifact)
+    with context.store.open(artifact) as file:
+        return context.paged(lambda room: summarise(ref, file, room))
+
+
+@tool(effect="read")
+def artifact_list(context: ToolContext) -> ToolResponse:
+    """List the artifacts."""
+    refs = context.store.list_artifacts()
+    rows = [
+        f"{ref.id}  {human_size(ref.size_bytes)}, {plural(ref.lines, 'line')}  {one_line(ref.summary)}"
+        for ref in refs[:40]
+    ]
+    rows += [f"[{len(refs) - 40:,} older ones are not listed.]"] if len(refs) > 40 else []
+    rows += [f"Also, by name: {', '.join(context.store.live)}"] if context.store.live else []
+    return context.paged(lambda room: clip("\n".join(rows) or "There are no artifacts.", room))
+
+
+ARTIFACT_TOOLS = [
+    artifact_head,
+    artifact_tail,
+    artifact_grep,
+    artifact_chunk,
+    artifact_toc,
+    artifact_search,
+    artifact_list,
+]

@@ -1,0 +1,133 @@
+"""Searching the workspace. git does the walking, since it knows the ignore rules and uses every core."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import threading
+from functools import cache
+from pathlib import Path
+from typing import IO, Annotated
+
+from praisonctx.context.capture import Capture
+from praisonctx.context.kinds import LISTING
+from praisonctx.context.lines import BLOCK
+from praisonctx.errors import ToolError
+from praisonctx.placeholders import redacted
+from praisonctx.text import decode, one_line, plural
+from praisonctx.tools.tool import ToolContext, ToolResponse, tool
+from praisonctx.workspace.git import in_repository, start_git
+
+_TIMEOUT = 60
+_KEY_LINE = re.compile(rb"(?m)^([^\n:]+)(:\d+:[ \t\"']*)[A-Za-z0-9+/]{40,}=*")
+
+
+@tool(effect="read")
+def file_search(
+    context: ToolContext,
+    pattern: Annotated[str, "Regex"] = "",
+    glob: Annotated[str, "Such as *.py"] = "",
+    path: str = ".",
+) -> ToolResponse:
+    """Search the contents of files, skipping what git ignores. With no pattern, list files."""
+    workspace = context.workspace
+    place = workspace.readable(path or ".")
+    if not place.exists():
+        raise ToolError(f"There is no file or folder {path}.")
+    folder = workspace.root if place.is_relative_to(workspace.root) else place if place.is_dir() else place.parent
+    hidden = [] if workspace.mode == "full" else workspace.bounds.hidden
+    pathspecs = _pathspecs(os.path.relpath(place, folder), glob if place.is_dir() else "")
+    pathspecs += [f":(exclude,literal){item.relative_to(folder)}" for item in hidden if place in item.parents]
+    # Ignore rules are for what lies below: a place that was asked for by name is searched even if ignored.
+    for ignoring in (["--exclude-standard"], []):
+        capture = context.capture(mime_type=LISTING)
+        command = _grep(pattern) if pattern else _list(folder, context)
+        count = _run(start_git(folder, *command, *ignoring, "--", *pathspecs), folder, capture, context)
+        if count or place == folder or not _is_ignored(place, folder, context):
+            break
+    where = "" if folder == workspace.root else f" in {folder}"
+    title = f"{plural(count, 'matching line' if pattern else 'file')}{where}"
+    return ToolResponse(capture.finish(), title)
+
+
+def _grep(pattern: str) -> list[str]:
+    syntax = "--fixed-strings" if re.fullmatch(r"[\w ]+", pattern) else "--perl-regexp"
+    plain = ["--no-color", "--no-column", "--no-full-name", "--no-textconv"]
+    return ["grep", "--no-index", "-I", "--line-number", *plain, syntax, "-e", pattern]
+
+
+def _list(folder: Path, context: ToolContext) -> list[str]:
+    return [*_repository(folder, context), "ls-files", "--cached", "--others"]
+
+
+def _is_ignored(place: Path, folder: Path, context: ToolContext) -> bool:
+    return bool(
+        start_git(folder, *_repository(folder, context), "check-ignore", "--no-index", str(place)).communicate()[0]
+    )
+
+
+def _repository(folder: Path, context: ToolContext) -> list[str]:
+    """Outside a repository, git is lent an empty one."""
+    if in_repository(folder):
+        return ["-c", "safe.directory=*"]
+    empty = context.workspace.bounds.own_temporary / "git"
+    for name in ("objects", "refs"):
+        (empty / name).mkdir(parents=True, exist_ok=True)
+    if not (empty / "HEAD").exists():
+        (empty / "HEAD").write_text("ref: refs/heads/main\n")
+    return [f"--git-dir={empty}", "--work-tree=."]
+
+
+def _pathspecs(place: str, glob: str) -> list[str]:
+    if not glob:
+        return [f":(literal){place}"]
+    if choice := re.search(r"\{([^{}]*)\}", glob):
+        options = (glob[: choice.start()] + option + glob[choice.end() :] for option in choice[1].split(",")[:20])
+        return [pathspec for option in options for pathspec in _pathspecs(place, option)]
+    prefix = "" if place == "." else re.sub(r"([][*?\\])", r"\\\1", place) + "/"
+    if ".." in glob.split("/"):
+        raise ToolError("A glob cannot hold `..`; give the folder as path.")
+    return [f":(glob){prefix}**/{glob.removeprefix('./').lstrip('/')}"]
+
+
+def _run(git: subprocess.Popen[bytes], folder: Path, capture: Capture, context: ToolContext) -> int:
+    assert git.stdout and git.stderr
+    timer = threading.Timer(_TIMEOUT, git.kill)
+    complaints: list[bytes] = []
+    listener = threading.Thread(target=_collect, args=(git.stderr, complaints), daemon=True)
+    count = 0
+
+    @cache
+    def holds_key(name: bytes) -> bool:
+        with open(folder / os.fsdecode(name), "rb") as file:
+            return b"PRIVATE KEY" in file.read(2**20)
+
+    def hide_key(line: re.Match[bytes]) -> bytes:
+        """A line from the middle of a private key does not look like one."""
+        hide = context.store.redactor.enabled and (folder / os.fsdecode(line[1])).is_file() and holds_key(line[1])
+        return line[1] + line[2] + redacted("private-key").encode() if hide else line[0]
+
+    with git, context.cancel.on_cancel(git.kill):
+        timer.start()
+        listener.start()
+        try:
+            while block := git.stdout.read(BLOCK) + git.stdout.readline(BLOCK):
+                count += block.count(b"\n")
+                capture.write(_KEY_LINE.sub(hide_key, block))
+        except BaseException:
+            git.kill()
+            raise
+        finally:
+            timer.cancel()
+            listener.join()
+    context.cancel.check()
+    if git.returncode < 0:
+        raise ToolError(f"The search took over {_TIMEOUT} s. Narrow it, or simplify the pattern.")
+    if git.returncode > 1:
+        raise ToolError(f"The search failed: {one_line(decode(b''.join(complaints)).removeprefix('fatal: '), 300)}")
+    return count
+
+
+def _collect(source: IO[bytes], into: list[bytes]) -> None:
+    into.append(source.read())

@@ -1,0 +1,93 @@
+import os
+import random
+import string
+import subprocess
+import time
+from pathlib import Path
+
+from praisonctx import CancelToken
+from praisonctx.messages import ToolCall
+from praisonctx.tools.artifacts import ARTIFACT_TOOLS
+from praisonctx.tools.builtin import coding_tools
+from praisonctx.tools.code import execute_code
+from praisonctx.tools.toolbox import Toolbox
+
+
+def fake(length, alphabet=string.ascii_letters + string.digits, seed=0):
+    """Characters that look like key material."""
+    return "".join(random.Random(f"{seed}-{length}").choices(alphabet, k=length))
+
+
+def fake_key(seed=0):
+    return "sk-" + "proj-" + fake(48, seed=seed)
+
+
+def git(*arguments, cwd="."):
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "protocol.file.allow=always"]
+    return subprocess.run(["git", *identity, *arguments], cwd=cwd, check=True, capture_output=True, text=True).stdout
+
+
+def write(files, root="."):
+    for name, content in files.items():
+        path = Path(root, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def repository(files, root="."):
+    write(files, root)
+    git("init", "-q", cwd=root)
+    git("add", "-A", cwd=root)
+    git("commit", "-qm", "start", cwd=root)
+
+
+def use(agent, tool, /, **arguments):
+    """What the model would see if it made this call."""
+    toolbox = Toolbox([*coding_tools(), *ARTIFACT_TOOLS, execute_code])
+    return toolbox.run_one(
+        ToolCall("id", tool, arguments), agent.session.tool_context("id", tool, CancelToken())
+    ).result
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.01)
+    return value
+
+
+def is_running(marker):
+    """Whether a process has this word among its arguments."""
+    listing = subprocess.run(["ps", "-eo", "args"], capture_output=True, text=True, check=True).stdout
+    return f"sleep {marker}" in listing.splitlines()
+
+
+def unique_seconds():
+    return f"300.{os.getpid()}{random.randrange(10**6)}"
+
+
+def stored_bytes(folder):
+    return b"".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
+
+
+def assert_well_formed(request):
+    """Every call has its result, right after it, and no result lacks its call."""
+    waiting = []
+    for message in request["messages"]:
+        if message["role"] == "tool":
+            assert message["tool_call_id"] == waiting.pop(0)
+        else:
+            assert not waiting
+            waiting = [call["id"] for call in message.get("tool_calls", ())]
+    assert not waiting
+
+
+def extends(later, earlier):
+    return later["messages"][: len(earlier["messages"])] == earlier["messages"]
+
+
+BUGGY = {
+    "calc.py": "def add(a, b):\n    return a - b\n",
+    "test_calc.py": "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n",
+}
