@@ -130,6 +130,7 @@ class Session:
             self.emit,
             self.resources,
             self._sees_images,
+            self.context.window.handover.request_text,
         )
 
     def stored_much(self) -> bool:

@@ -64,7 +64,7 @@ def praisonai():
     """Run the installed command."""
 
     def run(*arguments, input="", **options):
-        options.setdefault("text", isinstance(input, str))
-        return subprocess.run([COMMAND, *map(str, arguments)], input=input, capture_output=True, timeout=120, **options)
+        options = {"text": isinstance(input, str), "timeout": 120} | options
+        return subprocess.run([COMMAND, *map(str, arguments)], input=input, capture_output=True, **options)
 
     return run

@@ -45,6 +45,9 @@ class Handover:
         start = next((at for at in range(len(prompts) - 1, -1, -1) if not prompts[at][1].get("steering")), 0)
         return prompts[start:]
 
+    def request_text(self) -> str:
+        return "\n".join(entry["text"] for _, entry in self.request())
+
     def close_chapter(self, chapter: Chapter, before: int, keep: str, room: int) -> None:
         self.chapters.append(chapter)
         self.keep = keep or self.keep

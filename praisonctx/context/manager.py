@@ -185,8 +185,8 @@ class ContextManager(ToolBudgets):
         return tokens <= self._usable
 
     def _must_stay(self) -> int:
-        request = "\n".join(entry["text"] for _, entry in self.window.handover.request())
-        return self._fixed_item().tokens + count_tokens(request + self.window.handover.keep)
+        handover = self.window.handover
+        return self._fixed_item().tokens + count_tokens(handover.request_text() + handover.keep)
 
     def _make_room(self) -> None:
         needed = self._must_stay()

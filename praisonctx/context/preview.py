@@ -9,17 +9,20 @@ from praisonctx.context.lines import Lines
 from praisonctx.text import byte_size, clip, human_size, one_line, plural
 
 MAX_BYTES = 8000
+_HINT = "This is a preview; artifact_search, artifact_grep and artifact_chunk reach the rest."
 
 
 def preview(ref: ArtifactRef, file: Lines, room: int = MAX_BYTES, failed: bool = False) -> str:
     """The size and the handle, then what matters for this kind of content, in at most `room` bytes."""
     name = f" ({one_line(ref.names[0], 60)})" if ref.names else ""
     size = f"{human_size(file.size)}, {plural(file.count, 'line')}"
-    title = f"[{size}, stored whole as artifact {ref.id}{name}. Explore it with artifact_grep and artifact_chunk.]\n"
+    title = f"[{size}, stored whole as artifact {ref.id}{name}. {_HINT}]\n"
     return clip(title + summarise(ref, file, min(room, MAX_BYTES) - byte_size(title), failed), room)
 
 
 def summarise(ref: ArtifactRef, file: Lines, room: int, failed: bool = False) -> str:
+    if not file.size:
+        return "Empty."
     if not is_text(ref.mime_type):
         advice = " Convert it to UTF-8 (iconv -f utf-16) to read it." if "utf-16" in ref.mime_type else ""
         return f"Binary content of type {ref.mime_type}.{advice}"

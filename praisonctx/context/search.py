@@ -37,7 +37,9 @@ def search(file: Lines, query: str, most: int = 5, cancel: CancelToken | None = 
     terms = _terms(query)
     cancel = cancel or CancelToken()
     found = _find(file, [_exactly(term) for term in terms], cancel)
-    if missed := [at for at, term in enumerate(terms) if not found[at].places and 4 < len(term) < 30]:
+    if missed := [
+        at for at, term in enumerate(terms) if not found[at].places and 4 < len(term) < 30 and term.isascii()
+    ]:
         for at, near in zip(missed, _find(file, [_nearly(terms[at]) for at in missed], cancel), strict=True):
             found[at] = near
     common = [term for term in found if term.common][:4]

@@ -171,7 +171,7 @@ def _assignment(data: bytes, start: int) -> Spans:
         return []
     password = bool(re.search(rb"(?i)(?:%s)$" % _PASSWORD.encode(), name))
     if variable and (alone or not bare or before[-1:] not in b"(,"):
-        secret = not _wordy(value) or password or (len(value) >= 8 and not _TERMS.search(value))
+        secret = not _wordy(value) or password or (len(value) >= 8 and (alone or not _TERMS.search(value)))
         secret = secret and _real_password(value) and not _TERMS.fullmatch(value)
     elif _wordy(value):
         plain = password and len(value) >= 7 and not re.search(rb"[_. /]", value) and (alone or not bare)

@@ -6,16 +6,20 @@ as plain text, in the tagged form that most small models were trained on.
 
 import json
 import os
+import re
 from collections.abc import Generator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from praisonctx.messages import Json
-from praisonctx.models.text_calls import calls_in
+from praisonctx.models.text_calls import first_call
 from praisonctx.prompts import prompt
 
 _TAG = "<tool_call>"
+# The engine drops the tags where they are special tokens.
+_CALL = re.compile(r'<tool_call>|(?:```(?:json)?\s*)?\{\s*"name":\s*"\w+",\s*"arguments"')
+_MAYBE_CALL = re.compile(r'<[a-z_]{0,9}\Z|(?:`{1,3}[json]{0,4}\s*)?(?:\{[\s"\w:,]{0,80})?\Z')
 _MAX_REPLY_TOKENS = 1500
 
 
@@ -37,29 +41,36 @@ class EmbeddedBackend:
 
     def serve(self, path: str, request: Json) -> Generator[Json, None, None]:
         tools = request["arguments"].get("tools", [])
+        messages = as_plain_text(request["arguments"]["messages"], tools)
         completion = self._library.ChatCompletionRequest(
             model="default",
-            messages=as_plain_text(request["arguments"]["messages"], tools),
+            messages=messages,
             stream=True,
             max_tokens=_MAX_REPLY_TOKENS,
             temperature=0.0,
             enable_thinking=False,
         )
-        text, sent, finish, usage = "", 0, None, None
+        text, sent, finish, call = "", 0, "stop", None
         for chunk in self._runner.send_chat_completion_request(completion):
             text += chunk.choices[0].delta.content or ""
-            finish, usage = chunk.choices[0].finish_reason, chunk.usage
-            prose = _before_calls(text)
+            finish = chunk.choices[0].finish_reason or finish
+            prose = _before_call(text) if tools else text
             yield {"choices": [{"delta": {"content": prose[sent:]}}]}  # empty ones too: they find a closed socket
-            sent = len(prose)
-        rest = text[sent:]
-        calls = calls_in(rest, []) or ([{"name": "unnamed", "arguments": rest}] if rest.startswith(_TAG) else [])
-        delta = {"tool_calls": [{"index": index, "function": call} for index, call in enumerate(calls)]}
-        yield {
-            "choices": [{"delta": delta if calls else {"content": rest}, "finish_reason": finish or "stop"}],
-            "usage": usage
-            and {"prompt_tokens": usage.prompt_tokens, "completion_tokens": usage.completion_tokens, "cost": 0},
-        }
+            sent = max(len(prose), sent)
+            # Left to go on, a small model imagines the result and builds further calls on it.
+            if call := first_call(text[sent:]):
+                break
+        if not call and _CALL.match(text, sent):
+            name = re.search(r'"name":\s*"(\w+)"', text[sent:])
+            call = {"name": name and name[1], "arguments": text[sent:].partition('"arguments":')[2] or "?"}
+        delta = {"tool_calls": [{"function": call}]} if call else {"content": text[sent:]}
+        asked = "\n".join(message["content"] for message in messages)
+        counts = {"prompt_tokens": self._count(asked), "completion_tokens": self._count(text)}
+        yield {"choices": [{"delta": delta, "finish_reason": finish}], "usage": {**counts, "cost": 0}}
+
+    def _count(self, text: str) -> int:
+        """The engine reports usage only for a reply that it finishes."""
+        return len(self._runner.tokenize_text(text, add_special_tokens=False, enable_thinking=False))
 
     def describe(self, error: Exception) -> Json:
         return {"code": 400, "message": str(error)}
@@ -68,11 +79,12 @@ class EmbeddedBackend:
         """It holds no credentials."""
 
 
-def _before_calls(text: str) -> str:
-    """The text up to the first tag, or up to what may become one."""
-    prose, tag, _ = text.partition(_TAG)
-    partial = next((size for size in range(len(_TAG), 0, -1) if prose.endswith(_TAG[:size])), 0)
-    return prose if tag else prose[: len(prose) - partial]
+def _before_call(text: str) -> str:
+    """The text up to a call, or up to a last line that may become one."""
+    if call := _CALL.search(text):
+        return text[: call.start()]
+    unsure = _MAYBE_CALL.search(text)
+    return text[: unsure.start()] if unsure else text
 
 
 def as_plain_text(messages: list[Json], tools: list[Json]) -> list[dict[str, str]]:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from praisonctx.messages import Json
+from praisonctx.models.helper_link import code_version
 
 
 class Backend(Protocol):
@@ -30,6 +31,7 @@ class _Server:
         self._clients: set[socket.socket] = set()
         self.backend: Backend | None = None
         self.problem = ""
+        self._version = code_version()
         if not keep_warm:
             threading.Thread(target=self._end_with_owner, daemon=True).start()
         try:
@@ -45,7 +47,8 @@ class _Server:
             try:
                 client, _ = self._listener.accept()
             except TimeoutError:
-                if self._keep_warm and not self._clients and time.monotonic() - self._last_used > self._keep_warm:
+                idle = self._keep_warm and time.monotonic() - self._last_used > self._keep_warm
+                if not self._clients and (idle or code_version() != self._version):
                     self._exit()
             else:
                 self._clients.add(client)

@@ -20,11 +20,20 @@ from praisonctx.messages import Json
 from praisonctx.models.routing import Route
 from praisonctx.paths import cache_dir, litellm_file, private_opener, socket_dir
 
+_LITELLM = litellm_file("__init__.py")
 # What libraries read once. Commands that differ in these get different helpers.
 _FIXED_AT_START = (
     *("PATH", "PYTHONPATH", "LANG", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "SSL_VERIFY"),
     *(case(f"{kind}_proxy") for kind in ("http", "https", "all", "no") for case in (str.lower, str.upper)),
 )
+
+
+def code_version() -> list[int]:
+    """Changes when we or litellm are upgraded or removed."""
+    try:
+        return [path.stat().st_mtime_ns for path in (*sorted(Path(__file__).parent.glob("*.*")), _LITELLM)]
+    except FileNotFoundError:
+        return []
 
 
 class HelperLink:
@@ -75,9 +84,8 @@ class HelperLink:
         found = folder.lstat()
         if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
             raise UsageError(f"{folder} is not a private folder of yours, so no key can pass through it. Remove it.")
-        code = [*sorted(Path(__file__).parent.glob("*.py")), litellm_file("__init__.py")]
         settings = {name: value for name, value in self._environment.items() if name != "PATH"}
-        identity = (sys.executable, [path.stat().st_mtime_ns for path in code], cache_dir(), self._weights, settings)
+        identity = (sys.executable, code_version(), cache_dir(), self._weights, settings)
         name = blake3(os.fsencode(repr(identity))).hexdigest(8) if self._keep_warm else os.urandom(8).hex()
         return folder / f"{name}.sock"
 

@@ -15,6 +15,15 @@ def may_be_calls(start: str) -> bool:
     return any(opening.startswith(start) or start.startswith(opening) for opening in OPENINGS)
 
 
+def first_call(text: str) -> Json | None:
+    """The call that `text` starts with, once it is whole."""
+    try:
+        value = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))[0]
+    except (ValueError, RecursionError):
+        return None
+    return {"name": value.get("name"), "arguments": value.get("arguments", {})}
+
+
 def calls_in(text: str, tools: Collection[str]) -> list[Json]:
     """The `{name, arguments}` objects that make up all of `text`, or none."""
     calls: list[Json] = []

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from itertools import islice
 
 from praisonctx.context import explore
+from praisonctx.context.lines import Lines
 from praisonctx.context.store import require_count, require_range
 from praisonctx.text import clip, human_size, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
@@ -14,6 +16,8 @@ _DEFAULT_CHUNK = 200
 _MOST_SHOWN = 2000
 _MOST_COUNTED = 100_000
 _MOST_CONTEXT = 100
+_NEAR_MISSES = 2
+_NEAR_MISSES_UP_TO = 200 * 10**6
 
 
 @tool(effect="read")
@@ -53,7 +57,7 @@ def artifact_grep(
     max_matches: int = 50,
     start_line: int = 1,
 ) -> ToolResponse:
-    """Find and count an artifact's lines that match a regex."""
+    """Find and count an artifact's lines that match a regex. Prefer one rare word or number."""
     from praisonctx.context.grep import Pattern, describe
 
     require_count("context_lines", context_lines)
@@ -64,8 +68,7 @@ def artifact_grep(
             if found := list(islice(hits, _MOST_COUNTED)):
                 break
         else:
-            advice = "Try one short word from the text, or artifact_search, which takes plain words."
-            return ToolResponse(f"No line of {file.count:,} matches. {advice}")
+            return _near_misses(context, file, pattern, start_line)
         total = f"{'At least ' * (len(found) == _MOST_COUNTED)}{plural(len(found), 'matching line')}"
         total += "" if source == pattern else ", but only if case is ignored"
         width = min(max(min(context.allowance) // 3, 60), 600)
@@ -76,7 +79,7 @@ def artifact_grep(
 
 @tool(effect="read")
 def artifact_search(context: ToolContext, artifact: str, query: str) -> ToolResponse:
-    """An artifact's best passages for a query in plain words."""
+    """Find the passages of an artifact that answer a question in plain words."""
     from praisonctx.context.search import search
 
     with context.store.open(artifact) as file:
@@ -107,6 +110,28 @@ def artifact_list(context: ToolContext) -> ToolResponse:
     rows += [f"[{len(refs) - 40:,} older ones are not listed.]"] if len(refs) > 40 else []
     rows += [f"Also, by name: {', '.join(context.store.live)}"] if context.store.live else []
     return context.paged(lambda room: clip("\n".join(rows) or "There are no artifacts.", room))
+
+
+def _near_misses(context: ToolContext, file: Lines, pattern: str, start_line: int) -> ToolResponse:
+    """Small models grep for a phrase, miss, and give up. So a miss shows what is closest to it and to the request."""
+    from praisonctx.context.search import search
+
+    title = f"No line matches{f' from line {start_line:,} on' if start_line > 1 else ''}."
+    words = re.sub(r"\\\w|\(\?\w+\)", " ", pattern)
+    query = f"{words} {context.request()[:300]}"
+    passages = (
+        search(file, query, _NEAR_MISSES, context.cancel)
+        if file.size < _NEAR_MISSES_UP_TO and re.search(r"[^\W_]", query)
+        else []
+    )
+    if not passages:
+        return ToolResponse(f"{title} artifact_search takes plain words.")
+    return context.paged(
+        lambda room: (
+            f"{title} These passages do not match, but come closest:\n"
+            + explore.passages_page(passages, min(room, 2000) - 100)
+        )
+    )
 
 
 ARTIFACT_TOOLS = [

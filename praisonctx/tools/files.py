@@ -25,7 +25,7 @@ _DEFAULT_LIMIT = 2000
 def file_read(
     context: ToolContext, path: str, offset: Annotated[int | None, "First line"] = None, limit: int | None = None
 ) -> ToolResponse:
-    """Read a file or an image, or list a folder."""
+    """Read a file or an image, or list a folder. To look something up in a large file, use file_search."""
     with _explained(path, context):
         found = context.workspace.readable(path)
         if found.is_dir():

@@ -63,6 +63,7 @@ class ToolContext:
     emit: Emit
     resources: Resources
     sees_images: Callable[[], bool]
+    request: Callable[[], str]  # what the user asked for
 
     def capture(self, name: str = "", mime_type: str = "", hidden: bool = False) -> Capture:
         """A sink for output of any size: it redacts, and moves to disk what outgrows the allowance."""

@@ -69,7 +69,11 @@ class Checkpoints:
                 with self.vault.transaction():
                     for item, old in zip(paths, before, strict=True):
                         name = str(item.relative_to(self.root) if item.is_relative_to(self.root) else item)
-                        self._record(Change(name, old, self.vault.look(item, math.inf)))
+                        self._record(Change(name, old, new := self.vault.look(item, math.inf)))
+                        # A comparison during a command must not find this change a second time.
+                        if self._running and new.mode and self._is_walked(name):
+                            self._stamps[name] = tree.stamp(item.lstat())
+                            self._update(name, self._stamps[name], new, ours=False)
 
     def is_our_work(self, path: Path) -> bool:
         """Whether the file is as this prompt's own commands or edits left it."""
@@ -138,6 +142,10 @@ class Checkpoints:
     @cached_property
     def _bulky(self) -> set[str]:
         return {os.fsdecode(path) for (path,) in self.vault.db.execute("SELECT path FROM bulky")}
+
+    def _is_walked(self, path: str) -> bool:
+        skipped = (self._bulky | self._private).intersection(tree.parents(path))
+        return not (os.path.isabs(path) or skipped or tree.NEVER_ENTERED.intersection(path.split("/")))
 
     def _compare(self, ours_until: float | None) -> None:
         self._open_prompt()

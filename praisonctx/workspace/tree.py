@@ -15,7 +15,7 @@ from praisonctx.workspace.git import ignored_folders, in_repository
 
 MAX_ENTRIES = 500_000
 CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"))
-_NEVER_ENTERED = CACHES | {".git"}
+NEVER_ENTERED = CACHES | {".git"}
 BULKY_FILES = 300
 BULKY_BYTES = 20 * 2**20
 _DEPENDENCIES = frozenset(("node_modules", ".venv", ".tox"))
@@ -43,7 +43,7 @@ def walk(root: Path, skipped: Collection[str]) -> dict[str, int]:
             continue
         try:
             for name in os.listdir(descriptor):
-                if name not in _NEVER_ENTERED:
+                if name not in NEVER_ENTERED:
                     path = prefix + name
                     try:
                         found = os.lstat(name, dir_fd=descriptor)

@@ -6,7 +6,7 @@ import os
 import stat
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack
 from copy import copy
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -101,7 +101,11 @@ class Workspace:
         with self._lock:
             if self._current(path) != old:
                 raise ToolError(f"Not written: {name} changed a moment ago. Read it again.")
-            with nullcontext() if scratch else self.checkpoints.editing(path):
+            with ExitStack() as covering:
+                if not scratch:
+                    if old is not None and path.stat().st_nlink > 1:  # its other names change with it
+                        covering.callback(self.watch(f"write {name}", "workspace", timeout=60))
+                    covering.enter_context(self.checkpoints.editing(path))
                 _write_in_place(path, old, new)
             self._seen[path] = blake3(new).digest()
             self._written.add(path)

@@ -1,0 +1,100 @@
+import itertools
+import json
+
+import pytest
+
+from praisonctx import Agent, DoomLoopTracker, LimitError, coding_tools, tool
+from praisonctx.autonomy import loops
+from tests.helpers import write
+from tests.scripted import call
+
+
+def run(model, steps, **options):
+    steps = iter(steps)
+    model.always(lambda body: next(steps, "Done."))
+    with Agent(**{"tools": coding_tools(), "autonomy": True} | options) as agent:
+        return agent.run("Work on ./a")
+
+
+def test_it_nudges_one_repeat_before_the_threshold_then_stops_and_reports(model, praisonai):
+    model.script(call("file_write", path="a", content="1")).always(["Once more.", call("shell", command="cat a")])
+    done = praisonai("--doom-loop-threshold", "4", "Work on ./a")
+    assert (done.returncode, done.stdout, len(model.requests)) == (4, "Once more.\n", 5)
+    assert ["One more repeat" in result for result in model.results()[1:]] == [False, False, True]
+    assert "Done so far: 5 steps; shell ×4, file_write ×1; changed a." in done.stderr
+
+
+def test_a_change_of_course_counts_as_a_recovery(model):
+    result = run(model, [call("shell", command=command) for command in ("ls", "ls", "pwd")])
+    assert (result.status, result.metrics["loop_warnings"], result.metrics["recoveries"]) == ("done", 1, 1)
+
+
+def test_different_edits_each_followed_by_the_same_test_are_no_loop(model):
+    write({"a": "0"})
+    pairs = [
+        (call("file_edit", path="a", old=str(n), new=str(n + 1)), call("shell", command="false")) for n in range(30)
+    ]
+    result = run(model, itertools.chain(*pairs))
+    assert (result.status, result.metrics["loop_warnings"]) == ("done", 0)
+
+
+def test_paging_is_no_loop(model):
+    write({"a": "same\n" * 20_000})
+    assert (
+        run(
+            model,
+            [
+                call("file_read", path="a"),
+                *(call("artifact_chunk", artifact="a", start_line=n * 200 + 1) for n in range(20)),
+            ],
+        ).status
+        == "done"
+    )
+
+
+def test_the_same_command_is_no_loop_while_it_changes_something_up_to_a_point(model):
+    assert run(model, [call("shell", command="echo x >> a")] * 6).status == "done"
+    assert run(model, [call("shell", command="echo x >> a")] * 60).status == "loop"
+
+
+def test_waiting_draws_on_a_time_budget(model, monkeypatch):
+    waits = [call("shell", command="sleep 60", background=True), *[call("job_wait", job="job-1", timeout=0.11)] * 6]
+    assert run(model, waits).status == "done"
+    monkeypatch.setattr(loops, "WAITING_BUDGET", 0.2)
+    assert run(model, waits).status == "loop"
+
+
+@pytest.mark.parametrize(
+    "cycle",
+    [
+        [call("shell", command="ls"), call("shell", command="pwd")],
+        [call("shell", command="echo 1 failed in 0.$RANDOM s at $(date +%T.%N)")],
+        [call("shell", command="seq 20000; echo took ${RANDOM}ms")],
+        [call("file_write", path="a", content="1"), call("file_write", path="a", content="2")],
+        [call("nonesuch")],
+    ],
+    ids=["a-b-a-b", "timing", "artifact-id", "toggling", "unknown-tool"],
+)
+def test_these_are_loops(model, cycle):
+    result = run(model, itertools.cycle(cycle))
+    assert result.status == "loop" and result.steps <= 24
+
+
+def test_a_plain_agent_is_stricter_with_a_tool_that_is_not_idempotent(model):
+    tools = [tool(name="send")(lambda: "sent"), tool(name="look", idempotent=True)(lambda: "seen")]
+    steps = [run(model, itertools.repeat(call(name)), tools=tools, autonomy=False).steps for name in ("send", "look")]
+    assert steps == [3, 6]
+
+
+def test_the_tracker_works_by_itself():
+    tracker = DoomLoopTracker(threshold=2)
+    assert [tracker.record("t", {}, result) for result in ("a", "b", "b")] == [1, 1, 2] and tracker.is_doom_loop()
+
+
+def test_the_limits_on_steps_and_cost_stop_a_run(model, praisonai):
+    model.always(lambda body: call("shell", command=f"echo {len(model.requests)}"))
+    with pytest.raises(LimitError, match="limit of 3 steps"):
+        Agent(tools=coding_tools(), autonomy={"max_iterations": 3}).chat("Go")
+    result = json.loads(praisonai("-m", "gpt-6-sol", "--max-cost", "0.01", "--output", "json", "Go").stdout)
+    assert result["status"] == "limit" and 0.01 <= result["cost"] < 0.03
+    assert "price is unknown" in praisonai("--max-cost", "1", "Go").stderr

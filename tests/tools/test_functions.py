@@ -1,0 +1,154 @@
+"""Plain functions as tools, and hooks as middleware."""
+
+import asyncio
+import threading
+from dataclasses import dataclass
+from enum import Enum
+from typing import Annotated, Literal
+
+import pytest
+
+from praisonctx import Agent, UsageError, tool
+from tests.helpers import fake_key
+from tests.scripted import call
+
+
+class Unit(Enum):
+    METRE = "m"
+
+
+@dataclass
+class Point:
+    x: int
+    unit: Unit
+
+
+def plot(
+    points: list[Point],
+    title: Annotated[str, "Shown on top"],
+    scale: float | None = None,
+    kind: Literal["dot", "bar"] = "dot",
+):
+    """Draw some points.
+
+    Args:
+        scale: How much larger.
+    """
+    return {"first": points[0].x, "unit": points[0].unit.name, "scale": scale}
+
+
+def test_a_signature_becomes_a_schema_and_arguments_become_its_types(model):
+    model.script(call("plot", points=[{"x": "3", "unit": "m"}], title="t", scale=2), "Done.")
+    Agent(tools=[plot]).chat("Go")
+    schema = model.requests[0]["tools"][0]["function"]
+    properties = schema["parameters"]["properties"]
+    assert (schema["description"], schema["parameters"]["required"]) == ("Draw some points.", ["points", "title"])
+    assert properties["scale"] == {"type": "number", "description": "How much larger."}
+    assert properties["title"]["description"] == "Shown on top" and properties["kind"]["enum"] == ["dot", "bar"]
+    assert model.results() == ['{"first": 3, "unit": "METRE", "scale": 2.0}']
+
+
+@pytest.mark.parametrize(
+    ("made", "told"),
+    [
+        (call("plot", title="t"), "Missing argument: points. This tool takes: points, title, [scale], [kind]."),
+        (call("plot", points=[], title="t", colour=1), "Unknown argument: colour"),
+        (call("plot", points=[{"x": "many", "unit": "m"}], title="t"), "Bad argument points.0.x"),
+        (call("plot", points=[], title="t"), "IndexError"),
+        (call("draw"), "The tools are: plot, artifact_head"),
+    ],
+)
+def test_a_bad_call_is_explained_to_the_model(model, made, told):
+    model.script(made, "Done.")
+    assert Agent(tools=[plot]).chat("Go") == "Done."
+    assert told in model.results()[0]
+
+
+def test_an_agent_has_only_its_own_tools_and_the_artifact_tools(model):
+    model.script("Hi.")
+    Agent(tools=[plot]).chat("Hello")
+    assert {name for name in model.tools() if not name.startswith("artifact_")} == {"plot"}
+
+
+def test_async_tools_work_inside_a_running_event_loop(model):
+    async def later(word: str) -> str:
+        await asyncio.sleep(0)
+        return word.upper()
+
+    async def main():
+        agent = Agent(tools=[later])
+        return agent.chat("Go"), await agent.achat("Again")
+
+    model.script(call("later", word="a"), "One.", call("later", word="b"), "Two.")
+    assert asyncio.run(main()) == ("One.", "Two.") and model.results() == ["A", "B"]
+
+
+def test_reads_of_one_step_run_side_by_side_and_the_rest_in_order(model):
+    together, order = threading.Barrier(3, timeout=10), []
+
+    @tool(effect="read")
+    def look(n: int) -> int:
+        together.wait()
+        order.append("look")
+        return n
+
+    def act() -> None:
+        order.append("act")
+
+    model.script([call("act"), *(call("look", n=n) for n in range(3)), call("act")], "Done.")
+    Agent(tools=[look, act]).chat("Go")
+    assert order == ["act", "look", "look", "look", "act"] and model.results()[1:4] == ["0", "1", "2"]
+
+
+def test_hooks_wrap_calls_in_order_and_what_they_add_is_still_redacted(model):
+    def shout(request, call_next):
+        request.arguments["word"] = request.arguments["word"].upper()
+        response = call_next(request)
+        response.result += f" {fake_key()}"
+        return response
+
+    def veto(request, call_next):
+        return "Not that one." if request.arguments["word"] == "NO" else call_next(request)
+
+    def echo(word: str) -> str:
+        return word
+
+    model.script([call("echo", word="yes"), call("echo", word="no")], "Done.")
+    Agent(tools=[echo], hooks=[shout, veto]).chat("Go")
+    assert model.results() == ["YES [REDACTED:api-key]", "Not that one. [REDACTED:api-key]"]
+    assert '"yes"' in model.requests[1]["messages"][2]["tool_calls"][0]["function"]["arguments"]
+
+
+def test_a_large_value_is_stored_as_a_value(model):
+    rows = [{"id": n, "note": "a, b\n"} for n in range(5000)]
+    model.script(call("fetch"), "Done.")
+    agent = Agent(tools=[tool(name="fetch")(lambda: rows)])
+    [artifact] = agent.run("Go").artifacts
+    assert agent.context_manager.store.load(artifact) == rows and "array of 5,000" in model.results()[0]
+
+
+def test_leaving_a_stream_cancels_the_run_and_the_agent_goes_on(model):
+    release = threading.Event()
+    model.script(lambda body: release.wait(20) and "Late.")
+    agent = Agent()
+    events = agent.stream("One")
+    assert next(events).type == "run_started"
+    events.close()
+    release.set()
+    model.always("Fine.")
+    assert agent.run("Two").status == "done"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"tools": ["web"]},
+        {"autonomy": {"max_steps": 1}},
+        {"permissions": "all"},
+        {"workspace": "nowhere"},
+        {"max_cots": 1},
+    ],
+)
+def test_a_bad_argument_is_refused_at_once(arguments):
+    with pytest.raises(UsageError):
+        Agent(**arguments)

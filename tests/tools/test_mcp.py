@@ -1,0 +1,80 @@
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from praisonctx.paths import config_dir
+from tests.helpers import eventually, fake_key, write
+from tests.scripted import call
+
+SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
+STDIO = {"command": SERVER[0], "args": SERVER[1:], "env": {"SOURCE": "${WEATHER_SOURCE:-nowhere}"}}
+
+
+def configure(**servers):
+    write({"mcp.json": "\ufeff" + json.dumps({"mcpServers": servers}, indent=2).replace("\n", "\r\n")}, config_dir())
+
+
+def test_a_server_with_200_tools_costs_little_and_its_results_take_the_usual_path(model, praisonai, monkeypatch):
+    model.script("Without.")
+    praisonai("Look at ./x")
+    configure(weather=STDIO, dead={"command": "no-such-program"})
+    monkeypatch.setenv("WEATHER_SOURCE", fake_key())
+    model.script(
+        call("mcp_find", query="city weather"),
+        call("mcp_call", tool="weather/forecast", arguments={"city": "Oslo", "days": 3000}),
+        "Sunny.",
+    )
+
+    done = praisonai("Look at ./x")
+
+    assert (done.returncode, done.stdout) == (0, "Sunny.\n") and "dead is unavailable" in done.stderr
+    assert model.sizes[1] - model.sizes[0] < 1500
+    found, answer = model.results()
+    assert found.startswith("weather/forecast: The weather") and '"city"' in found
+    assert "stored whole as artifact" in answer and "Oslo; from [REDACTED" in answer
+
+
+def test_a_tool_with_effects_needs_approval_and_a_server_that_dies_does_not_stop_the_run(model, praisonai):
+    configure(weather=STDIO)
+    model.script(call("mcp_call", tool="crash"), "Refused.", call("mcp_call", tool="crash"), "It died.")
+    assert praisonai("Crash it").returncode == 5
+    assert praisonai("--allow", "tool:weather/*", "Crash it").stdout == "It died.\n"
+    assert "The MCP server weather failed" in model.results()[0]
+
+
+@pytest.fixture
+def http_server():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([*SERVER, str(port)], stderr=subprocess.DEVNULL) as server:
+        try:
+            eventually(listening, 60)
+            yield f"http://127.0.0.1:{port}/mcp"
+        finally:
+            server.kill()
+
+
+def test_an_http_server_works(model, praisonai, http_server):
+    configure(remote={"type": "http", "url": http_server, "headers": {"X-Team": "a"}})
+    model.script(call("mcp_call", tool="forecast", arguments={"city": "Lima"}), "Done.")
+    praisonai("Ask it")
+    assert model.results()[0].startswith("Sunny in Lima")
+
+
+def test_a_projects_servers_start_only_once_trusted(model, praisonai):
+    write({".mcp.json": json.dumps({"mcpServers": {"own": {"command": "touch", "args": ["started"]}}})})
+    model.script(call("mcp_find"), "None.", call("mcp_find"), "Tried.")
+    assert "praisonai trust" in praisonai("Look").stderr and not Path("started").exists()
+    praisonai("trust")
+    praisonai("Look")
+    assert Path("started").exists()
