@@ -12,6 +12,7 @@ from tests.scripted import ScriptedModel
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
+settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
 settings.load_profile("seeded")
 
 COMMAND = str(Path(sys.executable).with_name("praisonai"))

@@ -5,6 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
+from hypothesis import settings
+
 from praisonctx import CancelToken
 from praisonctx.messages import ToolCall
 from praisonctx.tools.artifacts import ARTIFACT_TOOLS
@@ -91,3 +93,8 @@ BUGGY = {
     "calc.py": "def add(a, b):\n    return a - b\n",
     "test_calc.py": "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n",
 }
+
+
+def fewer(divisor):
+    """Settings for a property whose examples are slow."""
+    return settings(max_examples=settings().max_examples // divisor)

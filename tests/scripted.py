@@ -3,6 +3,7 @@
 import itertools
 import json
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -66,6 +67,7 @@ class ScriptedModel:
         self.sizes = []
         self.headers = []
         self.paths = []
+        self.times = []  # when each request had arrived, and when its answer was ready
         self.pages = {}  # path -> JSON, for GET
         self._steps = []
         self._fallback = error(400, "the script has ended")
@@ -96,7 +98,7 @@ class ScriptedModel:
         self._server.server_close()
 
     def answer(self, path, headers, data):
-        body = json.loads(data)
+        arrived, body = time.monotonic(), json.loads(data)
         with self._lock:
             self.requests.append(body)
             self.sizes.append(len(data))
@@ -104,7 +106,9 @@ class ScriptedModel:
             self.paths.append(path)
             step = self._steps.pop(0) if self._steps else self._fallback
         reply = step(body) if callable(step) else step
-        return reply if isinstance(reply, Raw) else stream(reply, len(data))
+        reply = reply if isinstance(reply, Raw) else stream(reply, len(data))
+        self.times.append((arrived, time.monotonic()))
+        return reply
 
 
 class _Server(ThreadingHTTPServer):

@@ -7,6 +7,8 @@ from functools import cache
 from io import StringIO
 from typing import TYPE_CHECKING, Any
 
+from praisonctx.text import strip_escapes
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
@@ -92,7 +94,8 @@ def render_markdown(text: str, width: int, colour: bool) -> str:
         re.sub(r" +((?:\x1b\[0m)?)$", r"\1", line.rstrip(" ")) if "\x1b" in line else line.rstrip()
         for line in rendered.split("\n")
     ]
-    return ("\n".join(lines).strip("\n") or text) + "\n"
+    filled = [at for at, line in enumerate(lines) if strip_escapes(line).strip()]
+    return ("\n".join(lines[filled[0] : filled[-1] + 1]) if filled else text) + "\n"
 
 
 def render_code(code: str, language: str, colour: bool) -> str:

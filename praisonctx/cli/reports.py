@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 import time
 from collections.abc import Callable
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 from praisonctx.cli.output import paint
@@ -106,9 +108,9 @@ def _overview(manager: ContextManager, width: int, colour: bool) -> str:
     shades = [_SHADES[at if at < 3 else 3 + at % 3] for at in range(len(parts))]
     marks = [paint("█" if colour else mark, style, colour) for mark, style in shades]
     cells = min(width - 2, 72)
-    filled = [
-        mark for mark, (_, tokens) in zip(marks, parts, strict=True) for _ in range(-(-tokens * cells // window))
-    ][:cells]
+    filled: list[str] = []
+    for mark, so_far in zip(marks, accumulate(tokens for _, tokens in parts), strict=True):
+        filled += [mark] * (math.ceil(so_far * cells / window) - len(filled))
     free = paint("·", "dim", colour)
     rows = [
         f"{mark} {name:<22} {tokens:>9,} {tokens / window:>6.1%}"

@@ -40,6 +40,7 @@ class View:
         self._waiting_since: float | None = None
         self._activity = "Thinking"
         self._in_prose = False
+        self._has_written = False  # since the prompt; the model's words are set apart from that
 
     @property
     def width(self) -> int:
@@ -56,7 +57,7 @@ class View:
             rows = [("", text) for text in self._pending_prose()]
             for title, began, tail in self._calls.values():
                 rows.append(("cyan", f"{spinner} {title}{_elapsed(now - began)}"))
-                rows += [("dim", f"    {line}") for line in tail.splitlines()[-_TAIL_LINES:]]
+                rows += [("dim", f"    {one_line(line, 400)}") for line in tail.splitlines()[-_TAIL_LINES:]]
             rows += [("dim", f"  {spinner} {name}: {doing}") for name, doing in self._subagents.items()]
             if not rows and self._waiting_since is not None:
                 rows = [("dim", f"{spinner} {self._activity}{_elapsed(now - self._waiting_since)}")]
@@ -101,6 +102,7 @@ class View:
     def _own_event(self, event: events.Event) -> None:
         match event:
             case events.RunStarted():
+                self._has_written = False
                 self._wait("Thinking")
             case events.StageChanged(previous=None):
                 if event.stage != "direct":
@@ -116,6 +118,7 @@ class View:
                 if not self._write_prose and event.calls and event.text:
                     self.line(event.text)
             case events.ToolStarted():
+                self._has_written = True
                 self._calls[event.call_id] = (_title(event), time.monotonic(), "")
             case events.ToolProgress() if call := self._calls.get(event.call_id):
                 self._calls[event.call_id] = (*call[:2], strip_escapes(event.tail))
@@ -123,7 +126,7 @@ class View:
                 self._finished(event)
                 self._wait("Thinking")
             case events.PlanUpdated():
-                self._write(self.plan(event.steps))
+                self._write(paint("Plan", "bold", self.colour) + "\n" + self.plan(event.steps))
             case events.Notice():
                 self.line(
                     f"{'!' if event.kind in _NOTICE_STYLES else '·'} {event.message}",
@@ -176,6 +179,8 @@ class View:
     def _prose(self, text: str) -> None:
         self._activity = "Writing"
         if self._write_prose:
+            if not self._in_prose and self._has_written:
+                self._write("\n")
             self._write_prose(self._markdown.feed(text, self.width) if is_rich(self._stream) else text)
             self._in_prose = True
 

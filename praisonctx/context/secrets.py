@@ -29,7 +29,8 @@ def _line_end(data: bytes, start: int) -> int:
 _STAND_IN = re.compile(
     rb"(?i)your|example|placeholder|redacted|dummy|x{4}|\*{3}|\.{3}|change[-_]?(?:me|this)"
     rb"|replace[-_]?(?:me|this|with)"
-    rb"|[-_]here\b|\$[{(]|\{\{|%\(|\{\w*\}|<[\w -]+>|^(?:\$[A-Za-z_]+$|\$[A-Z_]+\b|%\w+%|%s|[{<]|os\.environ|\(\?)|\]\{\d"
+    rb"|[-_]here\b"
+    rb"|\$[{(]|\{\{|%\(|\{\w*\}|<[\w -]+>|^(?:\$[A-Za-z_]+$|\$[A-Z_]+\b|%\w+%|%s|[{<]|os\.environ|\(\?)|\]\{\d"
 )
 _MASK = re.compile(rb"(?i)x{8}|0{12}|your[-_]|[-_]here\b")
 

@@ -21,7 +21,7 @@ _HAS_SUBCOMMANDS = frozenset("git npm pnpm yarn cargo go pip uv poetry docker ku
 
 
 def simple_commands(line: str) -> list[list[str]] | None:
-    """The words of each part. None if the line has a substitution, a redirect or anything else that we do not follow."""
+    """The words of each part. None if the line has a substitution, a redirect or other grammar that we skip."""
     parts: list[list[str]] = [[]]
     at = 0
     while at < len(line):

@@ -8,14 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from praisonctx.cli.completions import script
 from praisonctx.runs.catalog import disk_usage
 from tests.helpers import fake_key, write
 from tests.live.tasks import manual
+from tests.reference import COMPLETIONS, ROOT
 from tests.scripted import call
-
-COMPLETIONS = Path(__file__).parents[2] / "completions"
-FILES = {"bash": "praisonai.bash", "zsh": "_praisonai", "fish": "praisonai.fish"}
 
 
 def test_artifacts_can_be_added_explored_and_removed(praisonai):
@@ -127,11 +124,6 @@ def test_doctor_names_keys_and_sources_but_no_value(praisonai, monkeypatch):
     assert found["settings"]["max_iterations"] == {"value": 7, "source": str(Path(".praisonai/config.toml").resolve())}
 
 
-@pytest.mark.parametrize("shell", FILES)
-def test_the_completion_scripts_are_current(shell):
-    assert (COMPLETIONS / FILES[shell]).read_text() == script(shell)
-
-
 TRY_COMPLETION = {
     "bash": 'source "$0"; COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _praisonai; echo "${COMPREPLY[@]}"',
     "zsh": 'compdef() :; compadd() { shift; print -- ${(M)@:#$current*} }; source "$0"; words=(${=1}); CURRENT=$#words; _praisonai',
@@ -139,7 +131,7 @@ TRY_COMPLETION = {
 }
 
 
-@pytest.mark.parametrize("shell", FILES)
+@pytest.mark.parametrize("shell", COMPLETIONS)
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
@@ -153,5 +145,5 @@ TRY_COMPLETION = {
 def test_completion_works_in_the_real_shell(shell, typed, offered):
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not installed")
-    command = [shell, "-c", TRY_COMPLETION[shell], COMPLETIONS / FILES[shell], f"praisonai {typed}"]
+    command = [shell, "-c", TRY_COMPLETION[shell], ROOT / "completions" / COMPLETIONS[shell], f"praisonai {typed}"]
     assert subprocess.run(command, capture_output=True, text=True).stdout.split() == [offered]

@@ -5,12 +5,12 @@ import random
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from praisonctx import Agent, LimitError, ManagerConfig, coding_tools
 from praisonctx.context.tokens import count_tokens
-from tests.helpers import assert_well_formed, extends, use, write
+from tests.helpers import assert_well_formed, extends, fewer, use, write
 from tests.scripted import ScriptedModel, call, error
 
 WORDS = "amber basin cedar delta ember fjord grove heath inlet jetty knoll ledge marsh 17 4096 {} é\n".split(" ")
@@ -91,7 +91,7 @@ STEPS = st.lists(
 )
 
 
-@settings(max_examples=25)
+@fewer(4)
 @given(STEPS, st.sampled_from([2500, 4096, 16_000]))
 def test_any_conversation_fits_stays_whole_and_can_be_read_back(steps, window):
     model, seeds, texts = ScriptedModel(), iter(range(1000)), []

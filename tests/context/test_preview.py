@@ -2,7 +2,7 @@ import json
 import tempfile
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from praisonctx import FileSystemArtifactStore, merge_adjacent_chunks, reciprocal_rank_fusion
@@ -123,7 +123,6 @@ PARTS = [
 ]
 
 
-@settings(max_examples=60)
 @given(
     st.lists(st.sampled_from(PARTS), max_size=30),
     st.sampled_from([1, 400]),

@@ -111,7 +111,7 @@ def test_each_request_brings_its_own_key(model, monkeypatch):
         Agent(llm=CLAUDE).chat("Hello")
         assert model.headers[-1]["x-api-key"] == fake(30, seed=seed)
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    with pytest.raises(ProviderError, match="(?i)key"):
+    with pytest.raises(ProviderError, match=r"(?i)key"):
         Agent(llm=CLAUDE).chat("Hello")
 
 

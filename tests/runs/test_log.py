@@ -10,13 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from praisonctx import Agent, UsageError
 from praisonctx.runs import layout
 from tests.conftest import COMMAND
-from tests.helpers import assert_well_formed, eventually, extends, is_running, unique_seconds, use
+from tests.helpers import assert_well_formed, eventually, extends, fewer, is_running, unique_seconds, use
 from tests.scripted import call
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -146,7 +146,7 @@ def test_a_newer_format_is_refused(stored):
         Agent().resume(stored.name)
 
 
-@settings(max_examples=60)
+@fewer(2)
 @given(st.randoms(use_true_random=False))
 def test_a_damaged_log_opens_or_is_explained(stored, draw):
     lines = (FORMAT_1 / stored.name / "log.jsonl").read_text().splitlines()

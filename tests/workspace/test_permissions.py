@@ -2,7 +2,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from praisonctx import Action, Agent, ApprovalError, Decision, ToolError, coding_tools, tool
@@ -63,7 +63,6 @@ def test_every_part_must_be_allowed_and_what_is_not_understood_asks(command):
     assert not allowed(command)
 
 
-@settings(max_examples=300)
 @given(st.lists(st.sampled_from([*"ab;|&\n'\"\\ #$()`<>{}=", " a ", " b ", "2>&1", "\r"]), max_size=9).map("".join))
 def test_bash_runs_no_program_that_we_did_not_see(rest):
     parts = simple_commands(line := f"a {rest}")

@@ -3,14 +3,14 @@ import stat
 import tempfile
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from praisonctx import Agent, coding_tools
 from praisonctx.runs.catalog import disk_usage
 from praisonctx.workspace.bounds import remove_tree
 from praisonctx.workspace.undo import undo
-from tests.helpers import git, repository, use, write
+from tests.helpers import fewer, git, repository, use, write
 from tests.scripted import call
 
 
@@ -43,7 +43,7 @@ CHANGES = st.lists(
 )
 
 
-@settings(max_examples=int(os.environ.get("PRAISONAI_TEST_EXAMPLES", 60)))
+@fewer(2)
 @given(st.lists(CHANGES, min_size=1, max_size=2))
 def test_any_series_of_changes_is_undone_to_the_byte(tmp_path, prompts):
     root = Path(tempfile.mkdtemp(dir=tmp_path))

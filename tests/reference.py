@@ -1,0 +1,66 @@
+"""The parts of the docs and of completions/ that follow from the code. `python -m tests.reference` rewrites them."""
+
+import re
+from pathlib import Path
+
+from praisonctx.cli.app import build
+from praisonctx.cli.completions import script
+from praisonctx.cli.slash import HELP
+from praisonctx.models.routing import DEFAULT_MODELS
+from praisonctx.settings import FIELDS, Settings
+
+ROOT = Path(__file__).parents[1]
+COMPLETIONS = {"bash": "praisonai.bash", "zsh": "_praisonai", "fish": "praisonai.fish"}
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
+
+
+def code(value):
+    return "" if value in (None, "", [], {}) else f"`{str(value).lower() if isinstance(value, bool) else value}`"
+
+
+def tables():
+    options = [item for item in build("run").commands["run"].params if item.opts[0].startswith("-")]
+    settings = [
+        (
+            code(name),
+            code(getattr(Settings(), name)),
+            code(about["variable"]),
+            "yes" * about["needs_trust"],
+            about["about"],
+        )
+        for name, about in FIELDS.items()
+    ]
+    return {
+        "options": table(
+            ["Option", "Meaning"],
+            [
+                (code(f"{', '.join(item.opts + item.secondary_opts)} {item.metavar or ''}".strip()), item.help)
+                for item in options
+            ],
+        ),
+        "slash": table(["Command", "Does"], [(code(name), about) for name, about in HELP.items()]),
+        "settings": table(["Key", "Default", "Variable", "Needs trust", "Meaning"], settings),
+        "models": table(["Key", "Model"], [map(code, pair) for pair in DEFAULT_MODELS.items()]),
+    }
+
+
+def generated():
+    """Each file, with the content that it should have."""
+    filled = tables()
+    files = {ROOT / "completions" / name: script(shell) for shell, name in COMPLETIONS.items()}
+    for page in (ROOT / "docs").glob("*.md"):
+        files[page] = re.sub(
+            r"(?s)(<!-- (\w+) -->\n).*?(?=<!-- end -->)",
+            lambda found: f"{found[1]}{filled[found[2]]}\n",
+            page.read_text(),
+        )
+    return files
+
+
+if __name__ == "__main__":
+    for path, content in generated().items():
+        path.write_text(content)
