@@ -54,7 +54,7 @@ def generated():
     files = {ROOT / "completions" / name: script(shell) for shell, name in COMPLETIONS.items()}
     for page in (ROOT / "docs").glob("*.md"):
         files[page] = re.sub(
-            r"(?s)(<!-- (\w+) -->\n).*?(?=<!-- end -->)",
+            r"(?s)(<!-- (?!end)(\w+) -->\n).*?(?=<!-- end -->)",
             lambda found: f"{found[1]}{filled[found[2]]}\n",
             page.read_text(),
         )
