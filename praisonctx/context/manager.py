@@ -103,9 +103,11 @@ class ContextManager(ToolBudgets):
     def shrink(self, stated_window: int | None) -> None:
         """The provider found the request too long: its window is smaller than we thought, or it counts more."""
         used = self._tokens()
-        self._learned_window = stated_window if stated_window and stated_window * _USABLE < used else used
-        if self._learned_window * _USABLE < self._must_stay() * 1.3 and not stated_window:
-            self._learned_window = None
+        if stated_window:
+            self._learned_window = min(stated_window, max(used, stated_window // 2))
+        elif used * _USABLE > self._must_stay() * 1.5:
+            self._learned_window = used
+        if self._fits():  # by our count, which the provider has just overruled
             self.compact()
 
     def compact(self, keep: str = "") -> bool:

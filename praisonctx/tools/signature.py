@@ -54,6 +54,7 @@ class Signature:
 
     def bind(self, arguments: Json) -> Json:
         """The arguments as the function expects them. Models send null for what they mean to leave out."""
+        arguments = {self._meant(name, arguments): value for name, value in arguments.items()}
         unknown = [name for name in arguments if name not in self._hints]
         missing = [name for name in self._required if name not in arguments]
         if unknown or missing:
@@ -65,6 +66,11 @@ class Signature:
             for name, value in arguments.items()
             if value is not None or name in self._required
         }
+
+    def _meant(self, name: str, given: Json) -> str:
+        """Models bring names from other tools, such as `file_path` for `path`."""
+        near = [word for word in name.split("_") if word in self._required and word not in given]
+        return near[0] if name not in self._hints and len(near) == 1 else name
 
 
 def _object(hints: Json, required: list[str], definitions: Json) -> Json:

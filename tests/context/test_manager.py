@@ -162,7 +162,14 @@ def test_what_cannot_fit_is_refused_with_the_numbers_and_the_chat_goes_on(model)
     assert agent.chat("Something short") == "Fine."
 
 
-@pytest.mark.parametrize("message", ["This model's maximum context length is 4000 tokens.", "context window exceeded"])
+@pytest.mark.parametrize(
+    "message",
+    [
+        "This model's maximum context length is 4000 tokens.",
+        "context window exceeded",
+        "exceeds the available context size (90000 tokens)",
+    ],
+)
 def test_a_request_that_the_provider_finds_too_long_is_compacted_and_sent_again(model, message):
     model.script(*(call("fetch", seed=n) for n in range(10)), error(400, message), "Done.")
     assert Agent(tools=[fetch]).chat("Go") == "Done."

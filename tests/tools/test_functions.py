@@ -38,7 +38,7 @@ def plot(
 
 
 def test_a_signature_becomes_a_schema_and_arguments_become_its_types(model):
-    model.script(call("plot", points=[{"x": "3", "unit": "m"}], title="t", scale=2), "Done.")
+    model.script(call("plot", points=[{"x": "3", "unit": "m"}], plot_title="t", scale=2), "Done.")
     Agent(tools=[plot]).chat("Go")
     schema = model.requests[0]["tools"][0]["function"]
     properties = schema["parameters"]["properties"]
