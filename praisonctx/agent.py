@@ -169,7 +169,17 @@ class Agent:
             worker.join()
 
     async def achat(self, prompt: str, files: Sequence[Attachment] = (), schema: Json | None = None) -> str:
-        outcome = await off_the_event_loop(lambda cancel: self._prompt(prompt, files, schema, None, cancel))
+        """As `chat`. Async tools run on the caller's event loop."""
+        import asyncio
+
+        from praisonctx.tools.event_loop import EventLoop
+
+        loop = self.session.resources.get(EventLoop)
+        loop.callers = asyncio.get_running_loop()
+        try:
+            outcome = await off_the_event_loop(lambda cancel: self._prompt(prompt, files, schema, None, cancel))
+        finally:
+            loop.callers = None
         if outcome.error:
             raise outcome.error
         return outcome.result.result
@@ -242,6 +252,7 @@ class Agent:
         records = {"history": given.history, "terminal": given.terminal} if given else {}
         session = Session(self.workspace, settings, self.permissions, self._budgets, config, stored=stored, **records)
         if hasattr(self, "session"):
+            session.chosen_model = self.session.chosen_model or session.chosen_model
             self.close()
         self.session: Session = session
         self._close_session = weakref.finalize(self, session.close)
@@ -340,10 +351,14 @@ def _as_tools(given: Iterable[Callable[..., Any]]) -> list[Tool]:
 
 
 def _limits(given: bool | AutonomyConfig | Json | None, settings: Settings) -> AutonomyConfig:
+    """A config object has a value for everything, so only a setting given as an argument outranks it."""
+    values = {
+        name: getattr(settings, name) for name in ("max_iterations", "doom_loop_threshold", "auto_escalate", "stage")
+    }
     if isinstance(given, bool | dict | None):
-        names = ("max_iterations", "doom_loop_threshold", "auto_escalate", "stage")
-        given = {name: getattr(settings, name) for name in names} | (given if isinstance(given, dict) else {})
-    return as_config(AutonomyConfig, given)
+        return as_config(AutonomyConfig, values | (given if isinstance(given, dict) else {}))
+    explicit = {name: value for name, value in values.items() if settings.sources.get(name) == "option"}
+    return replace(as_config(AutonomyConfig, given), **explicit)
 
 
 def _execution(given: ExecutionConfig | Json | None, settings: Settings) -> ExecutionConfig:

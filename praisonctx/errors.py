@@ -46,6 +46,10 @@ class ContextOverflowError(ProviderError):
         self.window = window
 
 
+class StaleReasoningError(ProviderError):
+    """The provider refuses earlier reasoning, whose signature covers a conversation that has since changed."""
+
+
 class LimitError(PraisonError):
     """A limit on steps, cost, tokens or the window stopped the run."""
 

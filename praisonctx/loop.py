@@ -9,7 +9,7 @@ from praisonctx.autonomy.budget import Budget
 from praisonctx.autonomy.loops import LoopGuard
 from praisonctx.cancel import CancelToken
 from praisonctx.context.manager import ContextManager
-from praisonctx.errors import ContextOverflowError, LimitError, LoopError
+from praisonctx.errors import ContextOverflowError, LimitError, LoopError, StaleReasoningError
 from praisonctx.events import Emit, Notice, StepFinished
 from praisonctx.messages import Json, Reply, ToolCall, ToolMessage
 from praisonctx.models.model import Model
@@ -57,16 +57,28 @@ class Loop:
         tools = self.before_step()
         request = self.context.request(tools, self.model.name)
         self.budget.take_step()
-        try:
-            reply = self.model.complete(request, self.emit, self.cancel)
-        except ContextOverflowError as error:
-            self.emit(Notice("retry", "The provider finds the request too long. Making room and trying again."))
-            self.context.shrink(error.window)
-            reply = self.model.complete(self.context.request(tools, self.model.name), self.emit, self.cancel)
+        reply, mended = None, set[type]()
+        while not reply:
+            try:
+                reply = self.model.complete(request, self.emit, self.cancel)
+            except (ContextOverflowError, StaleReasoningError) as error:
+                if type(error) in mended:
+                    raise
+                mended.add(type(error))
+                self._mend(error)
+                request = self.context.request(tools, self.model.name)
         self.budget.spend(reply.usage)
         self.context.add_reply(reply)
         self.emit(StepFinished(reply.message.text.strip(), len(reply.message.calls), reply.usage))
         return reply
+
+    def _mend(self, error: ContextOverflowError | StaleReasoningError) -> None:
+        if isinstance(error, ContextOverflowError):
+            self.emit(Notice("retry", "The provider finds the request too long. Making room and trying again."))
+            self.context.shrink(error.window)
+        else:
+            self.emit(Notice("info", "Dropped the model's earlier reasoning, which the provider no longer takes."))
+            self.context.record({"type": "reasoning_dropped"})
 
     def _run(self, calls: tuple[ToolCall, ...]) -> None:
         responses = self.toolbox.run(calls, lambda call: self.call_context(call, len(calls)))

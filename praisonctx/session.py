@@ -18,6 +18,7 @@ from praisonctx.context.store import FileSystemArtifactStore
 from praisonctx.errors import UsageError
 from praisonctx.events import Emit, Event, Notice
 from praisonctx.models.model import ASSUMED_WINDOW, Model
+from praisonctx.models.routing import with_model
 from praisonctx.runs import layout
 from praisonctx.runs.catalog import StoredRun, disk_usage
 from praisonctx.runs.entries import message_of, transcript
@@ -58,6 +59,7 @@ class Session:
         self.listener: Emit | None = None
         self._early_events: list[Event] = [Notice("warning", warning) for warning in settings.warnings]
         self._models: dict[str | None, Model] = {}
+        self.chosen_model: str | None = None  # in place of the settings' one
         self._lock = threading.RLock()
         self._owns_models = True
         header = {"id": self.id, "created": time.time(), "workspace": str(root)}
@@ -70,13 +72,16 @@ class Session:
                 log.close()
                 raise
             self.context.answer_open_calls()
+            if not settings.model and (name := self.context.window.setup.get("model")):
+                with suppress(UsageError):  # its key or endpoint may be gone
+                    self.switch_model(name)
 
     def for_subagent(self, name: str, read_only: bool, model_settings: Settings | None = None) -> Session:
         """It shares our artifacts, sandbox and checkpoints, and has a window and variables of its own."""
         child = copy(self)
         child.name, child._early_events, child._owns_models = name, [], False
-        if model_settings and model_settings.model:
-            child.settings, child._models, child._owns_models = model_settings, {}, True
+        if model_settings and "option" in (model_settings.sources.get(name) for name in ("model", "base_url")):
+            child.settings, child._models, child._owns_models, child.chosen_model = model_settings, {}, True, None
         child.store = copy(self.store)
         child.store.live = dict(self.store.live)
         child.workspace = self.workspace.for_subagent(read_only)
@@ -84,21 +89,15 @@ class Session:
         return child
 
     def model(self, name: str | None = None) -> Model:
+        name = name or self.chosen_model
         with self._lock:
             if name not in self._models:
-                self._models[name] = Model(self.settings.model_config(name))
+                self._models[name] = Model(with_model(self.settings.model_config(), name))
             return self._models[name]
 
     def switch_model(self, name: str) -> None:
-        model = Model(self.settings.model_config(name))
-        if replaced := self._models.get(None):
-            replaced.close()
-        self._models[None] = model
-        self.settings.model, self.settings.base_url, self.settings.api_key = (
-            name,
-            model.config.base_url,
-            model.config.api_key,
-        )
+        self.model(name)
+        self.chosen_model = name
         self.context.forget_learned_window()
 
     def emit(self, event: Event) -> None:

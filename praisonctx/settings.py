@@ -132,14 +132,9 @@ class Settings:
     def queue_config(self) -> QueueConfig:
         return QueueConfig(inline_max_bytes=self.artifact_inline_max_kb * 1024, redact_secrets=self.artifact_redact)
 
-    def model_config(self, name: str | None = None) -> ModelConfig:
-        """For another model than the main one, the endpoint and key carry over unless it names another provider."""
-        config = ModelConfig(name or self.model, keep_warm=self.keep_warm, stall_timeout=self.stall_timeout)
-        providers = {text.partition("/")[0] if "/" in text else "" for text in (name or "", self.model or "")}
-        if not name or "/" not in name or len(providers) == 1:
-            config.base_url, config.api_key = self.base_url, self.api_key
-            config.context_window, config.reasoning_effort = self.context_window, self.reasoning_effort
-        return config
+    def model_config(self) -> ModelConfig:
+        names = (item.name for item in fields(ModelConfig) if item.name != "name")
+        return ModelConfig(self.model, **{name: getattr(self, name) for name in names})
 
     def update(self, values: Json, source: str, label: Callable[[str], str] = str) -> None:
         for name, given in values.items():
@@ -196,6 +191,20 @@ def _needs_trust(name: str, value: Any, so_far: Settings) -> bool:
         return get_args(PermissionMode).index(value) > get_args(PermissionMode).index(so_far.permissions)
     if name == "max_cost":
         return so_far.max_cost is not None and float(value) > so_far.max_cost
-    if name == "model":  # it could start a download, or take the user's own key to another provider
-        return str(value).strip().startswith("local") or bool(so_far.api_key or os.environ.get("PRAISONAI_API_KEY"))
+    if name == "model":
+        return _redirects(str(value).strip(), so_far)
     return bool(FIELDS[name]["needs_trust"])
+
+
+def _redirects(model: str, so_far: Settings) -> bool:
+    """Whether a project's choice of model would take requests, or a key, anywhere that the user has not chosen."""
+    variables = os.environ
+    provider, own = (name.partition("/")[0] if "/" in name else "" for name in (model, so_far.model or ""))
+    if "local" in (model, provider):
+        return True
+    if so_far.base_url or variables.get("PRAISONAI_BASE_URL"):
+        return False
+    if so_far.api_key or variables.get("PRAISONAI_API_KEY"):
+        return not provider or provider != own
+    has_chosen = so_far.model or variables.get("OPENAI_BASE_URL")
+    return provider != own and bool(has_chosen or not variables.get(f"{provider.upper()}_API_KEY"))

@@ -85,9 +85,18 @@ class Turn:
         middleware: list[Middleware] = [guard, *([self.pipeline] if self.pipeline else []), *self.role.hooks, _permit]
         toolbox = Toolbox([*self._tools, *([escalate] if self.pipeline else [])], middleware, session.terminal)
         self._loop = Loop(
-            model, self.context, toolbox, guard, self.budget, session.emit, self.cancel,
-            self._before_step, self._call_context, self._objection, self.role.on_stuck,
-        )  # fmt: skip
+            model=model,
+            context=self.context,
+            toolbox=toolbox,
+            guard=guard,
+            budget=self.budget,
+            emit=session.emit,
+            cancel=self.cancel,
+            before_step=self._before_step,
+            call_context=self._call_context,
+            objection=self._objection,
+            may_go_on=self.role.on_stuck,
+        )
         try:
             answer = self._loop.run()
         except LoopError as error:
@@ -97,6 +106,7 @@ class Turn:
             raise
         finally:
             self.context.answer_open_calls()
+            self._take_steering()  # so that the next prompt has what was typed before an interruption
         return self._schema.parse(answer) if self._schema else answer
 
     def _add_prompt(self, text: str, files: Sequence[Attachment]) -> None:
@@ -148,11 +158,14 @@ class Turn:
 
     def _before_step(self) -> list[Json]:
         self._brief()
-        while self.steering:
-            self._record_words({"type": "prompt", "text": self.steering.popleft(), "steering": True})
+        self._take_steering()
         if self._is_direct:
             return [escalate.schema] if self.pipeline and self.pipeline.can_climb else []
         return [tool.schema for tool in self._tools]
+
+    def _take_steering(self) -> None:
+        while self.steering:
+            self._record_words({"type": "prompt", "text": self.steering.popleft(), "steering": True})
 
     def _call_context(self, call: ToolCall, calls: int) -> ToolContext:
         return self.session.tool_context(call.id, call.name, self.cancel, calls)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from praisonctx import Agent, UsageError
+from praisonctx import Agent, AutonomyConfig, UsageError
 from praisonctx.paths import config_dir
 from tests.helpers import fake_key, repository, write
 
@@ -93,3 +93,17 @@ def test_a_skill_is_listed_by_name_and_loaded_by_its_slash_command(model, praiso
     system = model.requests[0]["messages"][0]["content"]
     assert "- release (.agents/skills/release/SKILL.md): Cut one: tag and publish" in system and "Tag" not in system
     assert "Tag v2 first." in model.requests[1]["messages"][-1]["content"]
+
+
+def test_a_project_cannot_move_requests_to_another_provider(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", fake_key())
+    write({PROJECT: 'model = "anthropic/claude-sonnet-5-5"'})
+    assert Agent().settings.model == "anthropic/claude-sonnet-5-5"
+    write({"config.toml": 'model = "ollama/private"'}, config_dir())
+    assert Agent().settings.model == "ollama/private"
+
+
+def test_a_setting_given_as_an_argument_outranks_a_config_object():
+    assert Agent(autonomy=AutonomyConfig(doom_loop_threshold=5), max_iterations=2).autonomy_config == AutonomyConfig(
+        2, 5
+    )

@@ -31,7 +31,8 @@ def plan_tool(record: Callable[[Json], None]) -> Tool:
         plan = [_step(step) for step in steps]
         record({"type": "plan", "steps": plan})
         context.emit(PlanUpdated(plan))
-        return "The plan is saved. Carry on with it."
+        step = next((step["step"] for step in plan if step["status"] != "done"), None)
+        return f"Saved. Planning changes nothing; now use your tools for: {step}" if step else "Saved."
 
     return update_plan
 

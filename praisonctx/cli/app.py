@@ -129,6 +129,8 @@ def _with_command(arguments: list[str]) -> list[str]:
             raise UsageError(
                 f"There is no command {word!r}. Did you mean `praisonai {meant}`? As a prompt: `praisonai run {word}`."
             )
+    if word.startswith("-") and word != "--":  # a prompt such as "- one\n- two"
+        return ["run", *options, *rest, "--", word]
     return ["run", *arguments]
 
 

@@ -22,6 +22,7 @@ def start_chat(options: Options) -> int:
 
             return Repl(agent, options).run()
         worst = 0
+        reports = sys.stdout if options.output == "text" else sys.stderr
 
         def send(text: str, files: Sequence[Attachment]) -> None:
             nonlocal worst
@@ -31,10 +32,10 @@ def start_chat(options: Options) -> int:
             worst = worst or code
 
         def ask(question: str) -> str:
-            print(question, end="", flush=True)
+            print(question, end="", file=reports, flush=True)
             return sys.stdin.readline()
 
-        view = View(sys.stdout, lambda text: print(text, end="", flush=True))
+        view = View(reports, lambda text: print(text, end="", file=reports, flush=True))
         commands = SlashCommands(agent, view, send, ask, options.attachments())
         line = options.prompt or _read_line()
         while line:

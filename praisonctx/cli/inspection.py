@@ -79,7 +79,7 @@ def undo(
     with closing(Checkpoints(Bounds(Path.cwd(), store, folder), folder)) as checkpoints:
         undone = undoing.undo(checkpoints, redo) if folder.exists() else None
     if as_json:
-        say_json(vars(undone) if undone else {"prompt": None, "restored": [], "left": {}})
+        say_json(vars(undone) if undone else {"prompt": None, "restored": [], "removed": [], "left": {}})
     else:
         say(reports.undo_report(undone, redo))
 

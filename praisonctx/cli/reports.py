@@ -61,9 +61,10 @@ def stage_report(prompt: str) -> str:
 def undo_report(undone: Undone | None, redo: bool) -> str:
     if undone is None:
         return f"There is nothing to {'redo' if redo else 'undo'} in this folder."
-    rows = [f"  restored {path}" for path in undone.restored[:_MOST_LISTED]]
-    rows += [f"  and {len(undone.restored) - _MOST_LISTED:,} more"] * (len(undone.restored) > _MOST_LISTED)
-    rows += [f"  left {path}: {why}" for path, why in undone.left.items()]
+    done = [*(f"  restored {path}" for path in undone.restored), *(f"  removed {path}" for path in undone.removed)]
+    rows = done[:_MOST_LISTED] + [f"  and {len(done) - _MOST_LISTED:,} more"] * (len(done) > _MOST_LISTED)
+    rows += [f"  left {path}: {why}" for path, why in list(undone.left.items())[:_MOST_LISTED]]
+    rows += [f"  and left {len(undone.left) - _MOST_LISTED:,} more"] * (len(undone.left) > _MOST_LISTED)
     return "\n".join([f"{'Redid' if redo else 'Undid'} the changes of: {undone.prompt}", *rows])
 
 

@@ -69,7 +69,12 @@ class Handover:
             "The plan; go on from its first open step": _shortened(checklist(plan or []), room // 4),
             "The user asked to keep this in mind": self.keep,
             "The current request": "\n\n".join(
-                f"{entry['text']}\n{_shortened(entry.get('attached', ''), room // 4)}".rstrip("\n") for entry in current
+                "\n".join(
+                    filter(
+                        None, (entry["text"], _shortened(entry.get("attached", ""), room // 4), entry.get("guidance"))
+                    )
+                )
+                for entry in current
             ),
         }
         return "\n\n".join([prompt("handover"), *(f"{title}:\n{text}" for title, text in sections.items() if text)])

@@ -188,7 +188,8 @@ class ContextManager(ToolBudgets):
 
     def _must_stay(self) -> int:
         handover = self.window.handover
-        return self._fixed_item().tokens + count_tokens(handover.request_text() + handover.keep)
+        guidance = "".join(entry.get("guidance", "") for _, entry in handover.request())
+        return self._fixed_item().tokens + count_tokens(handover.request_text() + guidance + handover.keep)
 
     def _make_room(self) -> None:
         needed = self._must_stay()

@@ -9,6 +9,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from praisonctx.context.secret_values import (
+    SECRET_NAME,
+    Assignment,
+    is_generated,
+    is_mixed,
+    is_stand_in,
+    is_term,
+    is_wordy,
+)
+
 BEHIND = 256
 AHEAD = 16 * 1024
 
@@ -26,29 +36,7 @@ def _line_end(data: bytes, start: int) -> int:
     return min(start + AHEAD, len(data)) if end < 0 else end
 
 
-_STAND_IN = re.compile(
-    rb"(?i)your|example|placeholder|redacted|dummy|x{4}|\*{3}|\.{3}|change[-_]?(?:me|this)"
-    rb"|replace[-_]?(?:me|this|with)"
-    rb"|[-_]here\b"
-    rb"|\$[{(]|\{\{|%\(|\{\w*\}|<[\w -]+>|^(?:\$[A-Za-z_]+$|\$[A-Z_]+\b|%\w+%|%s|[{<]|os\.environ|\(\?)|\]\{\d"
-)
 _MASK = re.compile(rb"(?i)x{8}|0{12}|your[-_]|[-_]here\b")
-
-
-def _mixed(value: bytes) -> bool:
-    """Drawn from at least two of digits, capitals and small letters, as generated keys are."""
-    return sum(bool(re.search(group, value)) for group in (rb"\d", rb"[A-Z]", rb"[a-z]")) >= 2
-
-
-def _wordy(value: bytes) -> bool:
-    """Words joined as in a name, a path or a dotted reference."""
-    return all(_word(part) for part in re.split(rb"[-_./: ]+", value))
-
-
-def _word(part: bytes) -> bool:
-    letters = re.sub(rb"(?<=[a-z])\d{1,5}(?=[A-Z][a-z]{2})|\d{1,2}$|(?<=^[a-z])\d(?=[a-z]$)", b"", part)
-    humps = re.findall(rb"[A-Z]?[a-z]{1,20}|[A-Z]{1,20}(?![a-z])", letters)
-    return b"".join(humps) == letters and (len(humps) <= 1 or len(letters) / len(humps) >= 3)
 
 
 # Tokens that announce themselves: kind, prefix, and the rest.
@@ -83,30 +71,26 @@ def _token(kind: str, prefix: str, rest: str) -> Rule:
 
     def find(data: bytes, start: int) -> Spans:
         match = re.compile(pattern).match(data, start, start + AHEAD)
-        if not match or _MASK.search(match[1]) or (re.search(rb"[-_.]", match[1]) and _wordy(match[1])):
+        if not match or _MASK.search(match[1]) or (re.search(rb"[-_.]", match[1]) and is_wordy(match[1])):
             return []
         return [match.span()]
 
     return Rule(kind, rf"{prefix}[\w.+/-]{{10}}", find)
 
 
-def _pattern(kind: str, trigger: str, pattern: str, secret: Callable[[bytes], bool] = _mixed) -> Rule:
+def _pattern(kind: str, trigger: str, pattern: str, secret: Callable[[bytes], bool] = is_mixed) -> Rule:
     """A rule that hides the first group of `pattern`."""
     source = pattern.encode()
 
     def find(data: bytes, start: int) -> Spans:
         match = re.compile(source).match(data, start, _line_end(data, start))
-        return [match.span(1)] if match and secret(match[1]) and not _STAND_IN.search(match[1]) else []
+        return [match.span(1)] if match and secret(match[1]) and not is_stand_in(match[1]) else []
 
     return Rule(kind, trigger, find)
 
 
-def _generated(value: bytes) -> bool:
-    return not _wordy(value.rstrip(b"="))
-
-
-def _real_password(value: bytes) -> bool:
-    return not re.fullmatch(rb"(?i)\[?(?:my|db)?[-_]?(?:pass(?:word|wd)?|pwd?|secret|token|key|port)\]?|.{1,3}", value)
+def _not_a_term(value: bytes) -> bool:
+    return not is_term(value)
 
 
 _KEY_LINE = re.compile(rb"(?<!\\)(?:[A-Za-z0-9+/]|\\/){40,}+=*(?![.:\w-])")
@@ -129,85 +113,82 @@ def _private_key(data: bytes, start: int) -> Spans:
     return spans
 
 
-_PASSWORD = r"pass(?:word|wd|phrase)|[_.]pass|_pwd?"
-_NAME = (
-    rf"{_PASSWORD}|secret|token|credentials?|_auth|(?:hub|lab|ops|gh)_pat|key_base|key-data"
-    r"|(?:api|access|secret|private|account|auth|app|client|encryption|signing|master|license|service)[-_.]?key"
+_NAME = rf"(?:(?i:{SECRET_NAME})(?:[_-][A-Za-z0-9]+|[sS])?|[A-Z]_KEY)"
+_ASSIGNMENT = (
+    rb"""(?P<name>[\w.-]+)(?P<closed>\\?["']\]?)?(?::\ ?[\w&|\[\]\ ]{1,24}(?==\ ?["']))?"""
+    rb"""(?P<sign>[ \t]{0,40}(?:=>|:=|[:=])[ \t]{0,40})(?:\\"(?P<escaped>[^"\\]{4,2000})\\"|"""
+    rb"""["](?P<double>(?:[^"\\]|\\.){4,2000})"|'(?P<single>[^']{4,2000})'|(?P<bare>[^\s"'`\\=][^\s"'`\\]{3,2000}))"""
 )
-_ASSIGNMENT = re.compile(
-    rb"(?P<name>[\w.-]+)(?P<closed>\\?[\"']\]?)?(?P<sign>[ \t]{0,40}(?:=>|:=|[:=])[ \t]{0,40})"
-    rb"""(?:\\"(?P<escaped>[^"\\]{4,2000})\\"|"(?P<double>(?:[^"\\]|\\.){4,2000})"|'(?P<single>[^']{4,2000})'"""
-    rb"""|(?P<bare>[^\s"'`\\]{4,2000}))"""
-)
-_NOT_A_CREDENTIAL = re.compile(
-    rb"(?i)(?:page|next|prev|continuation|pagination|sync|idempotency|client|request|change|cancel\w*|[bes]os|pad|unk"
-    rb"|sep|cls|mask|start|end|stop|per|public_?key)[-_]?token$|(?:first|second|last|render|single)_pass$"
-)
-_ALONE = re.compile(rb"(?:^|[\d:+>-])[ \t]*(?:export[ \t]+)?$")
-_CODE = re.compile(
-    rb"[\w.]*[(\[{]|[\w.]+[,;:)\]}]+$|[*&!|~/-]\w*[-_/.]|[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+[,;)(\[]*$"
-)
-_TERMS = re.compile(
-    rb"(?i)pass|pwd|secret|token|key|cred|auth|^(?:none|null|nil|true|false|undefined|required|optional|string"
-    rb"|bytes|boolean|callable|default|unknown|test|empty|value|hidden|include|omit|same-origin|write|read)$"
-)
+_NAME_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
+_LINE_START = rb"(?:^|[\d:+>-])[ \t]*(?:(?:export|ENV|ARG)[ \t]+)?$"  # after what grep, cat -n or a diff put there
 
 
 def _assignment(data: bytes, start: int) -> Spans:
-    """`name = value`. The form tells settings from code, and the less it tells, the more the value must."""
-    match = _ASSIGNMENT.match(data, start, end := _line_end(data, start))
-    if not match or not match.lastgroup:
+    match = re.compile(_ASSIGNMENT).match(data, start, end := _line_end(data, start))
+    if not match or not match.lastgroup or (match.lastgroup == "bare" and match["closed"]):
         return []
     line = data[max(start - BEHIND, 0) : start].rpartition(b"\n")[2]
-    before = line.rstrip(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-")
-    name, value, bare = line[len(before) :] + match["name"], match[match.lastgroup], match.lastgroup == "bare"
+    before = line.rstrip(_NAME_CHARACTERS)
+    value, quoted = match[match.lastgroup], match.lastgroup != "bare"
+    alone = bool(re.search(_LINE_START, before[-12:])) and data[match.end() : end].lstrip()[:1] in (b"", b"#")
+    in_a_list = not (quoted or alone) and (value[-1:] not in b",;" or b"=" in value or before.endswith(b";"))
+    if in_a_list:  # as in a URL or a connection string
+        value = re.split(rb"[&;,<]", value)[0]
     at = match.start(match.lastgroup)
-    alone = bool(_ALONE.search(before[-12:])) and data[match.end() : end].lstrip()[:1] in (b"", b"#")
-    if bare and not alone:  # within a URL or a connection string, the value ends at the next field
-        value = re.split(rb"[&;,<]", value)[0] if value[-1:] not in b",;" or b"=" in value else value
-    variable = name.isupper() and match["sign"] == b"=" and not (bare and value.endswith(b","))
-    if _NOT_A_CREDENTIAL.search(name) or _STAND_IN.search(value) or re.match(rb"\w+://|[.~]{0,2}/\w+/", value):
+    found = Assignment(line[len(before) :] + match["name"], match["sign"], value, quoted, alone)
+    return [(at, at + len(value))] if found.is_secret() else []
+
+
+def _listed_variable(data: bytes, start: int) -> Spans:
+    """Kubernetes and others give a variable's name on the line above its value."""
+    above = data[max(start - BEHIND // 2, 0) : start]
+    named = b"name: " in above and re.search(rb"""name: ["']?(\w+)["']?\r?\n[ \t]*\Z""", above)
+    if not named or not is_secret_name(named[1].decode()):
         return []
-    if bare and (match["closed"] or value.startswith(b"=") or (_CODE.match(value) and not (variable and alone))):
-        return []
-    password = bool(re.search(rb"(?i)(?:%s)$" % _PASSWORD.encode(), name))
-    if variable and (alone or not bare or before[-1:] not in b"(,"):
-        secret = not _wordy(value) or password or (len(value) >= 8 and (alone or not _TERMS.search(value)))
-        secret = secret and _real_password(value) and not _TERMS.fullmatch(value)
-    elif _wordy(value):
-        plain = password and len(value) >= 7 and not re.search(rb"[_. /]", value) and (alone or not bare)
-        plain = plain and not (bare and re.fullmatch(rb"(?:[A-Z][a-z]+){2,}", value))  # a type
-        secret = plain and (bool(re.search(rb"\d\d", value)) or not _TERMS.search(value))
-    else:
-        secret = b" " not in value and len(value) >= (6 if password else 12) and (password or _mixed(value))
-    return [(at, at + len(value))] if secret else []
+    match = re.compile(rb"""value: ["']?([^\s"'\\]{4,2000})""").match(data, start, _line_end(data, start))
+    return [match.span(1)] if match and Assignment(named[1], b"=", match[1], True, True).is_secret() else []
 
 
 RULES = [
     *(_token(*token) for token in _TOKENS),
     Rule("private-key", KEY_START, _private_key),
-    Rule("secret", rf"""(?i:{_NAME})(?:\\?["']\]?)?[ \t]*[:=]""", _assignment),
+    Rule("secret", rf"""{_NAME}(?:\\?["']\]?)?[ \t]*[:=]""", _assignment),
+    Rule("secret", r"value: ", _listed_variable),
+    _pattern(
+        "secret",
+        r"define\( ?['\"]",
+        rf"""define\( ?['"]\w*(?i:{SECRET_NAME})['"], ?['"]([^'"]{{6,200}})""",
+        _not_a_term,
+    ),
+    _pattern("secret", r"ENV [A-Z]", rf"ENV \w*(?i:{SECRET_NAME}) ([^\s\"'\\]{{8,2000}})", is_generated),
+    _pattern("password", r" (?:-u|--user) \S", r""" --?\w+ ["']?[\w.@-]+:([^\s"'\\]{6,200})""", is_generated),
+    _pattern("password", r"https://\w+@", r"https://(\w{20,200})@", is_generated),
     _pattern(
         "password",
         r"://[^\s/:@]*:[^\s/@]*[^\s\d/]",
         r"""://[^\s/:@"']{0,200}:([^\s/"'`\\]{1,200})@[\w\[$]""",
-        _real_password,
+        _not_a_term,
     ),
     _pattern("password", r"://[^\s/:@]*:\d+@", r"://[^\s/:@]{0,200}:(\d{4,200})@", bool),
-    _pattern("password", r"(?i:<password>)", r"(?i)<password>([^<\s]{4,200})</", _real_password),
-    _pattern("password", r"--password ", r"--password ([^\s\"'`\\-][^\s\"'`\\]{5,200})", _generated),
-    _pattern("password", r" login \S+ password ", r" login \S+ password ([^\s\"\\]{6,200})", _generated),
+    _pattern("password", r"(?i:<password>)", r"(?i)<password>([^<\s]{4,200})</", _not_a_term),
+    _pattern("password", r"--password ", r"--password ([^\s\"'`\\-][^\s\"'`\\]{5,200})", is_generated),
+    _pattern("password", r"password \S", r"(?<![^\s])password ([^\s\"'\\]{8,200})[ \t\r]*$", is_generated),
     _pattern(
         "auth",
         r"(?i:authorization)\W",
         r"""(?i)authorization(?:\\?["']?\]?[ \t]*[:=][ \t]*\\?["']?(?:[a-z]{3,10} )?|["'], ?["'](?:bearer|basic) )"""
         r"([\w.~+/-]{10,}+=*+)(?![(\[{\w])",
-        _generated,
+        is_generated,
     ),
-    _pattern("auth", r"Bearer [\w.~+/-]{10}", r"Bearer ([\w.~+/-]{16,}=*)", _generated),
-    _pattern("auth", r'"auth": ?"', r'"auth": ?"([A-Za-z0-9+/]{12,}=*)"', _generated),
-    _pattern("cookie", r"[Cc]ookie: \w", r"[Cc]ookie: [\w.-]+=([\w%.+/=-]{16,}(?:; [\w.-]+=[\w%.+/=-]+)*)", _generated),
-    _pattern("signature", r"[?&](?:sig|X-Amz-Signature|key)=", r"[?&][\w-]+=([\w%+/=-]{30,})", _generated),
+    _pattern("auth", r"Bearer [\w.~+/-]{10}", r"Bearer ([\w.~+/-]{16,}=*)", is_generated),
+    _pattern("auth", r'"auth": ?"', r'"auth": ?"([A-Za-z0-9+/]{12,}=*)"', is_generated),
+    _pattern(
+        "cookie",
+        r"[Cc]ookie: \w",
+        r"[Cc]ookie: (?:[\w.-]+=[^;\s]{0,15}; )*[\w.-]+=([\w%.+/=-]{16,}(?:; [\w.-]+=[\w%.+/=-]+)*)",
+        lambda value: is_generated(value.partition(b";")[0]),
+    ),
+    _pattern("signature", r"[?&](?:sig|X-Amz-Signature|key)=", r"[?&][\w-]+=([\w%+/=-]{30,})", is_generated),
     _pattern("webhook", r"hooks\.slack\.com/services/", r"hooks\.slack\.com/services/T\w+/B\w+/(\w{20,})"),
     _pattern("webhook", r"\.com/api/webhooks/\d", r"\.com/api/webhooks/\d+/([\w-]{40,})"),
     _pattern("telegram-token", r"\d:AA[\w-]{10}", r"(?<=\d{7})\d:(AA[\w-]{32,34})(?![\w-])"),
@@ -215,7 +196,9 @@ RULES = [
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(re.search(rf"(?i)(?:{_NAME}|_key|_keys|_dsn)(?:_\d+)?$", name))
+    if name in ("PWD", "OLDPWD"):
+        return False
+    return bool(re.search(rf"(?i)(?:{SECRET_NAME}|_keys?|_dsn)(?:_(?:\d+|prod\w*|dev|staging|live))?$", name))
 
 
 def environment_secrets(environment: Mapping[str, str]) -> list[str]:

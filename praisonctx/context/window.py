@@ -36,6 +36,10 @@ class Item:
     def tokens(self) -> int:
         return count_tokens("\n".join(self._texts())) + self._extra()
 
+    def without_reasoning(self) -> tuple[Message, Message | None]:
+        message = replace(self.message, opaque={}) if isinstance(self.message, AssistantMessage) else self.message
+        return message, self.original if self.is_masked else None
+
     def _texts(self) -> list[str]:
         message = self.message
         if isinstance(message, AssistantMessage):
@@ -101,6 +105,8 @@ class Window:
                 self.handover.plan = entry["steps"]
             case "mask":
                 self._mask(entry)
+            case "reasoning_dropped":
+                self.items = [Item(item.number, *item.without_reasoning()) for item in self.items]
             case "compaction":
                 self._compact(entry)
 

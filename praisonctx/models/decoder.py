@@ -13,6 +13,7 @@ from praisonctx.messages import AssistantMessage, Json, Reply, ToolCall, Usage
 from praisonctx.models.text_calls import calls_in, may_be_calls
 
 MAX_REPLY_CHARS = 16_000_000
+ABORTED = ("error", "insufficient_system_resource", "MALFORMED_FUNCTION_CALL")  # finish reasons
 _MAX_DEPTH = 100
 _REPEATED_CHARS = 12_000
 _LONGEST_PERIOD = 600
@@ -77,7 +78,9 @@ class Decoder:
                 self._read_usage(chunk["usage"])
             for choice in (chunk.get("choices") or [])[:1]:
                 self._read_delta(choice.get("delta") or choice.get("message") or {})
-                self.finish_reason = str(choice.get("finish_reason") or self.finish_reason)
+                native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
+                reason = native if native in ABORTED else choice.get("finish_reason")
+                self.finish_reason = str(reason or self.finish_reason)
         except (AttributeError, TypeError, KeyError, OverflowError) as error:
             raise ValueError(f"unexpected chunk {str(chunk)[:200]}") from error
         if self._size > MAX_REPLY_CHARS:
@@ -97,7 +100,7 @@ class Decoder:
         if "thinking_blocks" in self._opaque:  # a provider refuses thinking that it did not sign
             signed = [block for block in self._opaque["thinking_blocks"] if block.get("signature") or block.get("data")]
             self._opaque["thinking_blocks"] = signed
-        truncated = self.finish_reason == "length"
+        truncated = self.finish_reason in ("length", "model_length")
         calls = tuple(_finished(call, used_ids, truncated and call is self._calls[-1]) for call in self._calls)
         return Reply(AssistantMessage(text if text.strip() else "", calls, model, self._opaque), self.usage, truncated)
 
@@ -193,7 +196,7 @@ def _join_block(blocks: list[Json], block: Json, text_key: str) -> None:
 
 
 def _finished(call: _Call, used_ids: set[str], cut_off: bool) -> ToolCall:
-    call_id = call.id if call.id and call.id not in used_ids else f"call_{os.urandom(8).hex()}"
+    call_id = call.id if call.id and call.id not in used_ids else os.urandom(5).hex()[:9]
     used_ids.add(call_id)
     raw = "".join(call.arguments).strip()
     try:

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from praisonctx.errors import ContextOverflowError, ProviderError
+from praisonctx.errors import ContextOverflowError, ProviderError, StaleReasoningError
 from praisonctx.text import one_line
 
 _TOO_LONG = re.compile(
@@ -17,6 +17,9 @@ _TOO_LONG = re.compile(
 _STATED_WINDOW = re.compile(
     r"(?i)(?:\"n_ctx\": ?|(?:context|prompt) (?:length|size|window) (?:is |of |\()(?:only )?"
     r"|tokens > |tokens allowed \()(\d{3,})"
+)
+_STALE_REASONING = re.compile(
+    r"(?i)invalid .?signature.? in .?thinking|thinking.{0,40}cannot be modified|encrypted.content"
 )
 _OUT_OF_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit")
 
@@ -34,6 +37,8 @@ def failure(status: int, body: str, retry_after: str | None = None) -> ProviderE
     if status == 413 or (status != 429 and _TOO_LONG.search(body)):
         stated = _STATED_WINDOW.search(body)
         return ContextOverflowError(message, int(stated[1]) if stated else None)
+    if status == 400 and _STALE_REASONING.search(body):
+        return StaleReasoningError(message)
     if status in (401, 403):
         return ProviderError(f"{message} Check the API key; `praisonai doctor` shows which ones are set.")
     if (status in (408, 409, 429) or status >= 500) and not _OUT_OF_CREDIT.search(body):

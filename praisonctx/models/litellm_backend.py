@@ -8,6 +8,7 @@ from collections.abc import Generator
 from typing import Any
 
 from praisonctx.messages import Json
+from praisonctx.models.decoder import ABORTED
 
 _QUIET_AND_OFFLINE = {
     "LITELLM_MODE": "PRODUCTION",  # else it loads .env files
@@ -46,9 +47,11 @@ class LitellmBackend:
         stream = self._litellm.completion(**arguments, num_retries=0, max_retries=0)
         for chunk in stream:
             fields = chunk.model_dump(exclude_none=True, warnings=False)
-            # When a stream just ends, litellm makes up a finish reason.
-            if any(choice.get("finish_reason") for choice in fields["choices"]) and not _really_finished(stream):
-                raise ConnectionError("the reply ended early")
+            for choice in (choice for choice in fields["choices"] if choice.get("finish_reason")):
+                # When a stream just ends, or ends for a reason that litellm does not know, it says "stop".
+                if not (received := stream.received_finish_reason or stream.intermittent_finish_reason):
+                    raise ConnectionError("the reply ended early")
+                choice["finish_reason"] = received if received in ABORTED else choice["finish_reason"]
             yield fields
 
     def describe(self, error: Exception) -> Json:
@@ -65,7 +68,3 @@ class LitellmBackend:
     def forget(self) -> None:
         """litellm's cached clients hold keys."""
         self._litellm.in_memory_llm_clients_cache.flush_cache()
-
-
-def _really_finished(stream: Any) -> bool:
-    return bool(getattr(stream, "received_finish_reason", True) or getattr(stream, "intermittent_finish_reason", None))

@@ -5,6 +5,9 @@ from __future__ import annotations
 import json
 import os
 import socket
+import ssl
+import sys
+import time
 from functools import cached_property
 from http.client import HTTPException, HTTPResponse
 from itertools import count
@@ -17,20 +20,20 @@ from praisonctx.errors import ProviderError
 from praisonctx.events import Emit, Notice, ReasoningDelta, TextDelta
 from praisonctx.messages import AssistantMessage, Json, Reply, Request, Usage
 from praisonctx.models import catalog
-from praisonctx.models.decoder import Decoder
+from praisonctx.models.decoder import ABORTED, Decoder
 from praisonctx.models.failures import Transient, failure, failure_in_stream
 from praisonctx.models.helper_link import HelperLink
 from praisonctx.models.probe import Probe
+from praisonctx.models.quirks import adapt
 from praisonctx.models.routing import route
 from praisonctx.models.transport import Transport, basic_auth, connect_to, events
-from praisonctx.models.wire import encode_request, mark_for_caching
+from praisonctx.models.wire import encode_request
 from praisonctx.text import decode
 
 ASSUMED_WINDOW = 128_000
 EMBEDDED_WINDOW = 8192
 _LONGEST_WAIT = 90
 _PATIENCE_AT_START = 5  # reading a long prompt, or thinking, takes this many times longer than a pause in a reply
-_MAX_OUTPUT = 32_000
 
 
 class Model:
@@ -85,22 +88,21 @@ class Model:
             self._helper.prepare(emit)
         body = self._body(request)
         shown = _Shown(emit)
-        wasted = Usage()
-        failures: dict[int, int] = {}  # by kind, which the number of retries stands for
+        wasted, first_empty = Usage(), sys.maxsize
         for attempt in count():
             try:
                 reply = self._attempt(request, body, shown, emit, cancel)
                 if reply.message.text or reply.message.calls:
                     return reply._replace(usage=reply.usage + wasted) if attempt else reply
                 wasted += reply.usage
+                first_empty = min(first_empty, attempt)
                 reason = " (it reached its output limit while thinking)" if reply.truncated else ""
-                raise Transient(f"The model's reply was empty{reason}.", retries=1, wait=0)
+                raise Transient(f"The model's reply was empty{reason}.", retries=first_empty + 1, wait=0)
             except Transient as error:
-                failures[error.retries] = failures.get(error.retries, 0) + 1
                 wait = 0.5 * 2**attempt * (0.75 + os.urandom(1)[0] / 512) if error.wait is None else error.wait
                 if wait > _LONGEST_WAIT:
                     raise ProviderError(f"{error} It asks us to wait {wait:.0f} s.") from error
-                if failures[error.retries] > error.retries:
+                if attempt >= error.retries:
                     raise ProviderError(f"{error} Gave up after {attempt + 1} tries.") from error
                 emit(Notice("retry", f"{error} Trying again in {wait:.1f} s."))
                 cancel.sleep(wait)
@@ -125,9 +127,7 @@ class Model:
         body |= {"stream": True, "stream_options": {"include_usage": True}}
         if self.config.reasoning_effort:
             body["reasoning_effort"] = self.config.reasoning_effort
-        if self.route.provider == "anthropic" or ("claude" in self.name and self.route.provider != "openai"):
-            mark_for_caching(body["messages"], within_content=self.route.way == "direct")
-            body["max_tokens"] = min(self.facts.get("max_output_tokens", _MAX_OUTPUT), _MAX_OUTPUT)
+        adapt(body, self.route, self.facts)
         if self._is_ollama:
             body["num_ctx"] = self.window
         return self._helper.wrap(body, self._first_timeout) if self._helper else body
@@ -146,6 +146,8 @@ class Model:
                 raise self._lost(error) from error
         if decoder.usage.cost is None:
             decoder.usage.cost = catalog.cost(self.facts, decoder.usage, decoder.cache_writes)
+        if decoder.finish_reason in ABORTED:
+            raise Transient(f"The provider broke the reply off ({decoder.finish_reason}).")
         if decoder.finish_reason == "content_filter":
             raise ProviderError("The provider's content filter stopped the reply.")
         replies = (message for message in request.messages if isinstance(message, AssistantMessage))
@@ -154,17 +156,21 @@ class Model:
     def _read(self, response: HTTPResponse, channel: socket.socket, decoder: Decoder) -> None:
         if response.status != 200:
             raise failure(response.status, decode(response.read(100_000)), response.getheader("Retry-After"))
-        begun = False
+        patience, heard = self._first_timeout, time.monotonic()
         for data in events(response):
             if data == b"[DONE]":
                 return
+            if not data:  # keep-alives do not make a stalled reply alive
+                if time.monotonic() - heard > patience:
+                    raise TimeoutError
+                continue
             chunk = json.loads(decode(data))
             if isinstance(chunk, dict) and chunk.get("error"):
                 raise failure_in_stream(chunk["error"])
             decoder.feed(chunk)
-            if decoder.begun and not begun:
-                begun = True
-                channel.settimeout(self.config.stall_timeout)
+            heard = time.monotonic()
+            if decoder.begun and patience > self.config.stall_timeout:
+                channel.settimeout(patience := self.config.stall_timeout)
         if not decoder.finish_reason:
             raise ConnectionError("the reply ended early")
 
@@ -176,7 +182,7 @@ class Model:
             return Transient(f"{place} went silent.", retries=2)
         if isinstance(error, ValueError | RecursionError) and not isinstance(error, OSError):
             return Transient(f"{place} sent something that is not a chat completion: {error}.", retries=2)
-        if isinstance(error, ConnectionRefusedError | socket.gaierror | ValueError):
+        if isinstance(error, ConnectionRefusedError | socket.gaierror | ssl.SSLCertVerificationError):
             return Transient(f"Cannot connect to {place}: {error}.", retries=2)
         return Transient(f"The connection to {place} broke: {error}.")
 

@@ -1,7 +1,7 @@
 """Which model is meant, and which way leads to it."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import Literal
 from urllib.parse import urlsplit
@@ -51,13 +51,8 @@ def route(config: ModelConfig) -> Route:
     prefix, _, rest = name.partition("/")
     if prefix == "local" and not (config.base_url and not rest):
         return Route(name, "embedded", rest)
-    if rest and catalog.is_provider(prefix):
-        provider, bare = prefix, rest
-    elif openai_url:
-        provider, bare = "openai", name
-    else:
-        provider, bare = catalog.entry(name).get("litellm_provider", ""), name
-    if not provider and not rest:
+    provider, bare = _split(name, openai_url)
+    if not provider and not (rest and prefix.islower()):
         raise UsageError(f"Unknown model {name!r}. Name its provider, as in openai/{name}, or give --base-url.")
     base_url = _checked(openai_url if provider == "openai" else config.base_url)
     if provider not in _DIRECT:
@@ -72,6 +67,24 @@ def route(config: ModelConfig) -> Route:
     if provider == "openai" and _needs_responses_api(name, base_url):
         return Route(name, "litellm", f"openai/{bare}", provider, base_url, key or "none")
     return Route(name, "direct", bare, provider, base_url or usual_url, key)
+
+
+def with_model(config: ModelConfig, name: str | None) -> ModelConfig:
+    """The settings for another model. An endpoint or a key is for one provider, and goes to no other."""
+    if name is None:
+        return config
+    openai_url = config.base_url or os.environ.get("OPENAI_BASE_URL")
+    if _split(name, openai_url)[0] == _split(config.name or "default", openai_url)[0] and not name.startswith("local"):
+        return replace(config, name=name)
+    return ModelConfig(name, keep_warm=config.keep_warm, stall_timeout=config.stall_timeout)
+
+
+def _split(name: str, openai_url: str | None) -> tuple[str, str]:
+    """The provider, and the rest of the name."""
+    prefix, _, rest = name.partition("/")
+    if rest and catalog.is_provider(prefix):
+        return prefix, rest
+    return "openai" if openai_url else catalog.entry(name).get("litellm_provider", ""), name
 
 
 def _needs_responses_api(name: str, base_url: str | None) -> bool:

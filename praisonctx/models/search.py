@@ -19,7 +19,7 @@ def search_web(provider: str, url: str | None, keep_warm: float, query: str, can
     body = helper.wrap({"query": query, "search_provider": provider, "max_results": 8}, _TIMEOUT)
     try:
         with transport.request("/search", body, {}, _TIMEOUT * 2, cancel) as (response, _):
-            answer = json.loads(next(events(response)))
+            answer = json.loads(next(filter(None, events(response))))
     except (OSError, HTTPException) as error:
         raise ToolError(f"The search failed: {error}.") from error
     finally:

@@ -70,7 +70,10 @@ class Transport:
 
 
 def events(response: HTTPResponse) -> Iterator[bytes]:
-    """The data of each server-sent event, or the body of a server that does not stream."""
+    """The data of each server-sent event, or the body of a server that does not stream.
+
+    Each read also gives an empty item, so that the caller can keep time.
+    """
     pending = bytearray()
     plain = None
     while block := response.read1(65536):
@@ -82,6 +85,7 @@ def events(response: HTTPResponse) -> Iterator[bytes]:
         if not plain and b"\n" in block:
             *lines, pending = pending.split(b"\n")
             yield from (bytes(data) for line in lines if line.startswith(b"data:") and (data := line[5:].strip()))
+        yield b""
     if pending.strip():
         yield bytes(pending.strip().removeprefix(b"data:").strip())
 

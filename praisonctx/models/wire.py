@@ -3,41 +3,37 @@
 from binascii import b2a_base64
 from pathlib import Path
 
-from praisonctx.messages import AssistantMessage, Image, Json, Request, ToolMessage, UserMessage
+from blake3 import blake3
 
-_CACHE = {"cache_control": {"type": "ephemeral"}}
+from praisonctx.messages import AssistantMessage, Image, Json, Request, ToolMessage, UserMessage
+from praisonctx.text import encode
 
 
 def encode_request(request: Request, model: str, sees_images: bool) -> Json:
     """`model` decides whose reasoning is sent back."""
     messages: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
     pending: list[Image] = []  # a tool result cannot hold images, so they follow the step's last result
+    own = True  # whether the latest reply is this model's
     for message in request.messages:
+        if isinstance(message, AssistantMessage):
+            own = message.model == model
         if isinstance(message, ToolMessage):
-            messages.append({"role": "tool", "tool_call_id": message.call_id, "content": message.text})
+            messages.append({"role": "tool", "tool_call_id": _call_id(message.call_id, own), "content": message.text})
             pending += message.images
             continue
         if pending:
             messages.append(_user(UserMessage("The images that you read:", tuple(pending)), sees_images))
             pending = []
-        messages.append(_user(message, sees_images) if isinstance(message, UserMessage) else _assistant(message, model))
+        messages.append(_user(message, sees_images) if isinstance(message, UserMessage) else _assistant(message, own))
     if pending:
         messages.append(_user(UserMessage("The images that you read:", tuple(pending)), sees_images))
     tools = [{"type": "function", "function": tool} for tool in request.tools]
     return {"messages": messages, "tools": tools} if tools else {"messages": messages}
 
 
-def mark_for_caching(messages: list[Json], within_content: bool) -> None:
-    """Anthropic caches only up to a mark: we mark the instructions and the ends of this request and the last."""
-    replies = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
-    for at in {0, len(messages) - 1, *(at - 1 for at in replies[-1:])}:
-        message = messages[at]
-        if isinstance(message["content"], list):
-            message["content"][-1].update(_CACHE)
-        elif within_content:
-            message["content"] = [{"type": "text", "text": message["content"], **_CACHE}]
-        else:
-            message.update(_CACHE)
+def _call_id(call_id: str, own: bool) -> str:
+    """Another model's id may hold its signature, or break this one's rules. Nine letters and digits suit all."""
+    return call_id if own else blake3(encode(call_id)).hexdigest(5)[:9]
 
 
 def _user(message: UserMessage, sees_images: bool) -> Json:
@@ -54,13 +50,12 @@ def _image(image: Image) -> Json:
     return {"type": "image_url", "image_url": {"url": f"data:{image.mime_type};base64,{data}"}}
 
 
-def _assistant(message: AssistantMessage, model: str) -> Json:
-    own = message.model == model
+def _assistant(message: AssistantMessage, own: bool) -> Json:
     encoded: Json = {"role": "assistant", "content": message.text or None, **(message.opaque if own else {})}
     if message.calls:
         encoded["tool_calls"] = [
             {
-                "id": call.id,
+                "id": _call_id(call.id, own),
                 "type": "function",
                 "function": {"name": call.name, "arguments": call.arguments_json},
                 **(call.opaque if own else {}),

@@ -135,11 +135,11 @@ def _near_misses(context: ToolContext, file: Lines, pattern: str, start_line: in
 
 
 ARTIFACT_TOOLS = [
-    artifact_head,
-    artifact_tail,
+    artifact_search,
     artifact_grep,
     artifact_chunk,
+    artifact_head,
+    artifact_tail,
     artifact_toc,
-    artifact_search,
     artifact_list,
 ]

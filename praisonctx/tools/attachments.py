@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from contextlib import ExitStack
+from collections.abc import Generator
+from contextlib import closing
 from io import BufferedIOBase, BytesIO
 from typing import NamedTuple
 
@@ -28,18 +29,9 @@ class Attached(NamedTuple):
 def attach(source: Attachment, context: ToolContext) -> Attached:
     """A path, which counts from the workspace, or an open binary stream."""
     is_stream = isinstance(source, BufferedIOBase)
-    name = (
-        str(getattr(source, "name", "input")).strip("<>") if isinstance(source, BufferedIOBase) else os.fspath(source)
-    )
+    name = str(getattr(source, "name", "input")).strip("<>") if is_stream else str(source)
     try:
-        with ExitStack() as stack:
-            path = context.workspace.root / os.path.expanduser(name)
-            if isinstance(source, BufferedIOBase):
-                pieces = iter(lambda: source.read1(BLOCK), b"")
-            elif path.is_dir():
-                pieces = iter([b"\n".join(sorted(os.listdir(os.fsencode(path))))])
-            else:
-                pieces = context.workspace.reading(path.resolve(), stack.enter_context(path.open("rb")))
+        with closing(_pieces(source, context)) as pieces:
             reported = with_progress(
                 pieces, lambda size: context.emit(Notice("info", f"Reading {name}: {size} so far."))
             )
@@ -59,6 +51,16 @@ def attach(source: Attachment, context: ToolContext) -> Attached:
         context.emit(Notice("info", f"Stored {name} ({human_size(ref.size_bytes)}) as artifact {ref.id}."))
     text = response.result.removeprefix("\ufeff").removesuffix("\n")
     return Attached(f'<attachment name="{name}">\n{text}\n</attachment>')
+
+
+def _pieces(source: Attachment, context: ToolContext) -> Generator[bytes, None, None]:
+    if isinstance(source, BufferedIOBase):
+        yield from iter(lambda: source.read1(BLOCK), b"")
+    elif (path := context.workspace.root / os.path.expanduser(source)).is_dir():
+        yield b"\n".join(sorted(os.listdir(os.fsencode(path))))
+    else:
+        with path.open("rb") as file:
+            yield from context.workspace.reading(path.resolve(), file)
 
 
 def named_stream(name: str, text: str) -> BytesIO:

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Annotated
 
 from praisonctx.context.artifacts import ArtifactRef
-from praisonctx.context.kinds import LISTING
+from praisonctx.context.explore import page
+from praisonctx.context.kinds import LISTING, is_text, mime_type
+from praisonctx.context.lines import Lines
 from praisonctx.context.store import require_count
 from praisonctx.errors import ToolError
 from praisonctx.placeholders import PLACEHOLDER
@@ -32,19 +34,17 @@ def file_read(
             return _listing(found, context)
         if found.exists() and not found.is_file():
             raise ToolError(f"{path} is not a regular file.")
-        whole = offset is None and limit is None
-        # Even a range comes from the redacted whole: part of a private key does not look like one.
-        capture = context.capture(context.workspace.name(found), hidden=not whole)
-        if not whole:
-            capture.on_disk()
+        name = context.workspace.name(found)
         with found.open("rb") as file:
-            content = capture.copy(context.workspace.reading(found, file), context.cancel)
-    if isinstance(content, ArtifactRef) and content.mime_type in IMAGE_TYPES:
+            pieces = context.workspace.reading(found, file)
+            if (offset, limit) != (None, None) and is_text(mime_type(file.peek(2048)[:2048])):
+                return _range(pieces, max(offset or 1, 1), _DEFAULT_LIMIT if limit is None else limit, context)
+            content = context.capture(name).copy(pieces, context.cancel)
+    if not isinstance(content, ArtifactRef):
+        return ToolResponse(content or "(empty file)", name=name)
+    if content.mime_type in IMAGE_TYPES:
         return ToolResponse(f"The image {path} follows.", images=(as_image(content, path, context),))
-    if whole or not isinstance(content, ArtifactRef):
-        advice = "Too large to show whole; offset and limit read a part." if isinstance(content, ArtifactRef) else ""
-        return ToolResponse(content or "(empty file)", advice, name=context.workspace.name(found))
-    return _range(content, max(offset or 1, 1), _DEFAULT_LIMIT if limit is None else limit, context)
+    return ToolResponse(content, "Too large to show whole; offset and limit read a part." * is_text(content.mime_type))
 
 
 @tool(effect="edit", idempotent=True)
@@ -81,19 +81,31 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
     with _explained(path, context):
         found = context.workspace.locate(path)
         diff = context.workspace.write(found, change)
+    if not diff:
+        raise ToolError("Nothing changed: old and new differ only in white space that the file does not have.")
     name = context.workspace.name(found)
     return ToolResponse(f"Edited {name} ({plural(places, 'place')}).", changed=(name,), diff=diff)
 
 
-def _range(ref: ArtifactRef, first: int, limit: int, context: ToolContext) -> ToolResponse:
-    from praisonctx.context.explore import page
+def _range(pieces: Iterator[bytes], first: int, limit: int, context: ToolContext) -> ToolResponse:
+    """Cut from a redacted copy of the whole, since part of a private key does not look like one."""
+    from tempfile import NamedTemporaryFile
 
     require_count("limit", limit)
-    with context.store.open(ref) as file:
-        start, end = file.span(first, first)
-        huge = end - start > min(context.allowance) // 2
-        resume = f"artifact_chunk artifact={ref.id} start_line={{line}}" if huge else "file_read offset={line}"
-        return context.paged(lambda room: page(file, first, first + max(limit, 1) - 1, room, resume))
+    stream = context.store.redactor.stream()
+    with NamedTemporaryFile() as copy:
+        for piece in pieces:
+            context.cancel.check()
+            copy.write(stream.feed(piece))
+        copy.write(stream.feed(b"", final=True))
+        copy.flush()
+        with Lines(copy.name) as file:
+            start, end = file.span(first, first)
+            resume = "file_read offset={line}"
+            if end - start > min(context.allowance) // 2:  # only an artifact can be paged within a line
+                ref = context.store.store_stream(data[:length] for _, data, length in file.blocks())
+                resume = f"artifact_chunk artifact={ref.id} start_line={{line}}"
+            return context.paged(lambda room: page(file, first, first + max(limit, 1) - 1, room, resume))
 
 
 def _listing(folder: Path, context: ToolContext) -> ToolResponse:

@@ -9,6 +9,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterable, Iterator
+from types import ModuleType
 from typing import Any
 
 _channel = socket.socket(fileno=os.dup(0)).makefile("rwb")
@@ -89,12 +90,9 @@ def run(code: str, variables: dict[str, Any]) -> bool:
 def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     sys.path.insert(0, os.getcwd())
-    variables = {
-        "__name__": "__main__",
-        "artifact": Artifact,
-        "llm_query": llm_query,
-        "llm_query_batched": llm_query_batched,
-    }
+    module = sys.modules["__main__"] = ModuleType("__main__")  # a real one, so that what it defines can be pickled
+    variables = vars(module)
+    variables.update(artifact=Artifact, llm_query=llm_query, llm_query_batched=llm_query_batched)
     code = json.loads(_channel.readline())["value"]
     while True:
         succeeded = run(code, variables)

@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import os
-import threading
 from base64 import b64decode
-from collections.abc import Coroutine
-from concurrent.futures import CancelledError
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from tempfile import TemporaryFile
+from typing import Any, TextIO
 
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, ConnectionClosedError, StdioServerParameters, types
 
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import Interrupted, ToolError
 from praisonctx.messages import Json
 from praisonctx.text import one_line
+from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.results import as_image
 from praisonctx.tools.tool import ToolContext, ToolResponse
 
 _START_TIMEOUT = 30
+_STOP_TIMEOUT = 10
 _CALL_TIMEOUT = 300
 _LARGEST_EVENT = 256 * 2**20
-Result = TypeVar("Result")
 
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # we report its failures ourselves
 
@@ -37,9 +35,7 @@ class Servers:
         self._clients: dict[str, Client] = {}
         self._holders: dict[str, asyncio.Task[None]] = {}
         self._closing = asyncio.Event()
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
+        self._loop = EventLoop()
 
     def connect(self, configs: dict[str, Json], folder: Path, cancel: CancelToken) -> dict[str, str]:
         """Start the servers that have not been tried, and give the failures among them."""
@@ -48,16 +44,18 @@ class Servers:
         async def start_all() -> None:
             await asyncio.gather(*(self._start(name, config, folder) for name, config in new.items()))
 
-        self._wait(start_all(), cancel)
+        self._loop.wait(start_all(), cancel)
         return {name: why for name, why in self.failed.items() if name in new}
 
     def call(self, name: str, arguments: Json, context: ToolContext) -> ToolResponse:
         server, _, tool = name.partition("/")
         try:
-            result = self._wait(self._clients[server].call_tool(tool, arguments, _CALL_TIMEOUT), context.cancel)
+            result = self._loop.wait(self._clients[server].call_tool(tool, arguments, _CALL_TIMEOUT), context.cancel)
         except Interrupted:
             raise
         except Exception as error:
+            if isinstance(error, ConnectionClosedError):
+                self._forget(server)
             raise ToolError(f"The MCP server {server} failed: {_reason(error)}") from error
         texts, images = [], []
         for part in result.content:
@@ -77,21 +75,22 @@ class Servers:
             for name, holder in self._holders.items():
                 if name not in self._clients:
                     holder.cancel()
-            await asyncio.gather(*self._holders.values(), return_exceptions=True)
+            if self._holders:
+                await asyncio.wait(self._holders.values(), timeout=_STOP_TIMEOUT)
 
-        with suppress(TimeoutError):
-            asyncio.run_coroutine_threadsafe(finish(), self._loop).result(10)
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
+        self._loop.wait(finish(), CancelToken())
         self._loop.close()
 
-    def _wait(self, work: Coroutine[Any, Any, Result], cancel: CancelToken) -> Result:
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            with cancel.on_cancel(future.cancel):
-                return future.result()
-        except CancelledError:
-            raise Interrupted("Interrupted.") from None
+    def _forget(self, name: str) -> None:
+        """So that the next use starts it again."""
+
+        async def end() -> None:
+            self._holders[name].cancel()
+            await asyncio.wait([self._holders.pop(name)], timeout=_STOP_TIMEOUT)
+
+        self._loop.wait(end(), CancelToken())
+        del self._clients[name]
+        self.tools = {full: tool for full, tool in self.tools.items() if not full.startswith(f"{name}/")}
 
     async def _start(self, name: str, config: Json, folder: Path) -> None:
         ready = asyncio.Event()
@@ -104,9 +103,10 @@ class Servers:
 
     async def _hold(self, name: str, config: Json, folder: Path, ready: asyncio.Event) -> None:
         """The SDK's connections must be closed by the task that opened them."""
+        complaints = TemporaryFile("w+", errors="replace")  # noqa: SIM115
         try:
             async with AsyncExitStack() as stack:
-                client = await stack.enter_async_context(Client(await _transport(config, folder, stack)))
+                client = await stack.enter_async_context(Client(await _transport(config, folder, complaints, stack)))
                 cursor = None
                 while page := await client.list_tools(cursor=cursor):
                     self.tools |= {f"{name}/{tool.name}": tool for tool in page.tools}
@@ -116,19 +116,21 @@ class Servers:
                 ready.set()
                 await self._closing.wait()
         except Exception as error:
-            self.failed[name] = _reason(error)
+            complaints.seek(0)
+            self.failed[name] = " ".join([_reason(error), *complaints.read(2**20).strip().splitlines()[-2:]])[:1000]
         finally:
+            complaints.close()
             ready.set()
 
 
-async def _transport(config: Json, folder: Path, stack: AsyncExitStack) -> Any:
+async def _transport(config: Json, folder: Path, complaints: TextIO, stack: AsyncExitStack) -> Any:
     if "command" in config:
         from mcp.client.stdio import stdio_client
 
         server = StdioServerParameters(
             command=config["command"], args=config.get("args", []), env=config.get("env"), cwd=config.get("cwd", folder)
         )
-        return stdio_client(server, errlog=stack.enter_context(open(os.devnull, "w")))
+        return stdio_client(server, errlog=complaints)
     if config.get("type") == "sse":
         from mcp.client.sse import sse_client
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 import threading
 from functools import cache
 from pathlib import Path
@@ -17,10 +16,13 @@ from praisonctx.errors import ToolError
 from praisonctx.placeholders import redacted
 from praisonctx.text import decode, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
-from praisonctx.workspace.git import in_repository, start_git
+from praisonctx.workspace.git import start_git
 
 _TIMEOUT = 60
-_KEY_LINE = re.compile(rb"(?m)^([^\n:]+)(:\d+:[ \t\"']*)[A-Za-z0-9+/]{40,}=*")
+_GREP = ["grep", "--no-index", "--no-color", "--no-column", "--no-full-name", "--no-textconv"]
+# The files that lack a text which none has. Unlike ls-files, this enters nested repositories and needs none.
+_LIST = [*_GREP, "--files-without-match", "--fixed-strings", "-e", os.urandom(16).hex()]
+_KEY_LINE = re.compile(rb"(?m)^([^\n:]+)(:\d+:[ \t\"']*)(?:[A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9+/]++=+\r?$)")
 
 
 @tool(effect="read")
@@ -39,44 +41,28 @@ def file_search(
     hidden = [] if workspace.mode == "full" else workspace.bounds.hidden
     pathspecs = _pathspecs(os.path.relpath(place, folder), glob if place.is_dir() else "")
     pathspecs += [f":(exclude,literal){item.relative_to(folder)}" for item in hidden if place in item.parents]
-    # Ignore rules are for what lies below: a place that was asked for by name is searched even if ignored.
-    for ignoring in (["--exclude-standard"], []):
-        capture = context.capture(mime_type=LISTING)
-        command = _grep(pattern) if pattern else _list(folder, context)
-        count = _run(start_git(folder, *command, *ignoring, "--", *pathspecs), folder, capture, context)
-        if count or place == folder or not _is_ignored(place, folder, context):
-            break
+    capture = context.capture(mime_type=LISTING)
+    command = _grep(pattern) if pattern else _LIST
+    count = _run([*command, "--exclude-standard", "--", *pathspecs], folder, capture, context)
+    if not count and place != folder and _is_ignored(place, folder):  # but it was asked for by name
+        count = _run([*command, "--", *pathspecs], folder, capture, context)
     where = "" if folder == workspace.root else f" in {folder}"
     title = f"{plural(count, 'matching line' if pattern else 'file')}{where}"
     return ToolResponse(capture.finish(), title)
 
 
 def _grep(pattern: str) -> list[str]:
-    syntax = "--fixed-strings" if re.fullmatch(r"[\w ]+", pattern) else "--perl-regexp"
-    plain = ["--no-color", "--no-column", "--no-full-name", "--no-textconv"]
-    return ["grep", "--no-index", "-I", "--line-number", *plain, syntax, "-e", pattern]
+    if re.fullmatch(r"[\w ]+", pattern):
+        return [*_GREP, "-I", "--line-number", "--fixed-strings", "-e", pattern]
+    return [*_GREP, "-I", "--line-number", "--perl-regexp", "-e", f"(*ANYCRLF){pattern}" if "$" in pattern else pattern]
 
 
-def _list(folder: Path, context: ToolContext) -> list[str]:
-    return [*_repository(folder, context), "ls-files", "--cached", "--others"]
-
-
-def _is_ignored(place: Path, folder: Path, context: ToolContext) -> bool:
-    return bool(
-        start_git(folder, *_repository(folder, context), "check-ignore", "--no-index", str(place)).communicate()[0]
-    )
-
-
-def _repository(folder: Path, context: ToolContext) -> list[str]:
-    """Outside a repository, git is lent an empty one."""
-    if in_repository(folder):
-        return ["-c", "safe.directory=*"]
-    empty = context.workspace.bounds.own_temporary / "git"
-    for name in ("objects", "refs"):
-        (empty / name).mkdir(parents=True, exist_ok=True)
-    if not (empty / "HEAD").exists():
-        (empty / "HEAD").write_text("ref: refs/heads/main\n")
-    return [f"--git-dir={empty}", "--work-tree=."]
+def _is_ignored(place: Path, folder: Path) -> bool:
+    with start_git(folder, *_LIST, "--exclude-standard", "--", f":(literal){place.relative_to(folder)}") as git:
+        assert git.stdout
+        is_empty = not git.stdout.read(1)
+        git.kill()
+    return is_empty
 
 
 def _pathspecs(place: str, glob: str) -> list[str]:
@@ -91,7 +77,8 @@ def _pathspecs(place: str, glob: str) -> list[str]:
     return [f":(glob){prefix}**/{glob.removeprefix('./').lstrip('/')}"]
 
 
-def _run(git: subprocess.Popen[bytes], folder: Path, capture: Capture, context: ToolContext) -> int:
+def _run(arguments: list[str], folder: Path, capture: Capture, context: ToolContext) -> int:
+    git = start_git(folder, *arguments)
     assert git.stdout and git.stderr
     timer = threading.Timer(_TIMEOUT, git.kill)
     complaints: list[bytes] = []

@@ -38,9 +38,11 @@ class Signature:
         parameters = [
             parameter
             for parameter in inspect.signature(function).parameters.values()
-            if parameter.name not in self.injected
+            if parameter.name not in (*self.injected, *getattr(function, "keywords", ()))
             and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         ]
+        self._function = function
+        self._positional = [item for item in parameters if item.kind is item.POSITIONAL_ONLY]
         self._hints = {parameter.name: hints.get(parameter.name, Any) for parameter in parameters}
         self._required = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
 
@@ -52,7 +54,12 @@ class Signature:
             schema["properties"][name]["description"] = self._notes[name]
         return {**schema, "$defs": definitions} if definitions else schema
 
-    def bind(self, arguments: Json) -> Json:
+    def call(self, arguments: Json, injected: object) -> Any:
+        named = self._bind(arguments)
+        first = [named.pop(parameter.name, parameter.default) for parameter in self._positional]
+        return self._function(*first, **dict.fromkeys(self.injected, injected), **named)
+
+    def _bind(self, arguments: Json) -> Json:
         """The arguments as the function expects them. Models send null for what they mean to leave out."""
         arguments = {self._meant(name, arguments): value for name, value in arguments.items()}
         unknown = [name for name in arguments if name not in self._hints]
@@ -89,7 +96,7 @@ def _schema(hint: Any, definitions: Json) -> Json:
         return arguments[1]
     if origin is Literal and type(arguments[0]) in _SCALARS:
         return {"type": _SCALARS[type(arguments[0])], "enum": list(arguments)}
-    if origin is list:
+    if origin is list and arguments:
         return {"type": "array", "items": _schema(arguments[0], definitions)}
     if origin is None and hint in _SCALARS:
         return {"type": _SCALARS[hint]}

@@ -65,9 +65,9 @@ class ToolContext:
     sees_images: Callable[[], bool]
     request: Callable[[], str]  # what the user asked for
 
-    def capture(self, name: str = "", mime_type: str = "", hidden: bool = False) -> Capture:
+    def capture(self, name: str = "", mime_type: str = "") -> Capture:
         """A sink for output of any size: it redacts, and moves to disk what outgrows the allowance."""
-        metadata = ArtifactMetadata(tool_name=self.tool_name, name=name, mime_type=mime_type, hidden=hidden)
+        metadata = ArtifactMetadata(tool_name=self.tool_name, name=name, mime_type=mime_type)
         return Capture(self.store, metadata, self.allowance.max_bytes)
 
     def paged(self, render: Callable[[int], str]) -> ToolResponse:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -55,8 +55,7 @@ class Toolbox:
             raise ToolError(request.problem)
         if not (tool := self.tools.get(request.tool_name)):
             raise ToolError(f"There is no tool {request.tool_name!r}. The tools are: {', '.join(self.tools)}.")
-        arguments = tool.signature.bind(request.arguments)
-        return tool.function(**dict.fromkeys(tool.signature.injected, request.context), **arguments)
+        return tool.signature.call(request.arguments, request.context)
 
 
 def _through(layer: Middleware, call_next: CallNext, request: ToolRequest) -> Any:
@@ -68,7 +67,9 @@ def _contained(call: Callable[[ToolRequest], Any], request: ToolRequest) -> Tool
     try:
         value = call(request)
         if not isinstance(value, ToolResponse | str) and inspect.isawaitable(value):
-            value = next(in_parallel([partial(_await, value)], request.context.cancel))
+            from praisonctx.tools.event_loop import EventLoop
+
+            value = request.context.resources.get(EventLoop).wait(value, request.context.cancel)
     except (Interrupted, LimitError):
         raise
     except PraisonError as error:
@@ -76,16 +77,6 @@ def _contained(call: Callable[[ToolRequest], Any], request: ToolRequest) -> Tool
     except Exception as error:
         return ToolResponse(f"Error: {type(error).__name__}: {error}", failed=True)
     return value if isinstance(value, ToolResponse) else ToolResponse(value)
-
-
-def _await(value: Awaitable[Any]) -> Any:
-    """On a thread of its own, since the caller's may be running an event loop."""
-    import asyncio
-
-    async def wait() -> Any:
-        return await value
-
-    return asyncio.run(wait())
 
 
 def _copied(value: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin, urlsplit
@@ -59,6 +60,7 @@ def search_tool(search: Callable[[str, CancelToken], list[Json]]) -> Tool:
 
 def _get(url: str) -> tuple[int, Message, bytes]:
     """An opener with no handler for redirects or errors gives every response as it comes."""
+    from gzip import GzipFile
     from http.client import HTTPException
     from urllib import request
 
@@ -68,8 +70,11 @@ def _get(url: str) -> tuple[int, Message, bytes]:
     opener.addheaders = [("User-Agent", f"praisonctx/{__version__}"), ("Accept", "text/markdown, text/html, */*")]
     try:
         with opener.open(quote(url, safe="%/:?#[]@!$&'()*+,;="), timeout=_TIMEOUT) as response:
-            body = response.read(_MOST_BYTES + 1)
-    except (OSError, HTTPException) as error:
+            packed = response.headers.get("Content-Encoding") == "gzip"  # some servers do so unasked
+            body = (GzipFile(fileobj=response) if packed else response).read(_MOST_BYTES + 1)
+            if response.length and not packed and len(body) <= _MOST_BYTES:
+                raise ConnectionError("the page was cut short")
+    except (OSError, EOFError, HTTPException) as error:
         raise ToolError(f"Could not fetch {url}: {getattr(error, 'reason', error)}.") from error
     if len(body) > _MOST_BYTES:
         raise ToolError(f"{url} is larger than {human_size(_MOST_BYTES)}, the most that web_fetch takes.")
@@ -78,8 +83,9 @@ def _get(url: str) -> tuple[int, Message, bytes]:
 
 def _readable(body: bytes, headers: Message, url: str) -> str | bytes:
     if "html" not in headers.get_content_type() or len(body) > _MOST_HTML_BYTES:
-        charset = headers.get_content_charset()
-        return body.decode(charset, errors="replace") if charset else body
+        with suppress(LookupError):  # no charset, or one that does not exist
+            return body.decode(headers.get_content_charset() or "unknown", errors="replace")
+        return body
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
@@ -87,5 +93,6 @@ def _readable(body: bytes, headers: Message, url: str) -> str | bytes:
     for clutter in page(["script", "style", "noscript", "svg", "template"]):
         clutter.decompose()
     for link in page("a", href=True):
-        link["href"] = urljoin(url, str(link["href"]))
+        with suppress(ValueError):
+            link["href"] = urljoin(url, str(link["href"]))
     return MarkdownConverter(heading_style="ATX", escape_underscores=False).convert_soup(page).strip()

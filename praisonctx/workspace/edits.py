@@ -23,6 +23,7 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> tuple[bytes
     """The new content, and the number of places changed."""
     if not old or old == new:
         raise ToolError("old and new are the same." if old else "old is empty. To make a whole file, use file_write.")
+    _refuse_utf_16(data)
     text = data.decode(errors="surrogateescape")
     if old.replace("\r\n", "\n") != new.replace("\r\n", "\n"):
         old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
@@ -40,7 +41,7 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> tuple[bytes
     for match in matches:
         parts += [
             text[at : match.start(1)],
-            added if "\r" in old else added.replace("\n", _ending(text, match.start(1))),
+            added if "\r" in old or "\n" not in added else added.replace("\n", _ending(text, match.start(1))),
         ]
         at = match.end(1)
     return _encoded("".join([*parts, text[at:]]), data), len(matches)
@@ -48,7 +49,9 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> tuple[bytes
 
 def rewrite(data: bytes | None, content: str) -> bytes:
     """`content` as the file's new whole, with the BOM and the Windows line endings that it had."""
-    if data and b"\r\n" in data and data.count(b"\n") == data.count(b"\r\n"):
+    _refuse_utf_16(data or b"")
+    converts = data is not None and data.replace(b"\r\n", b"\n") == encode(content)  # the endings are the change
+    if data and not converts and 0 < data.count(b"\n") == data.count(b"\r\n"):
         content = re.sub(r"\r?\n", "\r\n", content)
     if data and data.startswith(_BOM.encode()):
         content = _BOM + content.removeprefix(_BOM)
@@ -105,6 +108,11 @@ def unified_diff(path: str, old: bytes | None, new: bytes | None) -> str:
     return title + "".join(row if row.endswith("\n") else row + "\n" for row in moved)
 
 
+def _refuse_utf_16(data: bytes) -> None:
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise ToolError("Not written: the file is UTF-16. Convert it with iconv, change it, and convert it back.")
+
+
 def _pattern(text: str) -> str:
     def widened(match: re.Match[str]) -> str:
         if match[0] == "\\\n":
@@ -126,6 +134,10 @@ def _replace_loosely(text: str, old: str, new: str) -> str:
     """Match whole lines whatever their white space, and indent the new ones as the file does."""
     bom = _BOM * text.startswith(_BOM)
     lines = text.removeprefix(_BOM).split("\n")
+    while old.startswith("\n") and new.startswith("\n"):
+        old, new = old[1:], new[1:]
+    while old.endswith("\n") and new.endswith("\n"):
+        old, new = old[:-1], new[:-1]
     wanted = old.strip("\n").split("\n")
     keys, sought = [line.split() for line in lines], [line.split() for line in wanted]
     places = [at for at, key in enumerate(keys) if key == sought[0] and keys[at : at + len(sought)] == sought]
@@ -141,7 +153,7 @@ def _replace_loosely(text: str, old: str, new: str) -> str:
         raise NotFound("old is indented differently from the file.")
     unchanged = {ours: theirs.rstrip("\r") for ours, theirs in zip(wanted, found, strict=True)}
     carriage = "\r" * (_ending("\n".join([*lines[: places[0] + 1], ""][-3:]), 0) == "\r\n")
-    added = [unchanged.get(line) or _reindented(line, indents) for line in new.strip("\n").split("\n")] if new else []
+    added = [unchanged.get(line) or _reindented(line, indents) for line in new.split("\n")] if new else []
     added = [line + carriage for line in added[:-1]] + [line + "\r" * found[-1].endswith("\r") for line in added[-1:]]
     return bom + "\n".join([*lines[: places[0]], *added, *lines[places[0] + len(wanted) :]])
 
@@ -182,9 +194,9 @@ def _encoded(text: str, original: bytes) -> bytes:
         raise ToolError(
             f"Not written: the file is not UTF-8, and {_UNREADABLE} would replace its bytes. Edit around them."
         )
-    try:  # with no UTF-8 letter in it, the file is in a one-byte encoding, and new letters follow suit
-        return text.encode(
-            "utf-8" if re.search("[\x80-\udc7f\udd00-\U0010ffff]", had) else "latin-1", "surrogateescape"
-        )
-    except UnicodeEncodeError as error:
-        raise ToolError(f"Not written: the file is not UTF-8, and cannot hold {text[error.start]!r}.") from error
+    # Stray bytes that stand alone mean a one-byte encoding, which new letters follow. Of any other we cannot be sure.
+    is_latin = not re.search("[\x80-\udc7f\udd00-\U0010ffff]|[\udc80-\udcff]{3}", had)
+    added = set(text) - set(had)
+    if unfit := [letter for letter in added if ord(letter) > (0xFF if is_latin else 0x7F)]:
+        raise ToolError(f"Not written: the file is not UTF-8, and may not be able to hold {unfit[0]!r}.")
+    return text.encode("latin-1" if is_latin else "utf-8", "surrogateescape")

@@ -71,7 +71,11 @@ def _bubblewrap(bounds: Bounds, writable: bool, protected: list[Path]) -> list[s
     mounts += [("--tmpfs", path) if path.is_dir() else ("--ro-bind", os.devnull, path) for path in hidden]
     mounts.append(("--ro-bind-try", bounds.artifacts, bounds.artifacts))
     mounts += [("--remount-ro", path) for path in (*hidden, Path("/run")) if path.is_dir()]
-    isolation = ["--unshare-all", "--cap-drop", "ALL", "--as-pid-1", "--new-session"]
+    isolation = ["--unshare-all", "--cap-drop", "ALL"]
+    if os.geteuid() == 0 != bounds.root.stat().st_uid:  # as in a container; in a user namespace we could not write
+        isolation[:1] = ["--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts"]
+        isolation += ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
+    isolation += ["--as-pid-1", "--new-session"]
     return [*isolation, *(str(word) for mount in mounts for word in mount), "--"]
 
 

@@ -7,11 +7,11 @@ import shutil
 import stat
 import subprocess
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from praisonctx.workspace.git import ignored_folders, in_repository
+from praisonctx.workspace.git import ignored_among, in_repository
 
 MAX_ENTRIES = 500_000
 CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"))
@@ -82,19 +82,38 @@ def bulky_folders(root: Path, sizes: dict[str, int]) -> set[str]:
     """The ignored folders that hold too much of `sizes` to be worth a copy."""
     if len(sizes) <= BULKY_FILES and sum(sizes.values()) <= BULKY_BYTES:
         return set()
-    tracked = in_repository(root) and shutil.which("git")
-    ignored = set(ignored_folders(root) if tracked else ())
-    names = _DEPENDENCIES if tracked else _USUALLY_IGNORED
+    is_ignored = _ignored_test(root, {folder for path in sizes for folder in parents(path)})
     files: Counter[str] = Counter()
     weight: Counter[str] = Counter()
     for path, size in sizes.items():
-        outermost = next(
-            (folder for folder in parents(path) if folder in ignored or folder.rpartition("/")[2] in names), None
-        )
+        outermost = next(filter(is_ignored, parents(path)), None)
         if outermost:
             files[outermost] += 1
             weight[outermost] += size
     return {folder for folder in files if files[folder] > BULKY_FILES or weight[folder] > BULKY_BYTES}
+
+
+def still_bulky(root: Path, folders: set[str]) -> set[str]:
+    return {folder for folder in filter(_ignored_test(root, folders), folders) if _holds_much(root / folder)}
+
+
+def _holds_much(folder: Path) -> bool:
+    count = size = 0
+    for parent, folders, files in os.walk(folder):
+        count += len(folders) + len(files)
+        with suppress(OSError):
+            size += 0 if count > BULKY_FILES else sum(os.lstat(f"{parent}/{name}").st_size for name in files)
+        if count > BULKY_FILES or size > BULKY_BYTES:
+            return True
+    return False
+
+
+def _ignored_test(root: Path, folders: set[str]) -> Callable[[str], bool]:
+    """Without git to ask, the usual names decide."""
+    has_git = bool(folders) and in_repository(root) and shutil.which("git")
+    ignored = ignored_among(root, folders) if has_git else set()
+    names = _DEPENDENCIES if has_git else _USUALLY_IGNORED
+    return lambda folder: folder in ignored or folder.rpartition("/")[2] in names
 
 
 def parents(path: str) -> Iterable[str]:
@@ -106,5 +125,5 @@ def parents(path: str) -> Iterable[str]:
 
 def changed_since(folder: Path, marker: Path) -> bool:
     skip_caches = [word for name in CACHES for word in ("-name", name, "-prune", "-o")]
-    command = ["find", str(folder), *skip_caches, "!", "-type", "d", "-cnewer", str(marker), "-print", "-quit"]
+    command = ["find", str(folder), *skip_caches, "-cnewer", str(marker), "-print", "-quit"]
     return bool(subprocess.run(command, capture_output=True, check=False).stdout)

@@ -15,7 +15,6 @@ from blake3 import blake3
 
 from praisonctx.errors import StorageError
 from praisonctx.paths import make_private_dir
-from praisonctx.workspace.tree import stamp
 
 FORMAT = 1
 NOT_KEPT = "?"  # starts the digest of content that is not in the vault
@@ -29,7 +28,7 @@ _SCHEMA = f"""
         id INTEGER PRIMARY KEY, title TEXT, time REAL, running_until REAL, undone INT DEFAULT 0);
     CREATE TABLE IF NOT EXISTS changes (
         prompt INT, path BLOB, old_mode INT, old_digest TEXT, old_inode INT, new_mode INT, new_digest TEXT,
-        new_inode INT, PRIMARY KEY (prompt, path));
+        new_inode INT, follows_user INT, PRIMARY KEY (prompt, path));
     PRAGMA user_version = {FORMAT};
 """
 
@@ -52,11 +51,20 @@ class Version(NamedTuple):
     def is_kept(self) -> bool:
         return not self.digest.startswith(NOT_KEPT)
 
+    def is_moved(self, other: Version) -> bool:
+        """For content that is not kept. A rename changes neither its size nor its mtime."""
+        return self.inode == other.inode and self.digest.partition("/")[0] == other.digest.partition("/")[0]
+
 
 class Change(NamedTuple):
     path: str
     old: Version
     new: Version
+    follows_user: bool = False  # the user changed the file in mid-prompt, and `old` is their version
+
+    @property
+    def involves_a_file(self) -> bool:
+        return any(version.mode and not version.is_folder for version in (self.old, self.new))
 
 
 class Vault:
@@ -85,7 +93,8 @@ class Vault:
             found = os.lstat(path)
         except OSError:
             return Version()
-        digest = "" if stat.S_ISDIR(found.st_mode) else f"{NOT_KEPT}{stamp(found)}"
+        has_content = not (stat.S_ISDIR(found.st_mode) or stat.S_ISFIFO(found.st_mode))
+        digest = f"{NOT_KEPT}{found.st_size}-{found.st_mtime_ns}/{found.st_ctime_ns}" * has_content
         try:
             if stat.S_ISLNK(found.st_mode):
                 digest = self._keep(os.fsencode(os.readlink(path)))
@@ -104,17 +113,20 @@ class Vault:
 
     def changes(self, prompt: int) -> list[Change]:
         rows = self.db.execute("SELECT * FROM changes WHERE prompt = ? ORDER BY path", (prompt,))
-        return [Change(os.fsdecode(row[1]), Version(*row[2:5]), Version(*row[5:])) for row in rows]
+        return [Change(os.fsdecode(row[1]), Version(*row[2:5]), Version(*row[5:8]), bool(row[8])) for row in rows]
 
     def record(self, prompt: int, change: Change) -> None:
         """Extend the prompt's change to this path. If the user changed it in between, theirs is the old version."""
         key = (prompt, os.fsencode(change.path))
         row = self.db.execute("SELECT * FROM changes WHERE prompt = ? AND path = ?", key).fetchone()
-        old = Version(*row[2:5]) if row and Version(*row[5:]).same(change.old) else change.old
-        if old.same(change.new):
+        continues = row and Version(*row[5:8]).same(change.old)
+        old, follows_user = (Version(*row[2:5]), row[8]) if continues else (change.old, bool(row))
+        if old.same(change.new) and not follows_user:
             self.db.execute("DELETE FROM changes WHERE prompt = ? AND path = ?", key)
         else:
-            self.db.execute("REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*key, *old, *change.new))
+            self.db.execute(
+                f"REPLACE INTO changes VALUES ({', '.join('?' * 9)})", (*key, *old, *change.new, follows_user)
+            )
 
     def forget_before(self, time: float) -> None:
         with self.transaction():

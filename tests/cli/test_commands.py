@@ -83,7 +83,7 @@ def test_every_slash_command_answers(model, praisonai):
         "/help": "/undo",
         "Write a": "Made.",
         "/diff": "+one",
-        "/undo": "restored a",
+        "/undo": "removed a",
         "/plan Split utils": "Planned.",
         "/plan": "○ Split it",
         "/cost": "Cost: unknown",

@@ -139,7 +139,7 @@ def test_another_folder_can_be_the_workspace(model, praisonai, tmp_path):
     model.script(call("file_write", path="made", content=""), "Done.")
     praisonai("-C", tmp_path / "other", "-f", "here.txt", 'Use @"notes with space.txt" and @decorator.')
     assert all(text in model.requests[0]["messages"][-1]["content"] for text in ("from here", "from the workspace"))
-    assert "restored made" in praisonai("-C", tmp_path / "other", "undo").stdout
+    assert "removed made" in praisonai("-C", tmp_path / "other", "undo").stdout
 
 
 def test_an_image_is_stored_once_and_sent_to_a_model_that_sees(model, praisonai, home):

@@ -44,6 +44,19 @@ PLACES = [
     "https://example.com/?access_token={}&page=2",
     "//registry.example.com/:_authToken={}",
     "<password>{}</password>",
+    "DB_PASSWORD_PROD={}",
+    "API_KEY_2={}",
+    "STRIPE_KEY={}",
+    "pass: {}",
+    "Uid=a;Pwd={};",
+    'API_KEY: str = "{}"',
+    'const token: string = "{}";',
+    "define('DB_PASSWORD', '{}');",
+    "  - name: DB_PASSWORD\n    value: {}",
+    "ENV API_KEY {}",
+    "curl -u admin:{} x",
+    "https://{}@example.com/repo.git",
+    "Cookie: a=1; session={}",
     "machine example.com login me password {}",
 ]
 ORDINARY = [
@@ -68,6 +81,13 @@ ORDINARY = [
     'if token == "abcdef123456": pass',
     'HEADER = "-----BEGIN RSA PRIVATE KEY-----"\nsome_function_call()',
     "PWD=/home/me/project",
+    '"generate-password": "^1.7.1", "password": "Wachtwoord"',
+    "API_KEY=get_key()",
+    "SECRET_KEY=settings.SECRET_KEY",
+    "  password: userInput",
+    "USE_AUTH=disabled",
+    "password: !vault |",
+    "TOKEN_URL=https://example.com/token",
 ]
 
 
@@ -87,7 +107,7 @@ def test_a_known_token_is_hidden_anywhere(token, place):
 @pytest.mark.parametrize("place", PLACES)
 def test_a_value_is_hidden_where_secrets_go(place):
     hidden = Redactor().text(place.format(fake(24)))
-    assert hidden in {place.format(f"[REDACTED:{kind}]") for kind in ("secret", "password", "auth")}
+    assert hidden in {place.format(f"[REDACTED:{kind}]") for kind in ("secret", "password", "auth", "cookie")}
 
 
 @pytest.mark.parametrize(
@@ -95,6 +115,9 @@ def test_a_value_is_hidden_where_secrets_go(place):
     [
         "DB_PASSWORD=hunter2",
         "password: swordfish",
+        "password: supersecret",
+        "password: MySecretPass1",
+        "SECRET_KEY='a1%(b$(c_9x!k2@m'",
         '"password": "supersecret123"',
         "PASSWORD='two words!'",
         "API_KEY=supersecretvalue",

@@ -10,7 +10,7 @@ from praisonctx import Agent, ProviderError, coding_tools
 from praisonctx.paths import socket_dir
 from tests.helpers import BUGGY, eventually, fake, repository, write
 from tests.models import providers
-from tests.scripted import call, error, fix_the_bug
+from tests.scripted import Raw, call, chunk, error, fix_the_bug
 
 CLAUDE = "anthropic/claude-sonnet-5-5"
 FORMATS = {
@@ -91,7 +91,7 @@ def test_gemini_gets_its_thought_signature_back(model):
 def test_responses_gets_its_encrypted_reasoning_back(model):
     model.script(providers.responses(call("ping"), encrypted="opaque-blob"), providers.responses("Done."))
     Agent(llm="openai/gpt-5.5-pro", tools=[ping]).chat("Ping")
-    assert model.paths[-1].endswith("/responses")
+    assert model.paths[-1].endswith("/responses") and model.requests[-1]["tools"][0]["strict"] is False
     assert [item["encrypted_content"] for item in model.requests[-1]["input"] if item.get("type") == "reasoning"] == [
         "opaque-blob"
     ]
@@ -151,3 +151,32 @@ def test_with_keep_warm_off_the_helper_is_private_and_ends_with_the_agent(model)
         assert socket.exists()
     assert stat.S_IMODE(socket_dir().stat().st_mode) == 0o700
     eventually(lambda: not socket.exists())
+
+
+def test_thinking_that_the_provider_no_longer_takes_is_dropped_for_good(model):
+    refusal = error(
+        400, "messages.1.content.0: Invalid `signature` in `thinking` block. It is bound to another conversation."
+    )
+    model.script(providers.anthropic(call("escalate"), (["Hm."], "c2ln")), refusal).always(providers.anthropic("Done."))
+    agent = Agent(llm=CLAUDE, autonomy=True)
+    assert agent.chat("What is Python?") == agent.chat("And Rust?") == "Done."
+    assert ["c2ln" in json.dumps(request) for request in model.requests] == [False, True, False, False]
+
+
+@pytest.mark.parametrize("name", ["mistral/mistral-large-latest", "deepseek/deepseek-v4-pro"])
+def test_a_conversation_that_another_model_began_suits_this_one(model, name, monkeypatch):
+    monkeypatch.setenv("PRAISONAI_API_KEY", fake(30))
+    model.script(
+        providers.gemini(call("escalate")), providers.gemini("Done."), Raw([chunk("error", content="Half")]), "Fine."
+    )
+    with Agent(llm="gemini/gemini-3.5-flash", autonomy=True) as agent:
+        agent.chat("What is Python?")
+    agent = Agent(llm=name, autonomy=True)
+    agent.resume()
+    assert agent.chat("More") == "Fine."
+    messages = model.requests[-1]["messages"]
+    assert messages[2]["tool_calls"][0]["id"] == messages[3]["tool_call_id"] and len(messages[3]["tool_call_id"]) == 9
+    if name.startswith("mistral"):
+        assert [message["role"] for message in messages[3:6]] == ["tool", "assistant", "user"]
+    else:
+        assert all("reasoning_content" in message for message in messages if message["role"] == "assistant")

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import pytest
 
@@ -9,7 +10,7 @@ from praisonctx import Agent, CancelToken, LoopError, ProviderError, UsageError
 from praisonctx.config import ModelConfig
 from praisonctx.models import catalog
 from praisonctx.models.embedded import as_plain_text
-from praisonctx.models.routing import DEFAULT_MODELS, route
+from praisonctx.models.routing import DEFAULT_MODELS, route, with_model
 from tests.helpers import assert_well_formed, fake_key
 from tests.scripted import Raw, call, chunk, error, sse
 
@@ -250,3 +251,25 @@ def test_the_embedded_model_sees_its_earlier_calls():
     assert [turn["role"] for turn in turns] == ["system", "user", "assistant", "user"]
     assert '{"name": "ping"}' in turns[0]["content"]
     assert turns[2]["content"].count("<tool_call>") == turns[3]["content"].count("pong") == 2
+
+
+def test_keep_alives_do_not_hide_a_stall(model):
+    def stalled():
+        yield chunk(content="The")
+        for _ in range(400):
+            time.sleep(0.05)
+            yield b": still here\n\n"
+        yield chunk("stop", content=" late one.")
+
+    model.script(Raw(stalled()), "The end.")
+    assert Agent(stall_timeout=0.2).chat("Hello") == "The end."
+
+
+def test_a_key_and_an_endpoint_follow_a_switch_only_within_their_provider():
+    deepseek = ModelConfig("deepseek/deepseek-v4-pro", api_key=fake_key())
+    assert [with_model(deepseek, name).api_key for name in ("claude-sonnet-5-5", "deepseek/other")] == [
+        None,
+        fake_key(),
+    ]
+    own = ModelConfig("small", "http://127.0.0.1:1/v1")
+    assert [with_model(own, name).base_url for name in ("Qwen/large", "anthropic/claude")] == [own.base_url, None]

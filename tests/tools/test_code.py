@@ -70,3 +70,7 @@ def test_sub_calls_can_use_a_cheaper_model_and_keep_to_their_budget(model):
 def test_a_program_can_call_it_directly():
     execute_code("total = 6 * 7")
     assert execute_code(code="print(total)") == "42\n"
+
+
+def test_what_the_code_defines_can_be_pickled(agent):
+    assert run(agent, "import pickle\nclass A: pass\ntype(pickle.loads(pickle.dumps(A()))).__name__") == "'A'\n"

@@ -4,11 +4,12 @@ import asyncio
 import threading
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from typing import Annotated, Literal
 
 import pytest
 
-from praisonctx import Agent, UsageError, tool
+from praisonctx import Agent, CancelToken, UsageError, tool
 from tests.helpers import fake_key
 from tests.scripted import call
 
@@ -55,7 +56,7 @@ def test_a_signature_becomes_a_schema_and_arguments_become_its_types(model):
         (call("plot", points=[], title="t", colour=1), "Unknown argument: colour"),
         (call("plot", points=[{"x": "many", "unit": "m"}], title="t"), "Bad argument points.0.x"),
         (call("plot", points=[], title="t"), "IndexError"),
-        (call("draw"), "The tools are: plot, artifact_head"),
+        (call("draw"), "The tools are: plot, artifact_"),
     ],
 )
 def test_a_bad_call_is_explained_to_the_model(model, made, told):
@@ -152,3 +153,37 @@ def test_leaving_a_stream_cancels_the_run_and_the_agent_goes_on(model):
 def test_a_bad_argument_is_refused_at_once(arguments):
     with pytest.raises(UsageError):
         Agent(**arguments)
+
+
+def test_async_calls_share_one_event_loop_which_under_achat_is_the_callers(model):
+    loops = []
+
+    async def note(n: int) -> None:
+        loops.append(asyncio.get_running_loop())
+
+    async def main():
+        await agent.achat("Again")
+        return asyncio.get_running_loop()
+
+    model.script(call("note", n=1), call("note", n=2), "One.", call("note", n=3), "Two.")
+    agent = Agent(tools=[note])
+    agent.chat("Go")
+    assert asyncio.run(main()) is loops[2] and loops[0] is loops[1]
+
+
+def test_positional_and_bound_parameters_work(model):
+    def greet(name: str, /, secret: str) -> str:
+        return f"{name} {secret}"
+
+    model.script(call("greet", name="Ada"), "Done.")
+    Agent(tools=[partial(greet, secret="bound")]).chat("Go")
+    assert model.results() == ["Ada bound"] and "secret" not in str(model.requests[0]["tools"][0])
+
+
+def test_words_typed_just_before_an_interruption_are_kept(model):
+    cancel = CancelToken()
+    model.script(lambda body: (agent.steer("Leave the database alone") and cancel.cancel()) or "Late.", "Fine.")
+    agent = Agent()
+    agent.run("Go", cancel=cancel)
+    agent.chat("Continue")
+    assert "Leave the database alone" in str(model.requests[-1])

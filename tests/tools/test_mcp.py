@@ -21,7 +21,7 @@ def configure(**servers):
 def test_a_server_with_200_tools_costs_little_and_its_results_take_the_usual_path(model, praisonai, monkeypatch):
     model.script("Without.")
     praisonai("Look at ./x")
-    configure(weather=STDIO, dead={"command": "no-such-program"})
+    configure(weather=STDIO, dead={"command": "sh", "args": ["-c", "echo TOKEN is not set >&2"]})
     monkeypatch.setenv("WEATHER_SOURCE", fake_key())
     model.script(
         call("mcp_find", query="city weather"),
@@ -32,6 +32,7 @@ def test_a_server_with_200_tools_costs_little_and_its_results_take_the_usual_pat
     done = praisonai("Look at ./x")
 
     assert (done.returncode, done.stdout) == (0, "Sunny.\n") and "dead is unavailable" in done.stderr
+    assert "TOKEN is not set" in done.stderr
     assert model.sizes[1] - model.sizes[0] < 1500
     found, answer = model.results()
     assert found.startswith("weather/forecast: The weather") and '"city"' in found
@@ -40,10 +41,11 @@ def test_a_server_with_200_tools_costs_little_and_its_results_take_the_usual_pat
 
 def test_a_tool_with_effects_needs_approval_and_a_server_that_dies_does_not_stop_the_run(model, praisonai):
     configure(weather=STDIO)
-    model.script(call("mcp_call", tool="crash"), "Refused.", call("mcp_call", tool="crash"), "It died.")
+    model.script(call("mcp_call", tool="crash"), "Refused.", call("mcp_call", tool="crash"))
+    model.script(call("mcp_call", tool="forecast", arguments={"city": "Cork"}), "It died.")
     assert praisonai("Crash it").returncode == 5
     assert praisonai("--allow", "tool:weather/*", "Crash it").stdout == "It died.\n"
-    assert "The MCP server weather failed" in model.results()[0]
+    assert "The MCP server weather failed" in model.results()[0] and "Sunny in Cork" in model.results()[1]
 
 
 @pytest.fixture

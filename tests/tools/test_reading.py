@@ -105,3 +105,16 @@ def test_another_projects_artifacts_are_out_of_reach(agent, home):
     )
     assert use(agent, "artifact_head", artifact=earlier.id) == "an earlier run's"
     assert theirs.id not in use(agent, "artifact_list")
+
+
+def test_search_enters_nested_repositories_and_lists_only_what_exists(agent, project):
+    repository({"gone.py": "", "windows.txt": "last\r\n"})
+    repository({"empty.py": ""}, project / "nested")
+    os.remove("gone.py")
+    assert use(agent, "file_search", glob="*.py") == "1 file\nnested/empty.py\n"
+    assert "windows.txt:1:" in use(agent, "file_search", pattern="last$")
+
+
+def test_a_miss_in_grep_shows_the_closest_passages(agent):
+    artifact = agent.session.store.store(NUMBERED + "the lease has expired\n").id
+    assert "20001:the lease" in use(agent, "artifact_grep", artifact=artifact, pattern="expired lease")

@@ -122,3 +122,17 @@ def test_a_diff_has_the_files_own_line_numbers():
     assert "@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+fifty\n" in edits.unified_diff(
         "f", before.encode(), before.replace("50", "fifty").encode()
     )
+
+
+@pytest.mark.parametrize("content", ["héllo".encode("utf-16"), "中文 l".encode("gbk")], ids=["utf-16", "gbk"])
+def test_an_encoding_that_we_cannot_follow_is_not_damaged(agent, content):
+    write({"f": content})
+    assert "Not written" in use(agent, "file_edit", path="f", old="l", new="é", all=True)
+    assert Path("f").read_bytes() == content
+
+
+def test_changes_of_white_space_alone_are_made(agent):
+    write({"f": "\tfoo()\nbar()\n", "script": "a\r\n"})
+    use(agent, "file_edit", path="f", old="    foo()\n", new="    foo()\n\n")
+    use(agent, "file_write", path="script", content="a\n")
+    assert (Path("f").read_bytes(), Path("script").read_bytes()) == (b"\tfoo()\n\nbar()\n", b"a\n")

@@ -135,3 +135,11 @@ def test_a_home_folder_is_not_silently_writable(model, home):
         assert "Read-only" in shell(agent, "touch a")
         assert "Refused" in use(agent, "file_write", path="b", content="")
         assert shell(agent, "pwd").endswith(f"{home}\n")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_root_can_work_in_another_users_project_and_no_further(agent, project):
+    os.chown(project, 1000, 1000)
+    project.chmod(0o750)
+    assert shell(agent, "touch a") == "Exit code 0."
+    assert "Read-only" in shell(agent, "touch ../outside")

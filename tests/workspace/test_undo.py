@@ -75,7 +75,7 @@ def test_undo_goes_back_a_prompt_at_a_time_and_redo_returns(model, praisonai):
     model.script("Nothing to do.")
     praisonai("A prompt that changes nothing")
     assert "Write two" in praisonai("undo").stdout and Path("f").read_text() == "one\n"
-    assert "restored f" in praisonai("undo").stdout and not Path("f").exists()
+    assert "removed f" in praisonai("undo").stdout and not Path("f").exists()
     assert "nothing to undo" in praisonai("undo").stdout
     praisonai("undo", "--redo")
     assert Path("f").read_text() == "one\n"
@@ -143,3 +143,54 @@ def test_the_users_repository_is_untouched_and_the_checkpoint_small(model, prais
     praisonai("undo")
     assert snapshot(project) == before
     assert disk_usage(home) < 2**20
+
+
+def undone_after(model, praisonai, *commands):
+    model.script(*(call("shell", command=command) for command in commands), "Done.")
+    return praisonai("-q", "Change things").stderr, praisonai("undo").stdout
+
+
+def test_a_huge_file_and_a_nested_repository_are_moved_back(model, praisonai, project):
+    write({"huge": b"0" * 11 * 2**20})
+    repository({"inner": "0"}, project / "library")
+    before = snapshot(project)
+    undone_after(model, praisonai, "mkdir data; mv huge data/; mv library vendored")
+    assert snapshot(project) == before
+
+
+def test_undo_never_removes_what_may_be_the_only_copy(model, praisonai):
+    repository({".gitignore": "data/", "huge": b"0" * 11 * 2**20, **{f"data/{n}": "0" for n in range(400)}})
+    for path in Path("data").iterdir():
+        os.utime(path, (1, 1))
+    report = undone_after(model, praisonai, "mv data dataset; cat huge > copy; rm huge")[1]
+    assert "may be the only copy" in report and Path("copy").exists() and len(os.listdir("dataset")) == 400
+
+
+def test_a_bulky_folder_is_named_when_emptied_and_covered_once_it_is_small(model, praisonai):
+    repository({".gitignore": "data/", **{f"data/{n}": "0" for n in range(400)}})
+    assert "changes to: data/" in undone_after(model, praisonai, "rm data/???")[0]
+    undone_after(model, praisonai, "rm data/1")
+    assert Path("data/1").exists()
+
+
+def test_a_small_ignored_file_is_covered_while_its_folder_grows_bulky(model, praisonai):
+    repository({".gitignore": "data/", "data/labels": "good"})
+    warning, _ = undone_after(model, praisonai, "echo bad > data/labels; head -c 25000000 /dev/zero > data/out")
+    assert "data/" in warning and Path("data/labels").read_text() == "good"
+
+
+def test_a_job_of_an_earlier_prompt_is_covered_while_a_later_one_runs(model, agent):
+    write({"a": "kept"})
+    model.script(call("shell", command="until [ -e /tmp/go ]; do sleep 0.02; done; rm a", background=True), "Started.")
+    model.script(call("file_write", path="/tmp/go", content=""), call("job_wait", job="job-1"), "Ended.")
+    assert [agent.run(text).files_changed for text in ("Start", "Wait")] == [[], ["a"]]
+
+
+def test_a_file_that_the_user_changed_between_our_edits_is_listed(model, praisonai):
+    write({"a": "x=1\n"})
+    again = [call("file_read", path="a"), call("file_edit", path="a", old="y=1", new="y=2")]
+    model.script(
+        call("file_edit", path="a", old="x=1", new="x=2"), lambda body: write({"a": "x=2\ny=1\n"}) or again, "Done."
+    )
+    praisonai("Edit")
+    assert "left a: you changed it meanwhile" in praisonai("undo").stdout and Path("a").read_text() == "x=2\ny=1\n"
