@@ -21,10 +21,15 @@ _LITERAL = -1  # in place of a rule's number
 _KEY_START = re.compile(KEY_START.encode())
 _MARKS = {_LITERAL: redacted("secret").encode()} | {n: redacted(rule.kind).encode() for n, rule in enumerate(RULES)}
 
+# Once glibc has freed one large block, it stops handing smaller ones back to the system. Else each piece of a
+# stream is paged in afresh, which takes as long as scanning it.
+bytes(8 * 2**20)
+
 
 @cache
 def _rule_scanner() -> Scanner:
-    return Scanner([rule.trigger.encode() for rule in RULES], hyperscan.HS_FLAG_SOM_LEFTMOST, cached=True)
+    flags = [0 if rule.from_end else hyperscan.HS_FLAG_SOM_LEFTMOST for rule in RULES]
+    return Scanner([rule.trigger.encode() for rule in RULES], flags, cached=True)
 
 
 class Redactor:
@@ -45,7 +50,8 @@ class Redactor:
 
     def triggers(self, data: bytes) -> list[tuple[int, int, int]]:
         """`(start, rule, end)` in order, with one entry for each start and rule."""
-        hits = {(start, rule): end for start, rule, end in _rule_scanner().scan(data)}
+        found = _rule_scanner().scan(data)
+        hits = {(end - 1 if RULES[rule].from_end else start, rule): end for start, rule, end in found}
         if self._literal_scanner:
             hits |= {(start, _LITERAL): end for start, _, end in self._literal_scanner.scan(data)}
         return sorted((start, rule, end) for (start, rule), end in hits.items())

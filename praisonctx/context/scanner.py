@@ -16,7 +16,7 @@ Hit = tuple[int, int, int]  # start (0 without HS_FLAG_SOM_LEFTMOST), pattern nu
 class Scanner:
     """`cached` keeps the compiled patterns on disk, for fixed sets that are slow to compile."""
 
-    def __init__(self, patterns: Sequence[bytes], flags: int = 0, cached: bool = False) -> None:
+    def __init__(self, patterns: Sequence[bytes], flags: int | list[int] = 0, cached: bool = False) -> None:
         self._database = _load(patterns, flags) if cached else _compile(patterns, flags)
         self._scratch = hyperscan.Scratch(self._database)
         self._lock = threading.Lock()
@@ -36,13 +36,13 @@ class Scanner:
         return hits
 
 
-def _compile(patterns: Sequence[bytes], flags: int) -> hyperscan.Database:
+def _compile(patterns: Sequence[bytes], flags: int | list[int]) -> hyperscan.Database:
     database = hyperscan.Database()
     database.compile(list(patterns), ids=list(range(len(patterns))), flags=flags)
     return database
 
 
-def _load(patterns: Sequence[bytes], flags: int) -> hyperscan.Database:
+def _load(patterns: Sequence[bytes], flags: int | list[int]) -> hyperscan.Database:
     key = blake3(repr((list(patterns), flags, os.uname().machine)).encode()).hexdigest(12)
     path = cache_dir() / "patterns" / key
     with suppress(OSError, hyperscan.error):

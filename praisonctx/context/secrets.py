@@ -29,6 +29,7 @@ class Rule(NamedTuple):
     kind: str
     trigger: str
     find: Callable[[bytes, int], Spans]
+    from_end: bool = False  # `find` gets the trigger's last byte; tracking the first can make a scan ten times slower
 
 
 def _line_end(data: bytes, start: int) -> int:
@@ -123,19 +124,19 @@ _NAME_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456
 _LINE_START = rb"(?:^|[\d:+>-])[ \t]*(?:(?:export|ENV|ARG)[ \t]+)?$"  # after what grep, cat -n or a diff put there
 
 
-def _assignment(data: bytes, start: int) -> Spans:
-    match = re.compile(_ASSIGNMENT).match(data, start, end := _line_end(data, start))
+def _assignment(data: bytes, sign: int) -> Spans:
+    line = data[max(sign - BEHIND, 0) : sign].rpartition(b"\n")[2]
+    before = line.rstrip(b" \t").rstrip(b"\\\"']").rstrip(_NAME_CHARACTERS)
+    match = re.compile(_ASSIGNMENT).match(data, sign - len(line) + len(before), end := _line_end(data, sign))
     if not match or not match.lastgroup or (match.lastgroup == "bare" and match["closed"]):
         return []
-    line = data[max(start - BEHIND, 0) : start].rpartition(b"\n")[2]
-    before = line.rstrip(_NAME_CHARACTERS)
     value, quoted = match[match.lastgroup], match.lastgroup != "bare"
     alone = bool(re.search(_LINE_START, before[-12:])) and data[match.end() : end].lstrip()[:1] in (b"", b"#")
     in_a_list = not (quoted or alone) and (value[-1:] not in b",;" or b"=" in value or before.endswith(b";"))
     if in_a_list:  # as in a URL or a connection string
         value = re.split(rb"[&;,<]", value)[0]
     at = match.start(match.lastgroup)
-    found = Assignment(line[len(before) :] + match["name"], match["sign"], value, quoted, alone)
+    found = Assignment(match["name"], match["sign"], value, quoted, alone)
     return [(at, at + len(value))] if found.is_secret() else []
 
 
@@ -152,7 +153,7 @@ def _listed_variable(data: bytes, start: int) -> Spans:
 RULES = [
     *(_token(*token) for token in _TOKENS),
     Rule("private-key", KEY_START, _private_key),
-    Rule("secret", rf"""{_NAME}(?:\\?["']\]?)?[ \t]*[:=]""", _assignment),
+    Rule("secret", rf"""{_NAME}(?:\\?["']\]?)?[ \t]*[:=]""", _assignment, from_end=True),
     Rule("secret", r"value: ", _listed_variable),
     _pattern(
         "secret",

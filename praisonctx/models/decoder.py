@@ -78,9 +78,7 @@ class Decoder:
                 self._read_usage(chunk["usage"])
             for choice in (chunk.get("choices") or [])[:1]:
                 self._read_delta(choice.get("delta") or choice.get("message") or {})
-                native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
-                reason = native if native in ABORTED else choice.get("finish_reason")
-                self.finish_reason = str(reason or self.finish_reason)
+                self.finish_reason = str(choice.get("finish_reason") or self.finish_reason)
         except (AttributeError, TypeError, KeyError, OverflowError) as error:
             raise ValueError(f"unexpected chunk {str(chunk)[:200]}") from error
         if self._size > MAX_REPLY_CHARS:

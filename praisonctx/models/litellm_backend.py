@@ -35,6 +35,9 @@ class LitellmBackend:
         self._litellm: Any = litellm
         for switch in ("suppress_debug_info", "drop_params", "modify_params", "disable_hf_tokenizer_download"):
             setattr(litellm, switch, True)
+        # It would report these as "stop", and half a reply would pass for an answer.
+        reasons = getattr(litellm.litellm_core_utils.core_helpers, "_FINISH_REASON_MAP", {})
+        reasons.update({reason: reason for reason in ABORTED})
         os.environ = _ThreadEnvironment(dict(os.environ))  # type: ignore[assignment]  # noqa: B003
 
     def serve(self, path: str, request: Json) -> Generator[Json, None, None]:
@@ -47,11 +50,10 @@ class LitellmBackend:
         stream = self._litellm.completion(**arguments, num_retries=0, max_retries=0)
         for chunk in stream:
             fields = chunk.model_dump(exclude_none=True, warnings=False)
-            for choice in (choice for choice in fields["choices"] if choice.get("finish_reason")):
-                # When a stream just ends, or ends for a reason that litellm does not know, it says "stop".
-                if not (received := stream.received_finish_reason or stream.intermittent_finish_reason):
-                    raise ConnectionError("the reply ended early")
-                choice["finish_reason"] = received if received in ABORTED else choice["finish_reason"]
+            # When a stream just ends, litellm makes up a finish reason.
+            ends = any(choice.get("finish_reason") for choice in fields["choices"])
+            if ends and not (stream.received_finish_reason or stream.intermittent_finish_reason):
+                raise ConnectionError("the reply ended early")
             yield fields
 
     def describe(self, error: Exception) -> Json:

@@ -23,7 +23,6 @@ from praisonctx.text import decode, one_line
 from praisonctx.workspace.sandbox import NoSandbox
 
 _PIPE_SIZE = 1024 * 1024
-_READ_SIZE = 256 * 1024
 _GRACE = 0.3  # seconds between asking a command to end and making it
 _TICK = 0.1
 _UNATTENDED = {
@@ -181,7 +180,7 @@ class Process:
                 self.exit_code = self._channel.recv(1)[0]
         if output not in ready:
             return 0
-        if data := os.read(self._output, _READ_SIZE):
+        if data := os.read(self._output, _PIPE_SIZE):
             write(data)
         self.output_ended = not data
         return len(data)
