@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from praisonctx.autonomy.budget import Budget
 from praisonctx.autonomy.loops import LoopGuard
@@ -12,11 +13,13 @@ from praisonctx.context.manager import ContextManager
 from praisonctx.errors import ContextOverflowError, LimitError, LoopError, StaleReasoningError
 from praisonctx.events import Emit, Notice, StepFinished
 from praisonctx.messages import Json, Reply, ToolCall, ToolMessage
-from praisonctx.models.model import Model
 from praisonctx.prompts import prompt
 from praisonctx.runs.entries import result_entry
 from praisonctx.tools.tool import ToolContext
 from praisonctx.tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from praisonctx.models.model import Model
 
 _MOST_CONTINUATIONS = 3
 

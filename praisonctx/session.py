@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from praisonctx.cancel import CancelToken
 from praisonctx.config import ManagerConfig, QueueConfig
@@ -17,8 +18,7 @@ from praisonctx.context.redaction import Redactor
 from praisonctx.context.store import FileSystemArtifactStore
 from praisonctx.errors import UsageError
 from praisonctx.events import Emit, Event, Notice
-from praisonctx.models.model import ASSUMED_WINDOW, Model
-from praisonctx.models.routing import with_model
+from praisonctx.models.routing import ASSUMED_WINDOW, Route, route, with_model
 from praisonctx.runs import layout
 from praisonctx.runs.catalog import StoredRun, disk_usage
 from praisonctx.runs.entries import message_of, transcript
@@ -29,6 +29,9 @@ from praisonctx.tools.tool import Resources, ToolContext
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.permissions import Permissions
 from praisonctx.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from praisonctx.models.model import Model
 
 _LARGE_STORE = 5 * 10**9
 
@@ -89,11 +92,16 @@ class Session:
         return child
 
     def model(self, name: str | None = None) -> Model:
+        from praisonctx.models.model import Model  # chat shows its prompt before it needs this
+
         name = name or self.chosen_model
         with self._lock:
             if name not in self._models:
                 self._models[name] = Model(with_model(self.settings.model_config(), name))
             return self._models[name]
+
+    def route(self) -> Route:
+        return route(with_model(self.settings.model_config(), self.chosen_model))
 
     def switch_model(self, name: str) -> None:
         self.model(name)

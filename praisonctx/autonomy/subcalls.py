@@ -1,7 +1,10 @@
 """The plain model calls that code makes through `llm_query`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from praisonctx.autonomy.budget import Budget
 from praisonctx.cancel import CancelToken, in_parallel
@@ -10,8 +13,10 @@ from praisonctx.context.tokens import Allowance, count_tokens
 from praisonctx.errors import ToolError
 from praisonctx.events import Emit, Notice
 from praisonctx.messages import Request, UserMessage
-from praisonctx.models.model import Model
 from praisonctx.text import plural
+
+if TYPE_CHECKING:
+    from praisonctx.models.model import Model
 
 _USABLE = 0.85
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import threading
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
@@ -79,6 +80,7 @@ class Editor:
         self._draft: str | None = None  # what was being typed when a question came
         self._hint = ""
         self._leaving = False
+        self.shown = threading.Event()
         self._buffer = Buffer(
             history=ThreadedHistory(_PrivateHistory(history, redactor)),
             completer=ThreadedCompleter(completer),
@@ -100,7 +102,7 @@ class Editor:
 
     def run(self) -> None:
         with suppress(EOFError):
-            self._app.run()
+            self._app.run(pre_run=self.shown.set)
 
     def print(self, text: str) -> None:
         """From any thread."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import queue
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,6 +43,7 @@ class Repl:
         self._pasted: list[str] = []
         self._stage: str | None = None
         self._share = 0.0
+        self._model_name = agent.session.route().name
         agent.permissions.approver = lambda action: decision_from(self._ask(self._view.question(action)))
         agent.role.on_stuck = lambda reason: decision_from(self._ask(STUCK_QUESTION)).allow
 
@@ -87,7 +89,7 @@ class Repl:
         cost = agent.context_manager.window.usage.cost
         stage = (agent.role.limits.stage or self._stage) if agent.role.staged else "no autonomy"
         parts = (
-            agent.session.model().name,
+            self._model_name,
             stage,
             agent.permissions.mode,
             f"{self._share:.0%} of window",
@@ -115,6 +117,8 @@ class Repl:
 
     def _work(self) -> None:
         with suppress(PraisonError):
+            self._editor.shown.wait()
+            time.sleep(0.05)  # the first keys come first
             self._agent.session.model().warm_up()
         while entry := self._lines.get():
             text, self._pasted = entry
@@ -131,6 +135,7 @@ class Repl:
                     str(error) if isinstance(error, PraisonError) else f"This is a fault of ours: {error!r}", "red"
                 )
             self._share, self._cancel = self._agent.context_manager.rough_share(), None
+            self._model_name = self._agent.session.route().name
             self._editor.print("")
 
     def _send(self, text: str, files: Sequence[Attachment]) -> None:

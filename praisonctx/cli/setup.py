@@ -72,7 +72,7 @@ def make_agent(options: Options) -> Agent:
     agent.role.tools += _configured_tools(agent)
     if options.latest or options.resume:
         agent.resume(options.resume)
-    agent.session.model()  # so that a missing model is explained before anything is read or typed
+    agent.session.route()  # so that a missing model is explained before anything is read or typed
     return agent
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 
 import hyperscan
 
+from praisonctx.cancel import CancelToken, in_parallel
 from praisonctx.context.lines import BLOCK, Lines
 from praisonctx.context.scanner import Scanner
 from praisonctx.text import decode, encode, strip_escapes
@@ -66,18 +67,26 @@ def _scanner(flags: int) -> Scanner:
 def rare_alarms(file: Lines, most: int) -> list[int]:
     """The offsets of the most telling alarms, one for each shape of line."""
     share = max(_MOST_HITS * BLOCK // file.size, 8)
-    counts: Counter[bytes] = Counter()
-    places: dict[bytes, int] = {}
-    for offset, data, _ in file.blocks():
-        hits = _scanner(0).scan(data, limit=share)
-        if len(hits) == share:  # a flood of one kind must not hide the other kinds
-            hits += _scanner(hyperscan.HS_FLAG_SINGLEMATCH).scan(data)
-        for _, _, end in hits:
-            near = max(end - 200, 0)
-            key = shape(data[data.rfind(b"\n", near, end) + 1 or near : end + 100].partition(b"\n")[0])
-            counts[key] += 1
-            places.setdefault(key, offset + end)
+    middle = file.offset_of(file.count // 2 + 1)
+    halves = [partial(_alarms, file, start, end, share) for start, end in ((0, middle), (middle, file.size))]
+    found = [alarm for half in in_parallel(halves, CancelToken()) for alarm in half]
+    counts, places = Counter(key for key, _ in found), dict(reversed(found))
     families = Counter(key[:16] for key in counts)
     rarest = sorted(counts, key=lambda key: (counts[key] * families[key[:16]], -places[key]))[: most * 20]
     rarest.sort(key=lambda key: -signal(key) / (counts[key] * families[key[:16]]) ** 0.5)
     return [places[key] for key in rarest[:most]]
+
+
+def _alarms(file: Lines, start: int, end: int, most_a_block: int) -> list[tuple[bytes, int]]:
+    """The shape and the offset of each."""
+    found = []
+    for offset, data, _ in file.blocks(start, end):
+        hits = _scanner(0).scan(data, limit=most_a_block)
+        if len(hits) == most_a_block:  # a flood of one kind must not hide the other kinds
+            hits += _scanner(hyperscan.HS_FLAG_SINGLEMATCH).scan(data)
+        for _, _, at in hits:
+            near = max(at - 200, 0)
+            found.append(
+                (shape(data[data.rfind(b"\n", near, at) + 1 or near : at + 100].partition(b"\n")[0]), offset + at)
+            )
+    return found

@@ -23,7 +23,7 @@ _PREFILTER_FROM = 4 * 1024 * 1024
 _STRETCH = 64 * 1024
 _GRACE_SECONDS = 15
 _SLOWEST_BYTES_A_SECOND = 10e6
-_COUNTS_CHARACTERS = re.compile(r"(?<!\\)\.(?![*+])|\\\\\.|\[\^|\\[WSDpPx]|[^\0-\x7f]")
+_COUNTS_CHARACTERS = re.compile(r"(?<!\\)\.(?![*+])|\\\\\.|\[\^|\\[WSDpPx]|\(\?\w*i.*[^\0-\x7f]|\[.*[^\0-\x7f]")
 
 
 class Hit(NamedTuple):
@@ -90,9 +90,9 @@ class Pattern:
     def _prefilter(self) -> Scanner | None:
         flags = hyperscan.HS_FLAG_MULTILINE | hyperscan.HS_FLAG_PREFILTER | hyperscan.HS_FLAG_SINGLEMATCH
         # Hyperscan can take seconds to compile long repeats, and it refuses patterns that match nothing at all.
-        if len(self.source) < 500 and self.source.isascii() and not re.search(r"\{(?:\d*,)?\d{3}", self.source):
+        if len(self.source) < 500 and not re.search(r"\{(?:\d*,)?\d{3}", self.source):
             with suppress(hyperscan.error):
-                return Scanner([encode(_accept_crlf(self.source))], flags)
+                return Scanner([encode(re.sub(r"[^\0-\x7f]", r"(?:\g<0>)", _accept_crlf(self.source)))], flags)
         return None
 
 

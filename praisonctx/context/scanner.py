@@ -18,8 +18,7 @@ class Scanner:
 
     def __init__(self, patterns: Sequence[bytes], flags: int | list[int] = 0, cached: bool = False) -> None:
         self._database = _load(patterns, flags) if cached else _compile(patterns, flags)
-        self._scratch = hyperscan.Scratch(self._database)
-        self._lock = threading.Lock()
+        self._per_thread = threading.local()
 
     def scan(self, data: bytes, limit: int | None = None) -> list[Hit]:
         hits: list[Hit] = []
@@ -28,11 +27,10 @@ class Scanner:
             hits.append((start, pattern, end))
             return len(hits) == limit
 
-        with self._lock:
-            try:  # noqa: SIM105 - this runs for every block
-                self._database.scan(data, match_event_handler=found, scratch=self._scratch)
-            except hyperscan.ScanTerminated:
-                pass
+        if not (scratch := getattr(self._per_thread, "scratch", None)):
+            scratch = self._per_thread.scratch = hyperscan.Scratch(self._database)
+        with suppress(hyperscan.ScanTerminated):
+            self._database.scan(data, match_event_handler=found, scratch=scratch)
         return hits
 
 

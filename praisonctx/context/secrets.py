@@ -37,7 +37,7 @@ def _line_end(data: bytes, start: int) -> int:
     return min(start + AHEAD, len(data)) if end < 0 else end
 
 
-_MASK = re.compile(rb"(?i)x{8}|0{12}|your[-_]|[-_]here\b")
+_MASK = re.compile(rb"xxxxxxxx|000000000000|your[-_]|[-_]here\b")
 
 
 # Tokens that announce themselves: kind, prefix, and the rest.
@@ -72,11 +72,15 @@ def _token(kind: str, prefix: str, rest: str) -> Rule:
 
     def find(data: bytes, start: int) -> Spans:
         match = re.compile(pattern).match(data, start, start + AHEAD)
-        if not match or _MASK.search(match[1]) or (re.search(rb"[-_.]", match[1]) and is_wordy(match[1])):
-            return []
-        return [match.span()]
+        return [match.span()] if match and not _MASK.search(match[1].lower()) and not _is_a_name(match[1]) else []
 
     return Rule(kind, rf"{prefix}[\w.+/-]{{10}}", find)
+
+
+def _is_a_name(rest: bytes) -> bool:
+    """Such as that of a package or a style which starts like a token."""
+    parts = rest.replace(b"_", b"-").replace(b".", b"-").split(b"-")
+    return len(parts) > 1 and max(map(len, parts)) < 32 and is_wordy(rest)
 
 
 def _pattern(kind: str, trigger: str, pattern: str, secret: Callable[[bytes], bool] = is_mixed) -> Rule:
@@ -120,11 +124,14 @@ _ASSIGNMENT = (
     rb"""(?P<sign>[ \t]{0,40}(?:=>|:=|[:=])[ \t]{0,40})(?:\\"(?P<escaped>[^"\\]{4,2000})\\"|"""
     rb"""["](?P<double>(?:[^"\\]|\\.){4,2000})"|'(?P<single>[^']{4,2000})'|(?P<bare>[^\s"'`\\=][^\s"'`\\]{3,2000}))"""
 )
+_A_CALL = re.compile(rb"[:=] *[a-z_][a-z_.]{2,}[(\[]")
 _NAME_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
 _LINE_START = rb"(?:^|[\d:+>-])[ \t]*(?:(?:export|ENV|ARG)[ \t]+)?$"  # after what grep, cat -n or a diff put there
 
 
 def _assignment(data: bytes, sign: int) -> Spans:
+    if _A_CALL.match(data, sign, sign + BEHIND):  # by far the most common case in code, and never a secret
+        return []
     line = data[max(sign - BEHIND, 0) : sign].rpartition(b"\n")[2]
     before = line.rstrip(b" \t").rstrip(b"\\\"']").rstrip(_NAME_CHARACTERS)
     match = re.compile(_ASSIGNMENT).match(data, sign - len(line) + len(before), end := _line_end(data, sign))

@@ -25,12 +25,11 @@ from praisonctx.models.failures import Transient, failure, failure_in_stream
 from praisonctx.models.helper_link import HelperLink
 from praisonctx.models.probe import Probe
 from praisonctx.models.quirks import adapt
-from praisonctx.models.routing import route
+from praisonctx.models.routing import ASSUMED_WINDOW, route
 from praisonctx.models.transport import Transport, basic_auth, connect_to, events
 from praisonctx.models.wire import encode_request
 from praisonctx.text import decode
 
-ASSUMED_WINDOW = 128_000
 EMBEDDED_WINDOW = 8192
 _LONGEST_WAIT = 90
 _PATIENCE_AT_START = 5  # reading a long prompt, or thinking, takes this many times longer than a pause in a reply

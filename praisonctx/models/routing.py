@@ -10,6 +10,7 @@ from praisonctx.config import ModelConfig
 from praisonctx.errors import UsageError
 from praisonctx.models import catalog
 
+ASSUMED_WINDOW = 128_000
 DEFAULT_MODELS = {
     "ANTHROPIC_API_KEY": "anthropic/claude-sonnet-5-5",
     "OPENAI_API_KEY": "openai/gpt-6-sol",

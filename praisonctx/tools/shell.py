@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache
 from typing import Annotated
 
 from praisonctx.context.capture import Capture
@@ -45,7 +47,7 @@ def run_command(
     with ExitStack() as cleanup:
         if not only_looks(command):
             cleanup.callback(workspace.watch(command, confinement, timeout))
-        arguments = [shutil.which("bash") or "/bin/sh", "-c", command]
+        arguments = [_shell(os.environ.get("PATH")), "-c", command]
         process = workspace.launcher(confinement).start(arguments, workspace.environment(confinement), workspace.root)
         cleanup.callback(process.close)
         if background:
@@ -82,6 +84,11 @@ def reporting(capture: Capture, context: ToolContext) -> Callable[[bytes], None]
             context.emit(ToolProgress(context.call_id, capture.tail[-600:]))
 
     return write
+
+
+@cache
+def _shell(path: str | None) -> str:
+    return shutil.which("bash", path=path) or "/bin/sh"
 
 
 def _finish(process: Process, capture: Capture, context: ToolContext, timeout: float) -> bool:

@@ -63,7 +63,7 @@ def configure():
         {".pi/agent/models.json": json.dumps({"providers": {"mock": provider}}), ".codex/config.toml": codex},
         Path.home(),
     )
-    os.environ.update(PI_OFFLINE="1", PI_TELEMETRY="0", PI_SKIP_VERSION_CHECK="1")
+    os.environ.update(TMPDIR=str(Path.home().parent), PI_OFFLINE="1", PI_TELEMETRY="0", PI_SKIP_VERSION_CHECK="1")
     os.environ.update(dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"), "dummy"))
     repository({f"src/{n}.py": f"value = {n}\n" * 10 for n in range(200)})
     write({"big.log": log(150_000, {70_000: "ERROR the disk is full"}) * 10}, Path.home())
@@ -97,6 +97,8 @@ def step(agent, tool, arguments):
 
 def big_step(agent):
     shutil.rmtree(Path.home() / ".praisonai", ignore_errors=True)  # else we would store it only once
+    for kept in Path(os.environ["TMPDIR"]).glob("pi-*"):
+        kept.unlink()
     return step(agent, "shell", ["cat ~/big.log"])
 
 
