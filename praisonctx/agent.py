@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import os
 import queue
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from praisonctx.autonomy.budget import Budget
 from praisonctx.autonomy.delegator import DelegationResult, Delegator, Task
 from praisonctx.autonomy.pipeline import EscalationPipeline
 from praisonctx.cancel import CancelToken
@@ -24,29 +21,26 @@ from praisonctx.config import (
     Stage,
     as_config,
 )
-from praisonctx.errors import Interrupted, PraisonError, StorageError, UsageError
-from praisonctx.events import Emit, Event, RunFinished, RunResult, RunStarted
-from praisonctx.messages import Json, ToolCall, Usage
-from praisonctx.outcome import Outcome
+from praisonctx.errors import UsageError
+from praisonctx.events import Emit, Event, RunFinished, RunResult
+from praisonctx.messages import Json
 from praisonctx.prompts import prompt as our_prompt
+from praisonctx.role import Role, execution_from, limits_from, tools_from
+from praisonctx.run import Run
 from praisonctx.runs.catalog import StoredRun, find_run
 from praisonctx.session import Session
-from praisonctx.settings import Settings, load_settings
+from praisonctx.settings import load_settings
 from praisonctx.subagents import Subagents
 from praisonctx.text import one_line
 from praisonctx.tools.attachments import Attachment
 from praisonctx.tools.queueing import QueueMiddleware
-from praisonctx.tools.shell import run_command
-from praisonctx.tools.tool import Middleware, Tool, ToolContext, ToolResponse
-from praisonctx.tools.toolbox import Toolbox
-from praisonctx.turn import Role, Turn
+from praisonctx.tools.tool import Middleware
 from praisonctx.workspace.permissions import Approver, Permissions
 
 if TYPE_CHECKING:
     from praisonctx.context.manager import ContextManager
 
 Result = TypeVar("Result")
-_MOST_FILES_LOGGED = 200
 
 
 class Agent:
@@ -86,10 +80,10 @@ class Agent:
         self.permissions = Permissions(self.settings.permissions, self.settings.allow, approve)
         self.role = Role(
             instructions or our_prompt("agent"),
-            _as_tools(tools or ()),
+            tools_from(tools or ()),
             [hook for hook in hooks if callable(hook) and hook is not self._queue],
-            _limits(autonomy, self.settings),
-            _execution(execution, self.settings),
+            limits_from(autonomy, self.settings),
+            execution_from(execution, self.settings),
             staged=autonomy not in (None, False),
             settings=self.settings,
         )
@@ -99,7 +93,7 @@ class Agent:
         self._listeners = [
             listener for listener in (on_event, *(getattr(hook, "on_event", None) for hook in hooks)) if listener
         ]
-        self._turn: Turn | None = None
+        self._run: Run | None = None
         self._busy = threading.Lock()
         self._open()
 
@@ -127,10 +121,7 @@ class Agent:
 
     def chat(self, prompt: str, files: Sequence[Attachment] = (), schema: Json | None = None) -> str:
         """The answer. Anything else raises a `PraisonError`, whose `result` holds what was done."""
-        outcome = self._prompt(prompt, files, schema, None, CancelToken())
-        if outcome.error:
-            raise outcome.error
-        return outcome.result.result
+        return self._prompt(prompt, files, schema, None, CancelToken()).answer()
 
     start = chat
 
@@ -143,7 +134,7 @@ class Agent:
         cancel: CancelToken | None = None,
     ) -> RunResult:
         """The full result, of a failed run too."""
-        return self._prompt(prompt, files, schema, on_event, cancel or CancelToken()).result
+        return self._prompt(prompt, files, schema, on_event, cancel or CancelToken()).outcome.result
 
     def stream(self, prompt: str, files: Sequence[Attachment] = (), schema: Json | None = None) -> Iterator[Event]:
         """The run's events, ending with `RunFinished`. Leaving early cancels the run."""
@@ -177,18 +168,16 @@ class Agent:
         loop = self.session.resources.get(EventLoop)
         loop.callers = asyncio.get_running_loop()
         try:
-            outcome = await off_the_event_loop(lambda cancel: self._prompt(prompt, files, schema, None, cancel))
+            return await off_the_event_loop(lambda cancel: self._prompt(prompt, files, schema, None, cancel).answer())
         finally:
             loop.callers = None
-        if outcome.error:
-            raise outcome.error
-        return outcome.result.result
 
     def steer(self, text: str) -> bool:
         """Add the user's words to the running prompt before its next step. False if none is running."""
-        if turn := self._turn:
+        turn = self._run and self._run.turn
+        if turn:
             turn.steering.append(text)
-        return turn is not None
+        return bool(turn)
 
     def delegate(self, task: str, profile: str = "general", context: Any = None) -> DelegationResult:
         return self.run_tasks([Task(task, profile, context)], Delegator(self.role.limits.delegation), CancelToken())[0]
@@ -201,30 +190,11 @@ class Agent:
         role_for: Callable[[str], Role] | None = None,
     ) -> list[DelegationResult]:
         """Subagents outside any prompt of this agent's, or within the running one."""
-        turn = self._turn
-        budget = turn.budget if turn else self._budget()
-        if not turn:
-            self.session.listen(Outcome(self.run_id, self._listeners))
+        run = self._run or Run(self.session, self.role, self._listeners, cancel)
+        if not self._run:  # several such calls may overlap, so none of them ends the checkpoint
+            self.session.listen(run.outcome)
             self.session.workspace.checkpoints.begin(one_line(tasks[0].objective) if tasks else "")
-        return Subagents(self.session, self.role, budget, delegator, cancel, role_for).run(tasks)
-
-    def run_command(self, command: str, on_event: Emit, cancel: CancelToken) -> str:
-        """Run a command of the user's own, with their rights, and give its output as a model would see it."""
-
-        def shell(context: ToolContext, command: str) -> ToolResponse:
-            return run_command(context, command, "none", math.inf)
-
-        session = self.session
-        context = replace(session.tool_context("", "shell", cancel), emit=on_event)
-        session.workspace.checkpoints.begin(one_line(f"!{command}"))
-        try:
-            return str(
-                Toolbox([Tool(shell)], recorder=session.terminal)
-                .run_one(ToolCall("", "shell", {"command": command}), context)
-                .result
-            )
-        finally:
-            session.workspace.checkpoints.end()
+        return Subagents(self.session, self.role, run.budget, delegator, cancel, role_for).run(tasks)
 
     def resume(self, run: str | None = None) -> None:
         """Go on with a stored run: by its id, or the latest in this workspace."""
@@ -250,7 +220,9 @@ class Agent:
         settings, given = self.settings, self._queue
         config = given.store.config if given else settings.queue_config()
         records = {"history": given.history, "terminal": given.terminal} if given else {}
-        session = Session(self.workspace, settings, self.permissions, self._budgets, config, stored=stored, **records)
+        session = Session(
+            self.workspace, settings, self.permissions, self._budgets, config, self.name, stored, **records
+        )
         if hasattr(self, "session"):
             session.chosen_model = self.session.chosen_model or session.chosen_model
             self.close()
@@ -259,73 +231,18 @@ class Agent:
         if given:
             given.store.live = session.store.live
 
-    def _budget(self) -> Budget:
-        return Budget(self.role.limits.max_iterations, self.settings.max_cost)
-
     def _prompt(
         self, text: str, files: Sequence[Attachment], schema: Json | None, on_event: Emit | None, cancel: CancelToken
-    ) -> Outcome:
+    ) -> Run:
         if not self._busy.acquire(blocking=False):
             raise UsageError("This agent is busy with a prompt. Use one Agent for each conversation.")
-        session, budget = self.session, self._budget()
-        outcome = Outcome(session.id, [*self._listeners, *([on_event] if on_event else [])])
-        early, stored_before, usage_before = (
-            session.listen(outcome),
-            len(session.store.stored),
-            session.context.window.usage,
-        )
-        session.workspace.checkpoints.begin(one_line(session.store.redactor.text(text[:1000])))
-        self.permissions.unanswered.clear()
-        turn = None
         try:
-            for event in early:
-                outcome(event)
-            if not text.strip():
-                raise UsageError("The prompt is empty.")
-            outcome(RunStarted(session.id, session.model().name))
-            subagents = Subagents(session, self.role, budget, Delegator(self.role.limits.delegation), cancel)
-            session.resources.put(subagents)
-            self._turn = turn = Turn(session, self.role, budget, cancel, [subagents.tool()] if self.role.staged else [])
-            outcome.result.result = turn.run(text, files, schema)
-        except PraisonError as error:
-            outcome.error = error
-        except KeyboardInterrupt:
-            cancel.cancel()
-            outcome.error = Interrupted("Interrupted.")
-            raise
-        except BaseException as error:
-            outcome.error = PraisonError(f"{type(error).__name__}: {error}")
-            raise
+            self._run = run = Run(self.session, self.role, [*self._listeners, *filter(None, [on_event])], cancel)
+            run.prompt(text, files, schema)
+            return run
         finally:
-            self._turn = None
-            try:
-                outcome.result.artifacts = list(dict.fromkeys(ref.id for ref in session.store.stored[stored_before:]))
-                self._conclude(outcome, turn, budget, usage_before)
-                outcome(RunFinished(outcome.result))
-            finally:
-                session.listen(None)
-                self._busy.release()
-        return outcome
-
-    def _conclude(self, outcome: Outcome, turn: Turn | None, budget: Budget, usage_before: Usage) -> None:
-        session, result = self.session, outcome.result
-        result.steps, result.usage = budget.steps, budget.usage
-        if turn:
-            result.result = result.result or turn.partial
-            result.metrics["sub_calls"] = turn.sub_calls.made
-        try:
-            result.files_changed, beyond_undo = session.workspace.checkpoints.end()
-            if beyond_undo:
-                session.warn(f"Undo cannot take back the changes to: {one_line(', '.join(beyond_undo), 500)}")
-        except StorageError as error:
-            session.warn(str(error))
-        if session.stored_much():
-            session.warn(f"The store at {self.settings.store} has grown large. `praisonai runs prune` frees space.")
-        outcome.settle(self.permissions.unanswered, session.store.redactor.text)
-        if session.context.window.handover.prompts:
-            ending: Json = {"status": result.status, "changed": result.files_changed[:_MOST_FILES_LOGGED]}
-            ending |= {"usage": vars(usage_before + budget.usage), **({"stage": result.stage} if result.stage else {})}
-            session.context.record({"type": "end", **ending})
+            self._run = None
+            self._busy.release()
 
 
 async def off_the_event_loop(work: Callable[[CancelToken], Result]) -> Result:
@@ -337,30 +254,3 @@ async def off_the_event_loop(work: Callable[[CancelToken], Result]) -> Result:
         return await asyncio.to_thread(work, cancel)
     finally:
         cancel.cancel()
-
-
-def _as_tools(given: Iterable[Callable[..., Any]]) -> list[Tool]:
-    tools: dict[str, Tool] = {}
-    for item in given:
-        if not callable(item):
-            raise UsageError(f"A tool must be a function, not {item!r}.")
-        tool = item if isinstance(item, Tool) else Tool(item)
-        if tools.setdefault(tool.name, tool).function is not tool.function:
-            raise UsageError(f"Two tools are named {tool.name}.")
-    return list(tools.values())
-
-
-def _limits(given: bool | AutonomyConfig | Json | None, settings: Settings) -> AutonomyConfig:
-    """A config object has a value for everything, so only a setting given as an argument outranks it."""
-    values = {
-        name: getattr(settings, name) for name in ("max_iterations", "doom_loop_threshold", "auto_escalate", "stage")
-    }
-    if isinstance(given, bool | dict | None):
-        return as_config(AutonomyConfig, values | (given if isinstance(given, dict) else {}))
-    explicit = {name: value for name, value in values.items() if settings.sources.get(name) == "option"}
-    return replace(as_config(AutonomyConfig, given), **explicit)
-
-
-def _execution(given: ExecutionConfig | Json | None, settings: Settings) -> ExecutionConfig:
-    config = as_config(ExecutionConfig, given or {})
-    return replace(config, sub_model=config.sub_model or settings.sub_model)

@@ -17,6 +17,7 @@ from praisonctx.config import DelegationConfig, QueueConfig, as_config
 from praisonctx.context.store import FileSystemArtifactStore
 from praisonctx.errors import UsageError
 from praisonctx.messages import Json, ToolCall
+from praisonctx.role import Role
 from praisonctx.settings import load_settings
 from praisonctx.subagents import Subagents
 from praisonctx.tools import code
@@ -25,7 +26,6 @@ from praisonctx.tools.builtin import coding_tools
 from praisonctx.tools.queueing import QueueMiddleware
 from praisonctx.tools.tool import Tool, ToolContext
 from praisonctx.tools.toolbox import Toolbox
-from praisonctx.turn import Role
 
 AgentFactory = Callable[..., Agent]
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,14 +20,18 @@ from praisonctx.context.redaction import Redactor
 from praisonctx.context.store import FileSystemArtifactStore
 from praisonctx.errors import UsageError
 from praisonctx.events import Emit, Event, Notice
+from praisonctx.messages import ToolCall
 from praisonctx.models.routing import ASSUMED_WINDOW, Route, route, with_model
 from praisonctx.runs import layout
 from praisonctx.runs.catalog import StoredRun, disk_usage
 from praisonctx.runs.entries import message_of, transcript
 from praisonctx.runs.log import RunLog
 from praisonctx.settings import Settings
+from praisonctx.text import one_line
+from praisonctx.tools.shell import run_command
 from praisonctx.tools.terminal import TerminalLog
-from praisonctx.tools.tool import Resources, ToolContext
+from praisonctx.tools.tool import Resources, Tool, ToolContext, ToolResponse
+from praisonctx.tools.toolbox import Toolbox
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.permissions import Permissions
 from praisonctx.workspace.workspace import Workspace
@@ -46,11 +52,13 @@ class Session:
         permissions: Permissions,
         budgets: ManagerConfig,
         queue: QueueConfig,
+        agent_name: str,
+        stored: StoredRun | None = None,
         history: bool = True,
         terminal: bool = True,
-        stored: StoredRun | None = None,
     ) -> None:
-        self.settings, self.name = settings, ""
+        self.settings = settings
+        self.name = ""  # of the subagent, if it is one's
         self.id = stored.id if stored else layout.new_run_id()
         project = layout.project_dir(settings.store, root)
         self.folder = stored.folder if stored else project / self.id
@@ -65,7 +73,7 @@ class Session:
         self.chosen_model: str | None = None  # in place of the settings' one
         self._lock = threading.RLock()
         self._owns_models = True
-        header = {"id": self.id, "created": time.time(), "workspace": str(root)}
+        header = {"id": self.id, "created": time.time(), "workspace": str(root), "agent": agent_name}
         log = RunLog(self.folder / layout.LOG if history or stored else None, header, self.warn)
         self._begin(budgets, log, history)
         if stored:
@@ -139,6 +147,19 @@ class Session:
             self._sees_images,
             self.context.window.handover.request_text,
         )
+
+    def run_users_command(self, command: str, emit: Emit, cancel: CancelToken) -> str:
+        """With their own rights. Gives the output as a model would see it."""
+
+        def shell(context: ToolContext, command: str) -> ToolResponse:
+            return run_command(context, command, "none", math.inf)
+
+        toolbox, context = Toolbox([Tool(shell)], recorder=self.terminal), self.tool_context("", "shell", cancel)
+        self.workspace.checkpoints.begin(one_line(f"!{command}"))
+        try:
+            return str(toolbox.run_one(ToolCall("", "shell", {"command": command}), replace(context, emit=emit)).result)
+        finally:
+            self.workspace.checkpoints.end()
 
     def stored_much(self) -> bool:
         """Whether this run has added to a store that is large. Small runs do not pay for looking."""

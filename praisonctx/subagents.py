@@ -14,11 +14,12 @@ from praisonctx.context.tokens import Allowance
 from praisonctx.errors import Interrupted, PraisonError, StorageError
 from praisonctx.events import Subagent
 from praisonctx.prompts import prompt
+from praisonctx.role import Role
 from praisonctx.session import Session
 from praisonctx.text import byte_size, clip
 from praisonctx.tools.attachments import named_stream
 from praisonctx.tools.tool import Tool, ToolContext
-from praisonctx.turn import Role, Turn
+from praisonctx.turn import Turn
 
 MAX_ANSWER_BYTES = 6000
 

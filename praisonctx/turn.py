@@ -6,8 +6,7 @@ import glob
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from praisonctx.autonomy.budget import Budget
@@ -16,14 +15,14 @@ from praisonctx.autonomy.pipeline import EscalationPipeline, escalate
 from praisonctx.autonomy.plan import plan_tool
 from praisonctx.autonomy.subcalls import SubCalls
 from praisonctx.cancel import CancelToken
-from praisonctx.config import AutonomyConfig, ExecutionConfig, Stage
+from praisonctx.config import Stage
 from praisonctx.errors import LoopError, ProviderError, ToolError
 from praisonctx.events import Notice
 from praisonctx.loop import Loop
 from praisonctx.messages import Json, ToolCall
 from praisonctx.prompts import prompt
+from praisonctx.role import Role
 from praisonctx.session import Session
-from praisonctx.settings import Settings
 from praisonctx.tools.artifacts import ARTIFACT_TOOLS
 from praisonctx.tools.attachments import Attachment, attach
 from praisonctx.tools.code import CodeSettings, execute_code
@@ -37,20 +36,6 @@ if TYPE_CHECKING:
     from praisonctx.models.model import Model
 
 _SCHEMA_RETRIES = 2
-
-
-@dataclass
-class Role:
-    """What an agent is, apart from any conversation. `staged` is off for a plain tool loop."""
-
-    instructions: str
-    tools: list[Tool]
-    hooks: list[Middleware]
-    limits: AutonomyConfig
-    execution: ExecutionConfig
-    staged: bool
-    settings: Settings  # for its model
-    on_stuck: Callable[[str], bool] = lambda reason: False
 
 
 class Turn:

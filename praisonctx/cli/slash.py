@@ -86,7 +86,7 @@ class SlashCommands:
 
     def _shell(self, command: str, cancel: CancelToken) -> None:
         try:
-            output = self.agent.run_command(command, self._view, cancel)
+            output = self.agent.session.run_users_command(command, self._view, cancel)
         finally:
             self._view.settle()
         self._view.line(strip_escapes(output).removeprefix("Exit code 0.").strip("\n"))

@@ -18,7 +18,7 @@ from praisonctx.errors import UsageError
 from praisonctx.events import Emit
 from praisonctx.messages import Json
 from praisonctx.models.routing import Route
-from praisonctx.paths import cache_dir, litellm_file, private_opener, socket_dir
+from praisonctx.paths import litellm_file, private_opener, socket_dir
 
 _LITELLM = litellm_file("__init__.py")
 # What libraries read once. Commands that differ in these get different helpers.
@@ -85,7 +85,8 @@ class HelperLink:
         if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
             raise UsageError(f"{folder} is not a private folder of yours, so no key can pass through it. Remove it.")
         settings = {name: value for name, value in self._environment.items() if name != "PATH"}
-        identity = (sys.executable, code_version(), cache_dir(), self._weights, settings)
+        network = os.path.realpath("/proc/self/ns/net").rpartition("/")[2]  # a container's loopback is its own
+        identity = (sys.executable, code_version(), network, self._weights, settings)
         name = blake3(os.fsencode(repr(identity))).hexdigest(8) if self._keep_warm else os.urandom(8).hex()
         return folder / f"{name}.sock"
 

@@ -169,7 +169,9 @@ class Model:
             decoder.feed(chunk)
             heard = time.monotonic()
             if decoder.begun and patience > self.config.stall_timeout:
-                channel.settimeout(patience := self.config.stall_timeout)
+                patience = self.config.stall_timeout
+                if not response.isclosed():
+                    channel.settimeout(patience)
         if not decoder.finish_reason:
             raise ConnectionError("the reply ended early")
 

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -273,3 +274,19 @@ def test_a_key_and_an_endpoint_follow_a_switch_only_within_their_provider():
     ]
     own = ModelConfig("small", "http://127.0.0.1:1/v1")
     assert [with_model(own, name).base_url for name in ("Qwen/large", "anthropic/claude")] == [own.base_url, None]
+
+
+@pytest.mark.parametrize("sized", [True, False])
+def test_a_server_that_closes_each_connection_works(sized):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            body = chunk(content="One, ") + chunk("stop", content="two.") + DONE
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n" + b"Content-Length: %d\r\n" % len(body) * sized + b"\r\n" + body)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        agent = Agent(llm="m", base_url=f"http://127.0.0.1:{server.server_port}")
+        results = [agent.run("Count") for _ in range(2)]
+        server.shutdown()
+    assert [(result.result, result.metrics["retries"]) for result in results] == [("One, two.", 0)] * 2
