@@ -21,6 +21,7 @@ _WEAK = frozenset(
 )
 _SHOUTED = re.compile(
     r"(?:Exception|[Ee]rror(?:\[\w+\]| \w+\d)?):|ERROR|FAIL|FATAL|CRITICAL|^\s*(?:E |e: |not ok|\d+\) )|[✗✘✖❌●]"
+    r'|"(?:level|severity)": ?"(?:error|fatal)"'
 )
 _LOCATION = re.compile(r"\.[A-Za-z]{1,6}(?::\d|\(\d+,|\", line \d)|^\s*\d+:\d+\s")
 _HARMLESS = re.compile(
@@ -62,6 +63,12 @@ def signal(line: bytes) -> float:
 @cache
 def _scanner(flags: int) -> Scanner:
     return Scanner(_PATTERNS, flags, cached=True)
+
+
+def has_failure(file: Lines) -> bool:
+    """Whether a line does more than mention one."""
+    around = (file.read(max(at - 60, 0), at + 60) for at in rare_alarms(file, 5))
+    return any(signal(line) >= 2 for text in around for line in text.split(b"\n"))
 
 
 def rare_alarms(file: Lines, most: int) -> list[int]:

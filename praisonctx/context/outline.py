@@ -42,8 +42,9 @@ def entries(file: Lines, name: str) -> list[Entry]:
         return []
     if len(re.findall(_DEFINITION, start)) * 80 > max(start.count(b"\n"), 200):
         return _scan(file, _DEFINITION)
-    is_document = len(re.findall(rb"(?:^|\n\r?\n)#{1,6} \S", start)) >= 2 and b"\n##" in start
-    return _scan(file, _HEADING) if is_document or start.startswith(b"# ") else []
+    # Comments start with # too, but do not stand alone between empty lines.
+    headings = re.findall(rb"(?:^|\n\r?\n)#{1,6} \S.*(?=\n\r?\n)|\n#{2,6} [A-Z]", start)
+    return _scan(file, _HEADING) if len(headings) >= 2 else []
 
 
 def render(found: list[Entry], room: int) -> str:

@@ -1,6 +1,7 @@
 """What the model sees in place of a large output."""
 
 from praisonctx.context import outline, shapes
+from praisonctx.context.alarms import has_failure
 from praisonctx.context.artifacts import ArtifactRef
 from praisonctx.context.digest import digest
 from praisonctx.context.explore import page
@@ -28,20 +29,22 @@ def summarise(ref: ArtifactRef, file: Lines, room: int, failed: bool = False) ->
         return f"Binary content of type {ref.mime_type}.{advice}"
     if ref.mime_type == LISTING:
         return page(file, 1, file.count, min(room, MAX_BYTES // 2), "artifact_chunk start_line={line}")
-    if not failed and (found := outline.entries(file, ref.names[0] if ref.names else "")):
+    name = ref.names[0] if ref.names else ""
+    if not failed and ref.mime_type != "text/csv" and (found := outline.entries(file, name)):
         return "Outline:\n" + outline.render(found, room - 9)
     label = "Selected lines:\n"
-    if shape := _shape(ref, file, failed):
-        shape = _whole_lines(shape, room // 2 if failed else room)
-        # Records that a failed command printed are a log as well.
-        return f"{shape}\n{label}{digest(file, room // 2 - 20, failed)}" if failed else shape
-    return label + digest(file, room - len(label), failed)
+    if not (shape := _shape(ref, file, may_be_table=not (failed or name.endswith(".log")))):
+        return label + digest(file, room - len(label), failed)
+    # Records can be a log as well.
+    if failed or (ref.mime_type not in ("text/csv", "application/json") and has_failure(file)):
+        return f"{_whole_lines(shape, room // 3)}\n{label}{digest(file, room * 2 // 3 - 20, failed)}"
+    return _whole_lines(shape, room)
 
 
-def _shape(ref: ArtifactRef, file: Lines, failed: bool) -> str | None:
+def _shape(ref: ArtifactRef, file: Lines, may_be_table: bool) -> str | None:
     if file.read(0, 200).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
         return shapes.json_lines_shape(file) or shapes.json_shape(file)
-    return None if failed else shapes.csv_shape(file, named=ref.mime_type == "text/csv")
+    return shapes.csv_shape(file, named=ref.mime_type == "text/csv") if may_be_table else None
 
 
 def _whole_lines(text: str, room: int) -> str:

@@ -86,6 +86,7 @@ def test_json_lines_show_their_fields_and_a_sample():
 )
 def test_a_table_shows_its_columns(saved, header_line):
     shown = previewed(saved(people(4000)))
+    assert "4 columns" in previewed("# Exported\n\n# By us\n\n" + saved(people(4000)), "a.csv")
     assert "4 columns" in shown and f"first row is line {header_line}:" in shown and '\n  id: e.g. "0"' in shown
 
 
@@ -163,3 +164,16 @@ def test_rankings_fuse_and_neighbours_join():
         ("2\n3", 3),
         ("t", None),
     ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["12:00:01 | {} | job {} ran", '{{"level": "{}", "job": {}}}', "# {} job {}"],
+    ids=["columns", "records", "comments"],
+)
+def test_a_log_that_resembles_something_else_still_shows_its_failure(line):
+    rows = [
+        line.format("error" if "level" in line else "ERROR", n) if n == 2345 else line.format("info", n)
+        for n in range(5000)
+    ]
+    assert rows[2345] in previewed("\n".join(rows))
