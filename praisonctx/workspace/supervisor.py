@@ -15,23 +15,25 @@ import socket
 from contextlib import suppress
 
 
-def start(channel: socket.socket, output: int, stdin: int) -> int | None:
+def start(channel: socket.socket, output: int, stdin: int) -> int:
     size = int.from_bytes(channel.recv(4, socket.MSG_WAITALL))
     arguments, environment, folder = marshal.loads(channel.recv(size, socket.MSG_WAITALL))
-    redirects = [(os.POSIX_SPAWN_DUP2, source, target) for source, target in ((stdin, 0), (output, 1), (output, 2))]
-    try:
-        os.chdir(folder)
-        restored = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT)
-        return os.posix_spawn(
-            arguments[0], arguments, environment, file_actions=redirects, setsid=True, setsigdef=restored
-        )
-    except (OSError, ValueError) as error:
-        os.write(output, f"Could not start the command: {error}\n".encode(errors="replace"))
-        channel.sendall(bytes([126]))
-        return None
-    finally:
+    if pid := os.fork():  # many builds of Python lack a posix_spawn that can start a session
         os.close(output)
         os.close(stdin)
+        return pid
+    try:
+        os.setsid()
+        for source, target in ((stdin, 0), (output, 1), (output, 2)):
+            os.dup2(source, target)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
+            signal.signal(number, signal.SIG_DFL)
+        os.chdir(folder)
+        os.execve(arguments[0], arguments, environment)
+    except (OSError, ValueError) as error:
+        os.write(output, f"Could not start the command: {error}\n".encode(errors="replace"))
+    finally:
+        os._exit(126)
 
 
 def signal_sessions(leaders: set[int], number: int) -> None:
@@ -84,8 +86,7 @@ def main() -> None:
                     for descriptor in descriptors:
                         os.set_inheritable(descriptor, False)
                     channel = socket.socket(fileno=descriptors[0])
-                    if pid := start(channel, *descriptors[1:]):
-                        commands[channel] = pid
+                    commands[channel] = start(channel, *descriptors[1:])
                 elif order := receive(ready):
                     signal_sessions({commands[ready]}, order[0])
                 else:  # a number is reused once its group is empty, so only living groups are remembered
