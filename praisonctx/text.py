@@ -1,6 +1,9 @@
 """Small text helpers that every layer shares."""
 
 import re
+from collections.abc import Iterable
+from itertools import takewhile
+from operator import eq
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -50,3 +53,8 @@ def human_size(size: float) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def shared_length(first: Iterable[object], second: Iterable[object]) -> int:
+    """How many items two texts, or two lists, have in common at their start."""
+    return sum(takewhile(bool, map(eq, first, second)))

@@ -29,7 +29,7 @@ _DETERMINERS = frozenset(
     "a an the this that these those my our your its each every last latest recent failed failing of".split()
 )
 _NEGATIONS = frozenset(("not", "don't", "dont", "never", "without", "no"))
-_POLITE = r"(?:(?:please|hi|hey|hello|ok|okay|so|now|briefly|also|and|(?:can|could|would|will) you)\b[ ,]*)*+"
+_POLITE = r"(?>(?:(?:please|hi|hey|hello|ok|okay|so|now|briefly|also|and|(?:can|could|would|will) you)\b[ ,]*)*)"
 _QUESTION = (
     rf"{_POLITE}(?:what|who|whom|whose|when|where|why|which|how|is|are|does|did|do (?:you|i|we|they)|should|can|"
     r"define|explain|describe|tell me (?:about|a|what|how|why))\b"

@@ -15,8 +15,8 @@ _SOURCE_SUFFIXES = frozenset(
 )
 _HEADING = rb"(?m)^(?:\xef\xbb\xbf)?(?: {0,3}(```|~~~)|(#{1,6})[ \t]+\S|[^\s#>|-][^\n]{0,120}\n(?:={3,}|-{3,})\r?$)"
 _DEFINITION = (
-    rb"(?m)^([ \t]{0,8})(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected"
-    rb"|static|abstract|final|async|local) )*+"
+    rb"(?m)^([ \t]{0,8})(?>(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected"
+    rb"|static|abstract|final|async|local) )*)"
     rb"(?:(?:def|defp|defmodule|class|function|func|fn|fun|impl|trait|struct|enum|interface|module|namespace)[ <]\S"
     rb"|type \w+ (?:struct|interface|=)|const \w+ = (?:async )?(?:\(|function)"
     rb"|(?!if|for|while|switch|else|return|catch|do\b)"

@@ -98,7 +98,7 @@ def _not_a_term(value: bytes) -> bool:
     return not is_term(value)
 
 
-_KEY_LINE = re.compile(rb"(?<!\\)(?:[A-Za-z0-9+/]|\\/){40,}+=*(?![.:\w-])")
+_KEY_LINE = re.compile(rb"(?<!\\)(?>(?:[A-Za-z0-9+/]|\\/){40,})=*(?![.:\w-])")
 _LAST_KEY_LINE = re.compile(rb"(?:\s|\\[nr]|[\"':])([A-Za-z0-9+/]++=*)(?=[\"', ]*(?:\s|\\[nr]))")
 _KEY_GAP = 240  # room between two lines of a key for PEM headers, quotes, or a path that grep put there
 KEY_START = r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY"

@@ -28,7 +28,7 @@ from praisonctx.models.quirks import adapt
 from praisonctx.models.routing import ASSUMED_WINDOW, route
 from praisonctx.models.transport import Transport, basic_auth, connect_to, events
 from praisonctx.models.wire import encode_request
-from praisonctx.text import decode
+from praisonctx.text import decode, shared_length
 
 EMBEDDED_WINDOW = 8192
 _LONGEST_WAIT = 90
@@ -202,7 +202,7 @@ class _Shown:
 
     def add(self, text: str) -> None:
         if self._repeated < len(self._earlier) and not self._parts:
-            same = len(os.path.commonprefix([text, self._earlier[self._repeated : self._repeated + len(text)]]))
+            same = shared_length(text, self._earlier[self._repeated : self._repeated + len(text)])
             self._repeated += same
             text = text[same:]
             if text and self._repeated < len(self._earlier):  # the new reply goes another way from here

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 
 from praisonctx.errors import ToolError
 from praisonctx.placeholders import PLACEHOLDER
-from praisonctx.text import decode, encode
+from praisonctx.text import decode, encode, shared_length
 
 _BOM = "\ufeff"
 _UNREADABLE = "\ufffd"  # how the model sees a byte that is not UTF-8
@@ -28,8 +27,8 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> tuple[bytes
     if old.replace("\r\n", "\n") != new.replace("\r\n", "\n"):
         old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     # What both sides share stays as the file has it.
-    start = len(os.path.commonprefix([old, new]))
-    end = len(os.path.commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start = shared_length(old, new)
+    end = shared_length(old[start:][::-1], new[start:][::-1])
     before, middle, after = old[:start], old[start : len(old) - end], old[len(old) - end :]
     matches = list(re.finditer(f"{_pattern(before)}({_pattern(middle)}){_pattern(after)}", text))
     if not matches:
@@ -89,8 +88,8 @@ def unified_diff(path: str, old: bytes | None, new: bytes | None) -> str:
     if b"\0" in (old or b"") or b"\0" in (new or b""):
         return f"Binary file {path} changed\n"
     before, after = (decode(data or b"").splitlines(keepends=True) for data in (old, new))
-    skip = max(len(os.path.commonprefix([before, after])) - 3, 0)
-    tail = max(len(os.path.commonprefix([before[skip + 3 :][::-1], after[skip + 3 :][::-1]])) - 3, 0)
+    skip = max(shared_length(before, after) - 3, 0)
+    tail = max(shared_length(before[skip + 3 :][::-1], after[skip + 3 :][::-1]) - 3, 0)
     before, after = before[skip : len(before) - tail], after[skip : len(after) - tail]
     title = f"--- {'/dev/null' if old is None else f'a/{path}'}\n+++ {'/dev/null' if new is None else f'b/{path}'}\n"
     if min(len(before), len(after)) > _LONGEST_DIFFED:

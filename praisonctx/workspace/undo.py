@@ -64,10 +64,12 @@ def _diff(vault: Vault, change: Change) -> str:
 class _Restorer:
     def __init__(self, vault: Vault, root: Path, began: float, report: Undone) -> None:
         self._vault, self._root, self._began, self._report = vault, root, began, report
+        self._kept_inodes: set[int] = set()
 
     def restore(self, changes: list[Change]) -> None:
         changes = self._move_back(changes)
         lost = [change.old for change in changes if not change.old.is_kept]
+        self._kept_inodes = {change.old.inode for change in changes if change.old.is_kept and change.old.digest}
         changes = [change for change in changes if self._is_due(change, lost)]
         for change in reversed(changes):  # children before their folder
             with self._trying(change) as path:
@@ -125,7 +127,7 @@ class _Restorer:
 
     def _may_be_only_copy(self, path: Path, now: Version, lost: list[Version]) -> bool:
         """A file that is older than the prompt was moved here, and a huge one may have been made from a lost one."""
-        if not stat.S_ISREG(now.mode):
+        if not stat.S_ISREG(now.mode) or (now.inode in self._kept_inodes and not lost):
             return False
         is_older = path.lstat().st_mtime < self._began - 0.1
         return is_older and any(version.is_folder for version in lost) if now.is_kept else is_older or bool(lost)
