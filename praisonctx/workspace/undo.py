@@ -113,7 +113,7 @@ class _Restorer:
         path = self._root / change.path
         now = self._vault.look(path, math.inf if change.new.is_kept else 0)
         if not change.old.is_kept:
-            self._report.left[change.path] = "it was too large to keep"
+            self._report.left[change.path] = "it was too large to keep, or unreadable"
         elif now.same(change.new) and self._may_be_only_copy(path, now, lost):
             self._report.left[change.path] = "it may be the only copy of something too large to keep"
         elif now.same(change.new) or (not change.new.mode and _behind_a_link(path)):

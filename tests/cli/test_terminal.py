@@ -173,7 +173,7 @@ def test_a_numbered_list_keeps_its_numbers_and_code_its_spaces():
     stream = MarkdownStream(colour=False)
     text = "1. one\n2. two\n   ```\n   a  *b*\n\n   ```\n10. ten\n\n| a | b |\n|---|---|\n| 1 | 2 |"
     shown = "".join(stream.feed(character, 40) for character in text) + stream.finish(40)
-    assert [line.split() for line in shown.splitlines() if line.strip("─ ")] == [
+    assert [line.split() for line in shown.splitlines() if line.strip("─━ ")] == [
         ["1", "one"],
         ["2", "two"],
         ["a", "*b*"],

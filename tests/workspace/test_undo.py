@@ -34,7 +34,7 @@ COMMANDS = [
         "ln -f {0} {1}",
         "cp -r {0} {1}",
     ),
-    *("chmod 700 {0}", "chmod 555 {0}", "chmod 000 {0}", "rm -rf {0}; printf '\\xff\\r\\n' > {0}", "mkfifo {0}.pipe"),
+    *("chmod 700 {0}", "chmod 555 {0}", "chmod 500 {0}", "rm -rf {0}; printf '\\xff\\r\\n' > {0}", "mkfifo {0}.pipe"),
 ]
 CHANGES = st.lists(
     st.tuples(st.sampled_from([*COMMANDS, "file_write", "file_write", "file_edit"]), NAMES, NAMES),
@@ -194,3 +194,10 @@ def test_a_file_that_the_user_changed_between_our_edits_is_listed(model, praison
     )
     praisonai("Edit")
     assert "left a: you changed it meanwhile" in praisonai("undo").stdout and Path("a").read_text() == "x=2\ny=1\n"
+
+
+def test_what_a_command_made_unreadable_is_restored(model, praisonai, project):
+    write({"a": "one", "d/b": "two"})
+    before = snapshot(project)
+    undone_after(model, praisonai, "chmod 000 a d")
+    assert snapshot(project) == before
