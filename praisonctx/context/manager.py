@@ -59,11 +59,12 @@ class ContextManager(ToolBudgets):
         self.window.apply(entry)
 
     def replay(self, entries: Iterable[Json]) -> None:
-        for number, entry in enumerate(entries, 1):
-            try:
+        try:
+            for entry in entries:
                 self.window.apply(entry)
-            except (LookupError, TypeError, ValueError, AssertionError, AttributeError) as error:
-                raise UsageError(f"Line {number} of the run's log is damaged ({error!r}).") from error
+            self._size()  # this builds the note, the last thing that a bad entry could break
+        except (LookupError, TypeError, ValueError, AssertionError, AttributeError) as error:
+            raise UsageError(f"The run's log is damaged ({error!r}).") from error
 
     def instruct(self, name: str, text: str) -> None:
         if self.window.instructions.get(name, "") != text:

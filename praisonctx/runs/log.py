@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from praisonctx.errors import UsageError
 from praisonctx.messages import Json
@@ -15,6 +16,14 @@ from praisonctx.paths import make_private_dir
 from praisonctx.text import decode, encode
 
 FORMAT = 1
+_TYPES: dict[str, type] = {
+    **dict.fromkeys(
+        "type id name text attached guidance call_id tool model artifact title keep step status".split(), str
+    ),
+    **dict.fromkeys("calls steps images changed handles tools".split(), list),
+    **dict.fromkeys("arguments opaque usage".split(), dict),
+    **dict.fromkeys("before room window".split(), int),
+}
 
 
 class RunLog:
@@ -105,9 +114,17 @@ def _parse(data: bytes, path: Path) -> list[Json]:
             entry = json.loads(line)
         except (ValueError, RecursionError):
             entry = None
-        if not isinstance(entry, dict) or not isinstance(entry.get("type"), str):
+        if not _is_sound(entry) or "type" not in entry:
             raise UsageError(f"Line {number} of {path} is damaged. Remove it and the lines after it to open the rest.")
         entries.append(entry)
     if entries and entries[0].get("format") != FORMAT:
         raise UsageError(f"{path} has format {entries[0].get('format')}, which this release cannot read. Upgrade.")
     return entries
+
+
+def _is_sound(entry: Any) -> bool:
+    if not isinstance(entry, dict) or not all(
+        isinstance(value, _TYPES.get(name, object)) for name, value in entry.items()
+    ):
+        return False
+    return all(map(_is_sound, entry.get("calls") or entry.get("steps") or ()))
