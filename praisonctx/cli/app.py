@@ -78,6 +78,7 @@ def run_command_line(arguments: list[str]) -> int:
     ended_by = _prepare_process()
     try:
         try:
+            _require_current_folder()
             code = invoke(_with_command(arguments))
         except (KeyboardInterrupt, typer.Abort):
             code = Interrupted.exit_code
@@ -93,6 +94,13 @@ def run_command_line(arguments: list[str]) -> int:
     with suppress(OSError):
         sys.stderr.flush()
     return 128 + ended_by[0] if ended_by else code
+
+
+def _require_current_folder() -> None:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise UsageError("The current folder has been deleted.") from None
 
 
 def _with_command(arguments: list[str]) -> list[str]:

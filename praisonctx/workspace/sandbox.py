@@ -69,7 +69,7 @@ def _bubblewrap(bounds: Bounds, writable: bool, protected: list[Path]) -> list[s
     hidden = [path for path in (*bounds.hidden, *_sockets()) if os.path.exists(path) and _shows(bounds, path)]
     hidden = [path for path in hidden if not any(other in path.parents for other in hidden)]
     mounts += [("--tmpfs", path) if path.is_dir() else ("--ro-bind", os.devnull, path) for path in hidden]
-    mounts.append(("--ro-bind-try", bounds.artifacts, bounds.artifacts))
+    mounts += [("--ro-bind", bounds.artifacts, bounds.artifacts)] if os.path.isdir(bounds.artifacts) else []
     mounts += [("--remount-ro", path) for path in (*hidden, Path("/run")) if path.is_dir()]
     isolation = ["--unshare-all", "--cap-drop", "ALL"]
     if os.geteuid() == 0 != bounds.root.stat().st_uid:  # as in a container; in a user namespace we could not write

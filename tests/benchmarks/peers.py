@@ -117,6 +117,20 @@ def repl_ready(*options):
         return (time.monotonic() - began) * 1000
 
 
+def slowest_key(*options):
+    """Over the first two seconds, while litellm loads."""
+    with pexpect.spawn(
+        COMMAND, ["chat", *options], timeout=20, env=os.environ | {"PRAISONAI_KEEP_WARM": "0"}
+    ) as process:
+        process.delaybeforesend = None
+        process.expect("of window")
+        times = []
+        for key in "~^" * 20:
+            times.append(seconds(lambda key=key: process.send(key) and process.expect_exact(key)))
+            time.sleep(0.05)
+        return max(times) * 1000
+
+
 def compare(name, target, *measures, runs=7):
     """`measures` are ours, then those of the peers."""
     rounds = [[measure() for measure in measures] for _ in range(runs + 1)][1:]
@@ -202,6 +216,14 @@ def main():
         cold = ours("-m", "anthropic/claude-sonnet-5-5", "--base-url", model.origin) | {"format": providers.anthropic}
         cold["command"] = ["env", "PRAISONAI_KEEP_WARM=0", *cold["command"]]
         compare("Very first request through litellm (ms)", 1.15, partial(first_request, cold), bare_litellm, runs=5)
+        row(
+            "Slowest echo of a key while litellm loads (ms)",
+            slowest_key("-m", "anthropic/claude-sonnet-5-5"),
+            "",
+            "",
+            "",
+            "",
+        )
 
 
 if __name__ == "__main__":
