@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 from itertools import islice
+from pathlib import Path
 
 from praisonctx.context import explore
 from praisonctx.context.lines import Lines
 from praisonctx.context.store import require_count, require_range
+from praisonctx.errors import ArtifactError, ToolError
 from praisonctx.text import clip, human_size, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 
@@ -24,7 +27,7 @@ _NEAR_MISSES_UP_TO = 200 * 10**6
 def artifact_head(context: ToolContext, artifact: str, lines: int = 50) -> ToolResponse:
     """First lines of an artifact (a stored output), given its id."""
     require_count("lines", lines)
-    with context.store.open(artifact) as file:
+    with _open(context, artifact) as file:
         return context.paged(lambda room: explore.page(file, 1, max(lines, 1), room, _RESUME))
 
 
@@ -32,7 +35,7 @@ def artifact_head(context: ToolContext, artifact: str, lines: int = 50) -> ToolR
 def artifact_tail(context: ToolContext, artifact: str, lines: int = 50) -> ToolResponse:
     """Last lines of an artifact."""
     require_count("lines", lines)
-    with context.store.open(artifact) as file:
+    with _open(context, artifact) as file:
         return context.paged(lambda room: explore.last_page(file, max(lines, 1), room))
 
 
@@ -44,7 +47,7 @@ def artifact_chunk(
     require_range(start_line, end_line)
     require_count("column", column)
     last = end_line or start_line + _DEFAULT_CHUNK - 1
-    with context.store.open(artifact) as file:
+    with _open(context, artifact) as file:
         return context.paged(lambda room: explore.page(file, start_line, last, room, _RESUME, column))
 
 
@@ -62,7 +65,7 @@ def artifact_grep(
 
     require_count("context_lines", context_lines)
     require_count("max_matches", max_matches)
-    with context.store.open(artifact) as file:
+    with _open(context, artifact) as file:
         for source in (pattern, f"(?i){pattern}"):
             hits = Pattern(source).hits(file, file.offset_of(start_line), context.cancel)
             if found := list(islice(hits, _MOST_COUNTED)):
@@ -82,7 +85,7 @@ def artifact_search(context: ToolContext, artifact: str, query: str) -> ToolResp
     """Find the passages of an artifact that answer a question in plain words."""
     from praisonctx.context.search import search
 
-    with context.store.open(artifact) as file:
+    with _open(context, artifact) as file:
         passages = search(file, query, cancel=context.cancel)
     if not passages:
         return ToolResponse("None of these words occur. Try others, or artifact_toc to see what is there.")
@@ -95,7 +98,7 @@ def artifact_toc(context: ToolContext, artifact: str) -> ToolResponse:
     from praisonctx.context.preview import summarise
 
     ref = context.store.resolve(artifact)
-    with context.store.open(artifact) as file:
+    with _open(context, artifact) as file:
         return context.paged(lambda room: summarise(ref, file, room))
 
 
@@ -110,6 +113,18 @@ def artifact_list(context: ToolContext) -> ToolResponse:
     rows += [f"[{len(refs) - 40:,} older ones are not listed.]"] if len(refs) > 40 else []
     rows += [f"Also, by name: {', '.join(context.store.live)}"] if context.store.live else []
     return context.paged(lambda room: clip("\n".join(rows) or "There are no artifacts.", room))
+
+
+def _open(context: ToolContext, artifact: str) -> Lines:
+    try:
+        return context.store.open(artifact)
+    except ArtifactError:
+        path = Path(os.path.normpath(context.workspace.root / artifact))
+        if path.is_relative_to(context.workspace.root) and os.path.isfile(path):
+            raise ToolError(
+                f"{artifact} is a file, not an artifact. Call file_search with a pattern and this path."
+            ) from None
+        raise
 
 
 def _near_misses(context: ToolContext, file: Lines, pattern: str, start_line: int) -> ToolResponse:

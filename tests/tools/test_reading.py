@@ -27,6 +27,7 @@ def test_a_folder_is_listed_and_odd_paths_are_explained(agent):
     os.mkfifo("pipe")
     assert use(agent, "file_read", path="src") == "main.py\nsub/"
     assert "Beside it: main.py" in use(agent, "file_read", path="src/mian.py")
+    assert "Call file_search" in use(agent, "artifact_grep", artifact="src/main.py", pattern="x")
     assert "not a regular file" in use(agent, "file_read", path="pipe")
 
 
