@@ -74,7 +74,7 @@ def nearest(text: str, old: str) -> str:
             stripped.index(line) - wanted.index(longest) for line in get_close_matches(longest, likely, 1, 0.4)
         )
     if not votes:
-        return "Nothing like it is there. Read the file again."
+        return f"The file holds:\n{text}" if len(text) < 1500 else "Nothing like it is there. Read the file again."
     first = max(votes.most_common(1)[0][0], 0)
     shown = "\n".join(line[:300].rstrip("\r") for line in lines[first : first + min(len(wanted), 30)])
     return f"The nearest text is at line {first + 1}; copy it exactly:\n{shown}"

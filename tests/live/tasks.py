@@ -72,7 +72,7 @@ TUNING = {
     ),
     "log-count": Task(
         "How many lines of this log contain the word retrying?",
-        lambda: {"app.log": log(30_000, dict.fromkeys(range(100, 30_000, 811), "INFO queue retrying the job"))},
+        lambda: {"app.log": log(150_000, dict.fromkeys(range(100, 150_000, 4055), "INFO queue retrying the job"))},
         says("37"),
         "app.log",
     ),

@@ -24,7 +24,7 @@ def test_a_general_question_is_answered(praisonai):
     assert done.returncode == 0 and "language" in done.stdout
 
 
-def test_a_fact_deep_in_a_10_mb_log_is_found_with_an_artifact_tool(project):
-    passed, events = attempt(TUNING["log-needle"], project)
+def test_a_question_about_a_10_mb_log_is_answered_with_an_artifact_tool(project):
+    passed, events = attempt(TUNING["log-count"], project)
     assert (project / "app.log").stat().st_size > 10**7 * 0.99
     assert passed and any(event.get("tool_name", "").startswith("artifact_") for event in events)
