@@ -43,6 +43,7 @@ class Repl:
         self._pasted: list[str] = []
         self._stage: str | None = None
         self._share = 0.0
+        self._is_over = False
         self._model_name = agent.session.route().name
         agent.permissions.approver = lambda action: decision_from(self._ask(self._view.question(action)))
         agent.role.on_stuck = lambda reason: decision_from(self._ask(STUCK_QUESTION)).allow
@@ -61,6 +62,7 @@ class Repl:
         try:
             self._editor.run()
         finally:
+            self._is_over = True  # what is still queued must not start
             self._lines.put(None)
             self.interrupt()
             worker.join(3)
@@ -93,9 +95,9 @@ class Repl:
             stage,
             agent.permissions.mode,
             f"{self._share:.0%} of window",
-            cost and f"${cost:.2f}",
+            f"${cost:.2f}" if cost else "",
         )
-        return printable(" · ".join(filter(None, parts)))  # type: ignore[arg-type]
+        return printable(" · ".join(filter(None, parts)))
 
     def submit(self, shown: str, text: str, pasted: list[str]) -> None:
         """`pasted` holds what was too large to be part of `text`."""
@@ -120,7 +122,7 @@ class Repl:
             self._editor.shown.wait()
             time.sleep(0.05)  # the first keys come first
             self._agent.session.model().warm_up()
-        while entry := self._lines.get():
+        while (entry := self._lines.get()) and not self._is_over:
             text, self._pasted = entry
             self._cancel = cancel = CancelToken()
             self._editor.print("\n")

@@ -196,12 +196,9 @@ class ContextManager(ToolBudgets):
         needed = self._must_stay()
         if needed < self._usable:
             target = needed + (self._usable - needed) * _LEFT_AFTER_COMPACTION
-            target *= min(self._tokens() / self._usable, 1)
+            target *= min(self._tokens() / self._usable, 1)  # less, if the provider counts more than we do
             batch = masking.candidates(self.window.items, self.config.protected_tools)
-            if (
-                batch
-                and self._tokens() - sum(old.item.tokens * old.saving / old.item.size - 10 for old in batch) <= target
-            ):
+            if batch and self._tokens() - sum(old.tokens_saved for old in batch) <= target:
                 self._mask(batch)
             elif cuts := self._cuts()[:-1]:
                 self._archive(self._cut_for(target - needed, cuts))
@@ -242,12 +239,8 @@ class ContextManager(ToolBudgets):
             return self.store.store(text, ArtifactMetadata(hidden=True)).id
 
         protected = self.config.protected_tools
-        self._rewrite(
-            {
-                "type": "mask",
-                "handles": [[old.item.number, masking.handle(old.item, protected, store)] for old in batch],
-            }
-        )
+        handles = [[old.item.number, masking.handle(old.item, protected, store)] for old in batch]
+        self._rewrite({"type": "mask", "handles": handles})
         self._emit(Notice("mask", f"Moved {plural(len(batch), 'old message')} to disk, leaving handles."))
 
     def _archive(self, cut: int, keep: str = "") -> None:

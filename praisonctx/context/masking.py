@@ -23,6 +23,10 @@ class Candidate(NamedTuple):
     item: Item
     saving: int  # bytes
 
+    @property
+    def tokens_saved(self) -> float:
+        return self.item.tokens * self.saving / self.item.size - _HANDLE_SIZE / 3
+
 
 def candidates(items: list[Item], protected: Collection[str], recent: int = RECENT_RESULTS) -> list[Candidate]:
     """What could be masked, apart from the last `recent` results and their calls."""
