@@ -42,14 +42,15 @@ class _Prose:
         self._unchecked += len(text)
         if self._unchecked >= _REPEATED_CHARS // 4 and len(self.parts) > 20:
             self._unchecked = 0
-            tail = "".join(self.parts[-_REPEATED_CHARS:])[-_REPEATED_CHARS:]
-            period = tail.find(tail[:_LONGEST_PERIOD], 1, _LONGEST_PERIOD * 2)
-            if len(tail) == _REPEATED_CHARS and period > 0 and tail[period:] == tail[:-period]:
-                whole = str(self)
-                start = whole.find(tail[:_LONGEST_PERIOD])
-                raise LoopError(
-                    "The model kept repeating one passage, so its reply was cut off.", whole[: start + period]
-                )
+            self.check(_REPEATED_CHARS)
+
+    def check(self, length: int) -> None:
+        tail = "".join(self.parts[-length:])[-length:]
+        period = tail.find(tail[:_LONGEST_PERIOD], 1, _LONGEST_PERIOD * 2)
+        if len(tail) == length and period > 0 and tail[period:] == tail[:-period]:
+            whole = str(self)
+            start = whole.find(tail[:_LONGEST_PERIOD])
+            raise LoopError("The model kept repeating one passage, so its reply was cut off.", whole[: start + period])
 
 
 class Decoder:
@@ -99,6 +100,8 @@ class Decoder:
             signed = [block for block in self._opaque["thinking_blocks"] if block.get("signature") or block.get("data")]
             self._opaque["thinking_blocks"] = signed
         truncated = self.finish_reason in ("length", "model_length")
+        if truncated and not self._calls:  # a small output limit can end a loop before we would
+            self._text.check(_REPEATED_CHARS // 4)
         calls = tuple(_finished(call, used_ids, truncated and call is self._calls[-1]) for call in self._calls)
         return Reply(AssistantMessage(text if text.strip() else "", calls, model, self._opaque), self.usage, truncated)
 

@@ -91,7 +91,9 @@ def as_plain_text(messages: list[Json], tools: list[Json]) -> list[dict[str, str
     turns = [(message["role"].replace("tool", "user"), _content(message)) for message in messages]
     if tools:
         listed = "\n".join(json.dumps(tool["function"]) for tool in tools)
-        turns.insert(int(turns[0][0] == "system"), ("system", prompt("embedded_tools", tools=listed)))
+        advice = [prompt("embedded_advice")] * ('"name": "file_edit"' in listed)  # it calls any tool that it is told of
+        told = "\n\n".join([prompt("embedded_tools", tools=listed), *advice])
+        turns.insert(int(turns[0][0] == "system"), ("system", told))
     return [
         {"role": role, "content": "\n\n".join(content for _, content in group)}
         for role, group in groupby(turns, key=lambda turn: turn[0])

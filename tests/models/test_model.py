@@ -186,8 +186,9 @@ def test_reasoning_goes_back_only_to_the_model_that_made_it(model):
     assert model.requests[-1]["messages"][2] == {"role": "assistant", "content": "Yes."}
 
 
-def test_one_sentence_without_end_is_stopped_with_what_came_before(model):
-    model.script(Raw([chunk(content="First this. "), *[chunk(content="I will check. ")] * 5000]))
+@pytest.mark.parametrize("repeats", [5000, 300])
+def test_one_sentence_without_end_is_stopped_with_what_came_before(model, repeats):
+    model.script(Raw([chunk(content="First this. "), *[chunk(content="I will check. ")] * repeats, chunk("length")]))
     with pytest.raises(LoopError, match="repeating") as stopped:
         Agent().chat("Go")
     assert stopped.value.result.result.startswith("First this. I will check")
@@ -250,7 +251,7 @@ def test_the_embedded_model_sees_its_earlier_calls():
     ]
     turns = as_plain_text(messages, [{"function": {"name": "ping"}}])
     assert [turn["role"] for turn in turns] == ["system", "user", "assistant", "user"]
-    assert '{"name": "ping"}' in turns[0]["content"]
+    assert '{"name": "ping"}' in turns[0]["content"] and "file_edit" not in turns[0]["content"]
     assert turns[2]["content"].count("<tool_call>") == turns[3]["content"].count("pong") == 2
 
 
