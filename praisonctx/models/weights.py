@@ -12,7 +12,7 @@ from praisonctx.text import human_size, one_line
 DEFAULT_REPO = "HuggingFaceTB/SmolLM3-3B"
 _DEFAULT_SIZE = 6.2e9
 _FILES = ["*.json", "*.safetensors", "*.jinja", "tokenizer.model"]
-_PEAK_MEMORY_PER_BYTE = 1.6  # quantising on load holds the weights in both forms
+_PEAK_MEMORY_PER_BYTE = 1.7  # quantising on load holds the weights in both forms
 
 
 def fetch_weights(name: str, emit: Emit) -> Path:
