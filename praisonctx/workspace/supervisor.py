@@ -12,28 +12,26 @@ import os
 import select
 import signal
 import socket
+import subprocess
 from contextlib import suppress
 
 
-def start(channel: socket.socket, output: int, stdin: int) -> int:
+def start(channel: socket.socket, output: int, stdin: int) -> int | None:
     size = int.from_bytes(channel.recv(4, socket.MSG_WAITALL))
     arguments, environment, folder = marshal.loads(channel.recv(size, socket.MSG_WAITALL))
-    if pid := os.fork():  # many builds of Python lack a posix_spawn that can start a session
-        os.close(output)
-        os.close(stdin)
-        return pid
     try:
-        os.setsid()
-        for source, target in ((stdin, 0), (output, 1), (output, 2)):
-            os.dup2(source, target)
-        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
-            signal.signal(number, signal.SIG_DFL)
-        os.chdir(folder)
-        os.execve(arguments[0], arguments, environment)
+        child = subprocess.Popen(
+            arguments, stdin=stdin, stdout=output, stderr=output, cwd=folder, env=environment, start_new_session=True
+        )
+        child.returncode = 0  # `reap` waits for it, not Popen
+        return child.pid
     except (OSError, ValueError) as error:
         os.write(output, f"Could not start the command: {error}\n".encode(errors="replace"))
+        channel.sendall(bytes([126]))
+        return None
     finally:
-        os._exit(126)
+        os.close(output)
+        os.close(stdin)
 
 
 def signal_sessions(leaders: set[int], number: int) -> None:
@@ -70,7 +68,7 @@ def main() -> None:
     wake.setblocking(False)
     signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, lambda *_: None)  # an ignored signal would stay ignored in the commands
     commands: dict[socket.socket, int] = {}
     left_behind: set[int] = set()
     control.sendall(b"!")
@@ -86,7 +84,8 @@ def main() -> None:
                     for descriptor in descriptors:
                         os.set_inheritable(descriptor, False)
                     channel = socket.socket(fileno=descriptors[0])
-                    commands[channel] = start(channel, *descriptors[1:])
+                    if pid := start(channel, *descriptors[1:]):
+                        commands[channel] = pid
                 elif order := receive(ready):
                     signal_sessions({commands[ready]}, order[0])
                 else:  # a number is reused once its group is empty, so only living groups are remembered
