@@ -1,22 +1,29 @@
 """The names that `from praisonctx import ...` gives."""
 
-from praisonctx.agent import Agent
-from praisonctx.api import (
+from praisonctx.agent.agent import Agent
+from praisonctx.agent.api import (
     DynamicContextSetup,
     SubagentDelegator,
     create_subagent_tool,
     execute_code,
     setup_dynamic_context,
 )
-from praisonctx.autonomy.delegator import DelegationResult
+from praisonctx.agent.delegator import DelegationResult
+from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef, ArtifactStoreProtocol, GrepMatch
+from praisonctx.artifacts.retrieval import merge_adjacent_chunks, reciprocal_rank_fusion
+from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.autonomy.loops import DoomLoopTracker
 from praisonctx.autonomy.pipeline import EscalationPipeline
 from praisonctx.cancel import CancelToken
-from praisonctx.config import AutonomyConfig, DelegationConfig, ExecutionConfig, ManagerConfig, QueueConfig, Stage
-from praisonctx.context.artifacts import ArtifactMetadata, ArtifactRef, ArtifactStoreProtocol, GrepMatch
+from praisonctx.config.options import (
+    AutonomyConfig,
+    DelegationConfig,
+    ExecutionConfig,
+    ManagerConfig,
+    QueueConfig,
+    Stage,
+)
 from praisonctx.context.manager import ContextManager
-from praisonctx.context.retrieval import merge_adjacent_chunks, reciprocal_rank_fusion
-from praisonctx.context.store import FileSystemArtifactStore
 from praisonctx.errors import (
     ApprovalError,
     ArtifactError,

@@ -9,9 +9,9 @@ from hypothesis import settings
 
 from praisonctx import CancelToken
 from praisonctx.messages import ToolCall
-from praisonctx.tools.artifacts import ARTIFACT_TOOLS
 from praisonctx.tools.builtin import coding_tools
-from praisonctx.tools.code import execute_code
+from praisonctx.tools.builtin.artifacts import ARTIFACT_TOOLS
+from praisonctx.tools.builtin.code import execute_code
 from praisonctx.tools.toolbox import Toolbox
 
 

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from praisonctx.cli.app import build
-from praisonctx.cli.completions import script
-from praisonctx.cli.slash import HELP
+from praisonctx.cli.chat.slash import HELP
+from praisonctx.cli.commands.completions import script
+from praisonctx.config.settings import FIELDS, Settings
 from praisonctx.models.routing import DEFAULT_MODELS
-from praisonctx.settings import FIELDS, Settings
 
 ROOT = Path(__file__).parents[1]
 COMPLETIONS = {"bash": "praisonai.bash", "zsh": "_praisonai", "fish": "praisonai.fish"}

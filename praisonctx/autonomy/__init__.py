@@ -1,1 +1,1 @@
-"""Stages, loop detection and subagents."""
+"""Signals, stages, the plan and the loop guard."""

@@ -13,12 +13,12 @@ from typing import Any
 
 from blake3 import blake3
 
-from praisonctx.context.artifacts import ArtifactRef
-from praisonctx.context.values import json_pieces
+from praisonctx import prompts
+from praisonctx.artifacts.json_values import json_pieces
+from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.errors import ToolError
 from praisonctx.events import Notice
 from praisonctx.messages import Json
-from praisonctx.prompts import prompt
 from praisonctx.text import decode, encode, one_line
 from praisonctx.tools.tool import CallNext, ToolContext, ToolRequest, ToolResponse
 
@@ -113,7 +113,7 @@ class LoopGuard:
                 return response
             self._nudged = True
             request.context.emit(Notice("loop_warning", message))
-        return replace(response, header=f"{prompt('nudge', repeats=repeats)}\n{response.header}".rstrip())
+        return replace(response, header=f"{prompts.REPEATED_CALL.format(repeats=repeats)}\n{response.header}".rstrip())
 
     def _was_waiting(self, request: ToolRequest, seconds: float) -> bool:
         if seconds < 0.1 or not re.search(_WAITS, f"{request.tool_name} {request.arguments}"):

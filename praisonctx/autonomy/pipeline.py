@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from praisonctx import prompts
 from praisonctx.autonomy.signals import analyze_prompt, is_follow_up, stage_for
-from praisonctx.config import AutonomyConfig, Stage, as_config
+from praisonctx.config.options import AutonomyConfig, Stage, as_config
 from praisonctx.errors import ToolError
 from praisonctx.events import Emit, StageChanged
 from praisonctx.messages import Json
-from praisonctx.prompts import prompt
 from praisonctx.tools.tool import CallNext, ToolRequest, ToolResponse, tool
 
 _FAILURES_TO_CLIMB = 3
@@ -54,15 +54,15 @@ class EscalationPipeline:
     def guidance(self) -> str:
         """What the model is told with the prompt."""
         if self.stage is Stage.HEURISTIC and not self.can_climb:
-            return prompt("stage_heuristic")
-        return prompt(f"stage_{self.stage}") if self.stage.level >= Stage.PLANNED.level else ""
+            return prompts.HELD_AT_HEURISTIC
+        return {Stage.PLANNED: prompts.PLANNED_STAGE, Stage.AUTONOMOUS: prompts.AUTONOMOUS_STAGE}.get(self.stage, "")
 
     def reminder(self) -> str:
         """Asked when the model means to finish."""
         if self.stage is not Stage.AUTONOMOUS or not self._unverified or self._reminded:
             return ""
         self._reminded = True
-        return prompt("verify")
+        return prompts.VERIFY
 
     def __call__(self, request: ToolRequest, call_next: CallNext) -> ToolResponse:
         edits = request.tool and request.tool.effect == "edit"
@@ -80,7 +80,7 @@ class EscalationPipeline:
         if self._failures >= _FAILURES_TO_CLIMB and self.can_climb and self.stage is not Stage.AUTONOMOUS:
             self._climb(list(Stage)[self.stage.level + 1], f"{self._failures} calls failed in a row")
             self._failures = 0
-            return replace(response, header=f"{response.header}\n{prompt('failures')}".lstrip())
+            return replace(response, header=f"{response.header}\n{prompts.REPEATED_FAILURES}".lstrip())
         return response
 
     def _climb(self, stage: Stage, reason: str) -> None:

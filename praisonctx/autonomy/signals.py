@@ -2,7 +2,7 @@
 
 import re
 
-from praisonctx.config import Stage
+from praisonctx.config.options import Stage
 
 _INTENTS = {
     "edit_intent": "edit modify fix change update add remove delete rename replace insert patch correct write rewrite "

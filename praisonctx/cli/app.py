@@ -13,15 +13,15 @@ from typing import Any
 
 import typer
 
-from praisonctx.cli.output import complain, say_json
+from praisonctx.cli.render.output import complain, say_json
 from praisonctx.errors import Interrupted, PraisonError, UsageError
 
 # Each command's module. Only the one that is asked for is loaded.
 COMMANDS = {
     **dict.fromkeys(("run", "chat"), "prompting"),
-    "artifacts": "artifacts",
-    "runs": "runs",
-    **dict.fromkeys(("stage", "context", "undo", "trust", "doctor", "completions"), "inspection"),
+    "artifacts": "commands.artifacts",
+    "runs": "commands.runs",
+    **dict.fromkeys(("stage", "context", "undo", "trust", "doctor", "completions"), "commands.inspection"),
 }
 _HELP = """A coding agent that keeps every byte of tool output and shows the model what matters.
 

@@ -9,15 +9,15 @@ from collections.abc import Sequence
 from contextlib import closing
 from io import BufferedIOBase
 
-from praisonctx.agent import Agent
+from praisonctx.agent.agent import Agent
+from praisonctx.agent.attachments import Attachment
 from praisonctx.cancel import CancelToken
-from praisonctx.cli.output import complain, has_colour, paint, say, say_json
-from praisonctx.cli.screen import Screen
+from praisonctx.cli.render.output import complain, has_colour, paint, say, say_json
+from praisonctx.cli.render.screen import Screen
 from praisonctx.cli.setup import Options, make_agent, mentioned_files
 from praisonctx.errors import UsageError
 from praisonctx.events import Event, Notice, RunFinished, RunResult
 from praisonctx.text import decode, one_line, plural, printable
-from praisonctx.tools.attachments import Attachment
 
 _PATIENCE = 2  # seconds
 _LONGEST_PIPED_PROMPT = 4 * 2**20

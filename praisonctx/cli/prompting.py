@@ -53,7 +53,7 @@ def _prompt_command(
     options = Options(" ".join(prompt or ()), file or [], schema, directory, latest, resume, output, quiet, no_stdin)
     options.settings = {"llm": model, "autonomy": autonomy, **settings}
     if context.info_name == "chat":
-        from praisonctx.cli.chat import start_chat
+        from praisonctx.cli.chat.start import start_chat
 
         return start_chat(options)
     from praisonctx.cli.oneshot import run_once

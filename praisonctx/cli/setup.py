@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from praisonctx import config_files
-from praisonctx.agent import Agent
-from praisonctx.config import ExecutionConfig
+from praisonctx import prompts
+from praisonctx.agent.agent import Agent
+from praisonctx.agent.attachments import Attachment
+from praisonctx.config import files as config_files
+from praisonctx.config.options import ExecutionConfig
 from praisonctx.errors import UsageError
 from praisonctx.messages import Json
-from praisonctx.prompts import prompt
-from praisonctx.tools.attachments import Attachment
 from praisonctx.tools.builtin import coding_tools
 from praisonctx.tools.tool import Tool
 
@@ -60,7 +60,7 @@ def make_agent(options: Options) -> Agent:
     given = dict(options.settings)
     autonomy = given.pop("autonomy")
     agent = Agent(
-        prompt("coder"),
+        prompts.CODER,
         tools=coding_tools(),
         execution=ExecutionConfig(code_execution=True),
         workspace=options.directory,
@@ -92,11 +92,11 @@ def _configured_tools(agent: Agent) -> list[Tool]:
     settings, tools, warnings = agent.settings, [], list[str]()
     if provider := settings.search_provider:
         from praisonctx.models.search import search_web
-        from praisonctx.tools.web import search_tool
+        from praisonctx.tools.builtin.web import search_tool
 
         tools.append(search_tool(partial(search_web, provider, settings.search_url, settings.keep_warm)))
     if servers := config_files.mcp_servers(agent.workspace, warnings):
-        from praisonctx.tools.mcp import mcp_tools
+        from praisonctx.tools.mcp.tools import mcp_tools
 
         tools += mcp_tools(servers)
     for warning in warnings:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from praisonctx.config import ManagerConfig
-from praisonctx.context.artifacts import ArtifactMetadata
-from praisonctx.context.store import FileSystemArtifactStore
+from praisonctx.artifacts.refs import ArtifactMetadata
+from praisonctx.artifacts.store import FileSystemArtifactStore
+from praisonctx.config.options import ManagerConfig
 from praisonctx.context.tokens import Allowance
 from praisonctx.errors import UsageError
 from praisonctx.text import byte_size, clip

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from praisonctx import prompts
 from praisonctx.messages import Json
-from praisonctx.prompts import prompt
 from praisonctx.text import byte_size, clip
 
 _MARKS = {"done": "x", "in_progress": ">", "pending": " "}
@@ -55,10 +55,10 @@ class Handover:
 
     def note(self) -> str:
         """The current request and what to keep are whole. The rest shares `room` bytes, newest first."""
-        before, prompts, changed, plan, room = self._state
-        request = self.request(prompts)
+        before, count, changed, plan, room = self._state
+        request = self.request(count)
         current = [entry for number, entry in request if number < before]
-        earlier = [entry["text"] for number, entry in self.prompts[: prompts - len(request)] if number < before]
+        earlier = [entry["text"] for number, entry in self.prompts[: count - len(request)] if number < before]
         contents = (f"{n}. artifact {c.artifact}: {c.title}" for n, c in reversed(list(enumerate(self.chapters, 1))))
         sections = {
             "Chapters": _newest(contents, room // 4, "older chapters are named chapter-1, chapter-2 and so on"),
@@ -77,7 +77,7 @@ class Handover:
                 for entry in current
             ),
         }
-        return "\n\n".join([prompt("handover"), *(f"{title}:\n{text}" for title, text in sections.items() if text)])
+        return "\n\n".join([prompts.HANDOVER, *(f"{title}:\n{text}" for title, text in sections.items() if text)])
 
 
 def checklist(steps: list[Json]) -> str:

@@ -7,17 +7,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from praisonctx.config import ManagerConfig, as_config
+from praisonctx import prompts
+from praisonctx.artifacts.refs import ArtifactMetadata
+from praisonctx.artifacts.store import FileSystemArtifactStore
+from praisonctx.config.options import ManagerConfig, as_config
 from praisonctx.context import masking
-from praisonctx.context.artifacts import ArtifactMetadata
 from praisonctx.context.budgets import ToolBudgets
-from praisonctx.context.store import FileSystemArtifactStore
 from praisonctx.context.tokens import Allowance, count_tokens
 from praisonctx.context.window import Item, Window
 from praisonctx.errors import LimitError, StorageError, UsageError
 from praisonctx.events import Emit, Notice
 from praisonctx.messages import AssistantMessage, Json, Reply, Request, ToolMessage, UserMessage
-from praisonctx.prompts import prompt
 from praisonctx.runs.catalog import disk_usage
 from praisonctx.runs.entries import reply_entry, result_entry, transcript
 from praisonctx.runs.log import RunLog
@@ -80,7 +80,7 @@ class ContextManager(ToolBudgets):
     def answer_open_calls(self) -> None:
         """After an interruption. Calls run in order, so only the first open one can have had an effect."""
         for at, call in enumerate(self.window.unanswered()):
-            text = prompt("not_started" if at else "interrupted")
+            text = prompts.CALL_NOT_STARTED if at else prompts.CALL_INTERRUPTED
             self.record(result_entry(ToolMessage(call.id, call.name, text), failed=True))
 
     def allowance(self, tool_name: str, calls: int = 1) -> Allowance:

@@ -9,7 +9,7 @@ from functools import cached_property
 from praisonctx.context.handover import Chapter, Handover
 from praisonctx.context.tokens import count_tokens
 from praisonctx.messages import AssistantMessage, Json, Message, ToolCall, ToolMessage, Usage, UserMessage
-from praisonctx.placeholders import moved
+from praisonctx.redaction.placeholders import moved
 from praisonctx.runs.entries import message_of
 from praisonctx.text import byte_size
 

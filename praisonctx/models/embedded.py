@@ -12,9 +12,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from praisonctx import prompts
 from praisonctx.messages import Json
 from praisonctx.models.text_calls import first_call
-from praisonctx.prompts import prompt
 
 _TAG = "<tool_call>"
 # The engine drops the tags where they are special tokens.
@@ -91,8 +91,8 @@ def as_plain_text(messages: list[Json], tools: list[Json]) -> list[dict[str, str
     turns = [(message["role"].replace("tool", "user"), _content(message)) for message in messages]
     if tools:
         listed = "\n".join(json.dumps(tool["function"]) for tool in tools)
-        advice = [prompt("embedded_advice")] * ('"name": "file_edit"' in listed)  # it calls any tool that it is told of
-        told = "\n\n".join([prompt("embedded_tools", tools=listed), *advice])
+        advice = [prompts.EMBEDDED_ADVICE] * ('"name": "file_edit"' in listed)  # it calls any tool that it is told of
+        told = "\n\n".join([prompts.EMBEDDED_TOOLS.format(tools=listed), *advice])
         turns.insert(int(turns[0][0] == "system"), ("system", told))
     return [
         {"role": role, "content": "\n\n".join(content for _, content in group)}

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from praisonctx import __version__
 from praisonctx.cancel import CancelToken
-from praisonctx.config import ModelConfig
+from praisonctx.config.options import ModelConfig
 from praisonctx.errors import ProviderError
 from praisonctx.events import Emit, Notice, ReasoningDelta, TextDelta
 from praisonctx.messages import AssistantMessage, Json, Reply, Request, Usage

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from typing import Literal
 from urllib.parse import urlsplit
 
-from praisonctx.config import ModelConfig
+from praisonctx.config.options import ModelConfig
 from praisonctx.errors import UsageError
 from praisonctx.models import catalog
 

@@ -8,11 +8,11 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.cancel import CancelToken
-from praisonctx.context.artifacts import ArtifactRef
 from praisonctx.errors import Interrupted, StorageError, ToolError
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
-from praisonctx.workspace.process import Process
+from praisonctx.workspace.sandbox.process import Process
 
 
 class Job:

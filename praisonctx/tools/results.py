@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from praisonctx.context.artifacts import ArtifactMetadata, ArtifactRef
+from praisonctx.artifacts.json_values import json_pieces
+from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
 from praisonctx.context.tokens import Allowance
-from praisonctx.context.values import json_pieces
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.messages import Image
 from praisonctx.text import byte_size, clip, decode, human_size
@@ -65,7 +65,7 @@ def _as_text(value: Any, allowance: Allowance) -> Any:
 
 
 def _previewed(ref: ArtifactRef, header: str, failed: bool, context: ToolContext) -> str:
-    from praisonctx.context.preview import MAX_BYTES, preview
+    from praisonctx.artifacts.previews.preview import MAX_BYTES, preview
 
     most_bytes, most_tokens = context.allowance
     header = clip(header, 1500)

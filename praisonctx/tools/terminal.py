@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from praisonctx.context.artifacts import ArtifactRef
-from praisonctx.context.store import FileSystemArtifactStore
+from praisonctx.artifacts.refs import ArtifactRef
+from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.paths import make_private_dir, private_opener
 from praisonctx.runs import layout
 from praisonctx.text import encode

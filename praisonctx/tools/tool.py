@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
-from praisonctx.context.artifacts import ArtifactMetadata, ArtifactRef
-from praisonctx.context.capture import Capture
+from praisonctx.artifacts.capture import Capture
+from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
 from praisonctx.messages import Image, Json
 from praisonctx.tools.signature import Signature
 
 if TYPE_CHECKING:
+    from praisonctx.artifacts.store import FileSystemArtifactStore
     from praisonctx.cancel import CancelToken
-    from praisonctx.context.store import FileSystemArtifactStore
     from praisonctx.context.tokens import Allowance
     from praisonctx.events import Emit
     from praisonctx.workspace.workspace import Workspace

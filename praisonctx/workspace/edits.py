@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from praisonctx.errors import ToolError
-from praisonctx.placeholders import PLACEHOLDER
+from praisonctx.redaction.placeholders import PLACEHOLDER
 from praisonctx.text import decode, encode, shared_length
 
 _BOM = "\ufeff"

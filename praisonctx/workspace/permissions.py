@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple, get_args
 
-from praisonctx.config import PermissionMode
+from praisonctx.config.options import PermissionMode
 from praisonctx.errors import ToolError, UsageError
 from praisonctx.workspace.commands import kind_of, simple_commands
 

@@ -13,15 +13,15 @@ from typing import BinaryIO, Literal
 
 from blake3 import blake3
 
-from praisonctx.config import PermissionMode
+from praisonctx.config.options import PermissionMode
 from praisonctx.errors import StorageError, ToolError
-from praisonctx.workspace import sandbox
 from praisonctx.workspace.bounds import Bounds
-from praisonctx.workspace.checkpoints import Checkpoints
 from praisonctx.workspace.edits import unified_diff
 from praisonctx.workspace.permissions import Action, Permissions
-from praisonctx.workspace.process import Launcher, command_environment
-from praisonctx.workspace.tree import TooManyFiles
+from praisonctx.workspace.sandbox import policy as sandbox
+from praisonctx.workspace.sandbox.process import Launcher, command_environment
+from praisonctx.workspace.undo.checkpoints import Checkpoints
+from praisonctx.workspace.undo.tree import TooManyFiles
 
 MAX_EDITED_BYTES = 200 * 10**6
 Confinement = Literal["none", "workspace", "read-only"]

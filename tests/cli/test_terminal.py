@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from praisonctx.cli.markdown import MarkdownStream
+from praisonctx.cli.render.markdown import MarkdownStream
 from tests.cli.terminal import Terminal
 from tests.helpers import (
     BUGGY,

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from praisonctx import Agent, CancelToken, LoopError, ProviderError, UsageError
-from praisonctx.config import ModelConfig
+from praisonctx.config.options import ModelConfig
 from praisonctx.models import catalog
 from praisonctx.models.embedded import as_plain_text
 from praisonctx.models.routing import DEFAULT_MODELS, route, with_model

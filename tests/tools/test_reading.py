@@ -6,8 +6,8 @@ import re
 import pytest
 
 from praisonctx import Agent
-from tests.context.test_redaction import private_key
 from tests.helpers import repository, use, write
+from tests.redaction.test_redaction import private_key
 
 NUMBERED = "".join(f"line {n}\n" for n in range(1, 20_001))
 

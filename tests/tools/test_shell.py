@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from praisonctx import Agent, coding_tools
-from praisonctx.context import writer
+from praisonctx.artifacts import writer
 from tests.conftest import COMMAND
 from tests.helpers import eventually, fake_key, is_running, stored_bytes, unique_seconds, use, write
 from tests.scripted import call

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from praisonctx.tools.web import hosts_named_in
+from praisonctx.tools.builtin.web import hosts_named_in
 from tests.scripted import call
 
 PAGE = '<meta charset="latin-1"><script>evil()</script><h1>Café</h1><p>See <a href="/next">more</a>.</p>'.encode(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from praisonctx import Agent, coding_tools
 from praisonctx.runs.catalog import disk_usage
 from praisonctx.workspace.bounds import remove_tree
-from praisonctx.workspace.undo import undo
+from praisonctx.workspace.undo.restore import undo
 from tests.helpers import fewer, git, repository, use, write
 from tests.scripted import call
 

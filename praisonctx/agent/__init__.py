@@ -1,0 +1,1 @@
+"""The agent: what it keeps, its conversations, and the loop that answers a prompt."""

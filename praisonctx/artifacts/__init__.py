@@ -1,0 +1,1 @@
+"""Stored outputs: writing them, and finding things in them."""

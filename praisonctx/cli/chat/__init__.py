@@ -1,0 +1,1 @@
+"""Chat, in a terminal or a line at a time."""

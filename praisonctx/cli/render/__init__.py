@@ -1,0 +1,1 @@
+"""Turning events and reports into terminal text."""

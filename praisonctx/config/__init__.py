@@ -1,0 +1,1 @@
+"""Options, settings files, trust, and the instructions and skills that users write."""

@@ -1,0 +1,1 @@
+"""Recording what each prompt changes, and taking it back."""

@@ -1,0 +1,158 @@
+"""Recording what each prompt changes.
+
+The tree is compared before and after every command, and a file before and after every edit. What differs
+between those moments is the user's work, and is not recorded as ours.
+"""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from praisonctx.errors import StorageError
+from praisonctx.workspace.undo import tree
+from praisonctx.workspace.undo.baseline import HUGE_FILE, Baseline
+from praisonctx.workspace.undo.vault import Change, Vault
+
+if TYPE_CHECKING:
+    from praisonctx.workspace.bounds import Bounds
+
+
+class Summary(NamedTuple):
+    changed: list[str]
+    beyond_undo: list[str]
+
+
+class Checkpoints:
+    def __init__(self, bounds: Bounds, folder: Path) -> None:
+        self.root, self.folder, self._bounds = bounds.root, folder, bounds
+        self._lock = threading.RLock()
+        self._title: str | None = ""  # None between prompts
+        self._prompt: int | None = None
+        self._running = 0  # commands and jobs
+        self._marker: Path | None = None  # made when this prompt's first command started
+        self.revision = 0  # grows with each change of ours
+
+    @cached_property
+    def vault(self) -> Vault:
+        return Vault(self.folder)
+
+    def repositories(self) -> list[Path]:
+        """Every `.git` in the workspace. No checkpoint covers them, so a sandbox must."""
+        with self._lock:
+            return tree.repositories(self.root, self._baseline.skipped if "vault" in vars(self) else ())
+
+    def begin(self, title: str) -> None:
+        with self._lock:
+            self._title, self._prompt, self._marker = title, None, None
+            if self._running:  # a job of an earlier prompt goes on
+                with suppress(tree.TooManyFiles, StorageError), self.vault.transaction():
+                    self._take_first()
+
+    @contextmanager
+    def editing(self, path: Path) -> Iterator[None]:
+        """Around a write of ours, which is covered whatever the file's size or place."""
+        paths = [*reversed([parent for parent in path.parents if not parent.exists()]), path]
+        with self._lock:
+            with self.vault.transaction():
+                before = [self.vault.look(item, math.inf) for item in paths]
+            try:
+                yield
+            finally:
+                with self.vault.transaction():
+                    for item, old in zip(paths, before, strict=True):
+                        name = str(item.relative_to(self.root) if item.is_relative_to(self.root) else item)
+                        self._record(Change(name, old, new := self.vault.look(item, math.inf)))
+                        if self._running:
+                            self._baseline.note(name, new)
+
+    def is_our_work(self, path: Path) -> bool:
+        """Whether the file is as this prompt's own commands or edits left it."""
+        with self._lock:
+            changes = self.vault.changes(self._prompt) if self._prompt else []
+            ours = (change.new for change in changes if self.root / change.path == path)
+            return any(version.same(self.vault.look(path, HUGE_FILE)) for version in ours)
+
+    def command_starts(self, timeout: float) -> None:
+        with self._lock, self.vault.transaction():
+            if not self._marker:
+                self._take_first()
+            else:
+                self._compare(ours_until=math.inf if self._running else -math.inf)
+            self._running += 1
+            self._set_running_until(time.time() + timeout)
+
+    def command_ended(self) -> None:
+        with self._lock:
+            self._running -= 1
+            if self._title is not None:
+                self._settle(over=not self._running)
+
+    def end(self) -> Summary:
+        with self._lock:
+            if self._running and self._marker:
+                self._settle(over=True)
+            self._title = None
+            changes = self.vault.changes(self._prompt) if self._prompt else []
+            lost = {change.path + "/" * change.old.is_folder for change in changes if not change.old.is_kept}
+            if marker := self._marker:
+                lost |= {f"{path}/" for path in self._baseline.bulky if tree.changed_since(self.root / path, marker)}
+            return Summary([change.path for change in changes if change.involves_a_file], sorted(lost))
+
+    def recover(self) -> None:
+        """If a run was killed during a command, record what changed while that command could have run."""
+        with self._lock, self.vault.transaction():
+            row = self.vault.db.execute("SELECT id, running_until FROM prompts ORDER BY id DESC").fetchone()
+            if row and row[1]:
+                current, self._prompt = self._prompt, row[0]
+                self._compare(ours_until=row[1])
+                self._set_running_until(None)
+                self._prompt = current
+
+    def close(self) -> None:
+        vars(self).pop("_baseline", None)
+        if vault := vars(self).pop("vault", None):
+            vault.close()
+
+    @cached_property
+    def _baseline(self) -> Baseline:
+        private = (str(path.relative_to(self.root)) for path in self._bounds.hidden if self.root in path.parents)
+        return Baseline(self.root, self.vault, list(private))
+
+    def _take_first(self) -> None:
+        self._baseline.review_bulky()
+        self._compare(ours_until=-math.inf)
+        self._open_prompt()
+        self._marker = self._bounds.own_temporary / "started"
+        self._marker.touch()
+
+    def _settle(self, over: bool) -> None:
+        with suppress(tree.TooManyFiles), self.vault.transaction():
+            self._compare(ours_until=math.inf)
+            if over:
+                self._set_running_until(None)
+
+    def _compare(self, ours_until: float) -> None:
+        for change, moment in self._baseline.compare():
+            if moment <= ours_until:
+                self._record(change)
+
+    def _record(self, change: Change) -> None:
+        if not change.old.same(change.new):
+            self.vault.record(self._open_prompt(), change)
+            self.revision += 1
+
+    def _open_prompt(self) -> int:
+        if self._prompt is None:
+            row = self.vault.db.execute("INSERT INTO prompts (title, time) VALUES (?, ?)", (self._title, time.time()))
+            self._prompt = row.lastrowid or 0
+        return self._prompt
+
+    def _set_running_until(self, moment: float | None) -> None:
+        self.vault.db.execute("UPDATE prompts SET running_until = ? WHERE id = ?", (moment, self._prompt))
