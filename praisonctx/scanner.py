@@ -14,23 +14,26 @@ Hit = tuple[int, int, int]  # start (0 without HS_FLAG_SOM_LEFTMOST), pattern nu
 
 
 class Scanner:
-    """`cached` keeps the compiled patterns on disk, for fixed sets that are slow to compile."""
+    """Finds many patterns at once. `cached` keeps them compiled on disk, for fixed sets that are slow to compile."""
 
     def __init__(self, patterns: Sequence[bytes], flags: int | list[int] = 0, cached: bool = False) -> None:
-        self._database = _load(patterns, flags) if cached else _compile(patterns, flags)
+        self._database = _compile_with_cache(patterns, flags) if cached else _compile(patterns, flags)
         self._per_thread = threading.local()
 
     def scan(self, data: bytes, limit: int | None = None) -> list[Hit]:
+        """Return the matches in `data`, stopping after `limit` of them."""
         hits: list[Hit] = []
 
-        def found(pattern: int, start: int, end: int, _flags: int, _context: object) -> bool:
+        def on_match(pattern: int, start: int, end: int, _flags: int, _context: object) -> bool:
             hits.append((start, pattern, end))
-            return len(hits) == limit
+            return len(hits) == limit  # True ends the scan
 
-        if not (scratch := getattr(self._per_thread, "scratch", None)):
-            scratch = self._per_thread.scratch = hyperscan.Scratch(self._database)
+        scratch = getattr(self._per_thread, "scratch", None)  # Hyperscan's working memory, which threads cannot share
+        if scratch is None:
+            scratch = hyperscan.Scratch(self._database)
+            self._per_thread.scratch = scratch
         with suppress(hyperscan.ScanTerminated):
-            self._database.scan(data, match_event_handler=found, scratch=scratch)
+            self._database.scan(data, match_event_handler=on_match, scratch=scratch)
         return hits
 
 
@@ -40,8 +43,10 @@ def _compile(patterns: Sequence[bytes], flags: int | list[int]) -> hyperscan.Dat
     return database
 
 
-def _load(patterns: Sequence[bytes], flags: int | list[int]) -> hyperscan.Database:
-    key = blake3(repr((list(patterns), flags, os.uname().machine)).encode()).hexdigest(12)
+def _compile_with_cache(patterns: Sequence[bytes], flags: int | list[int]) -> hyperscan.Database:
+    """Return the compiled patterns from the disk cache, or compile them and try to add them to it."""
+    identity = (list(patterns), flags, os.uname().machine)
+    key = blake3(repr(identity).encode()).hexdigest(12)
     path = cache_dir() / "patterns" / key
     with suppress(OSError, hyperscan.error):
         return hyperscan.loadb(path.read_bytes(), hyperscan.HS_MODE_BLOCK)

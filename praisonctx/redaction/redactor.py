@@ -11,15 +11,17 @@ from functools import cache, cached_property
 import hyperscan
 
 from praisonctx.redaction.placeholders import redacted
-from praisonctx.redaction.rules import AHEAD, BEHIND, KEY_START, RULES, environment_secrets
+from praisonctx.redaction.rules import KEY_FOOTER, KEY_HEADER, RULES, environment_secrets
+from praisonctx.redaction.spans import AHEAD, BEHIND
 from praisonctx.scanner import Scanner
 from praisonctx.text import encode
 
 _SHORTEST_LITERAL = 8
 _LONGEST_LITERAL = 1024  # a longer value is matched piece by piece
-_LITERAL = -1  # in place of a rule's number
-_KEY_START = re.compile(KEY_START.encode())
-_MARKS = {_LITERAL: redacted("secret").encode()} | {n: redacted(rule.kind).encode() for n, rule in enumerate(RULES)}
+_LITERAL = -1  # in place of a rule's number, for a secret whose value we know
+_KEY_HEADER = re.compile(KEY_HEADER.encode())
+_MARKS = {number: redacted(rule.kind).encode() for number, rule in enumerate(RULES)}
+_MARKS[_LITERAL] = redacted("secret").encode()
 
 # Once glibc has freed one large block, it stops handing smaller ones back to the system. Else each piece of a
 # stream is paged in afresh, which takes as long as scanning it.
@@ -40,33 +42,58 @@ class Redactor:
         self._secrets = [*secrets, *environment_secrets(os.environ)]
 
     def stream(self) -> RedactingStream:
+        """Return a redactor for input that arrives in pieces."""
         return RedactingStream(self)
 
     def data(self, data: bytes) -> bytes:
+        """Return the bytes with their secrets hidden."""
         return self.stream().feed(data, final=True)
 
     def text(self, text: str) -> str:
+        """Return the text with its secrets hidden."""
         return self.data(encode(text)).decode()
 
     def triggers(self, data: bytes) -> list[tuple[int, int, int]]:
-        """`(start, rule, end)` in order, with one entry for each start and rule."""
-        found = _rule_scanner().scan(data)
-        hits = {(end - 1 if RULES[rule].from_end else start, rule): end for start, rule, end in found}
+        """Return the places to look at, as sorted `(start, rule number, end)`, with one for each start and rule."""
+        ends = {}
+        for start, rule, end in _rule_scanner().scan(data):
+            if RULES[rule].from_end:
+                start = end - 1
+            ends[start, rule] = end
         if self._literal_scanner:
-            hits |= {(start, _LITERAL): end for start, _, end in self._literal_scanner.scan(data)}
-        return sorted((start, rule, end) for (start, rule), end in hits.items())
+            for start, _, end in self._literal_scanner.scan(data):
+                ends[start, _LITERAL] = end
+        return sorted((start, rule, end) for (start, rule), end in ends.items())
 
     @cached_property
     def _literal_scanner(self) -> Scanner | None:
-        lines = {line.strip() for secret in self._secrets for line in secret.splitlines()}
-        spellings = {os.fsencode(form) for line in lines for form in (line, json.dumps(line)[1:-1])}
-        patterns = [
-            b"".join(b"\\x%02x" % byte for byte in value[at : at + _LONGEST_LITERAL])
-            for value in spellings
-            for at in range(0, len(value) - _SHORTEST_LITERAL + 1, _LONGEST_LITERAL)
-            if not value.startswith(b"-----")
-        ]
-        return Scanner(patterns, hyperscan.HS_FLAG_SOM_LEFTMOST) if patterns else None
+        patterns = []
+        for spelling in _spellings(self._secrets):
+            if not spelling.startswith(b"-----"):  # the header and footer of a private key are no secret
+                patterns += _literal_patterns(spelling)
+        if not patterns:
+            return None
+        return Scanner(patterns, hyperscan.HS_FLAG_SOM_LEFTMOST)
+
+
+def _spellings(secrets: list[str]) -> set[bytes]:
+    """Return each line of each secret, both as it is and as it would appear inside a JSON string."""
+    spellings = set()
+    for secret in secrets:
+        for line in map(str.strip, secret.splitlines()):
+            spellings.add(os.fsencode(line))
+            spellings.add(os.fsencode(json.dumps(line)[1:-1]))
+    return spellings
+
+
+def _literal_patterns(value: bytes) -> list[bytes]:
+    """Return patterns that match the value piece by piece, leaving out a piece that could match by chance."""
+    patterns = []
+    for at in range(0, len(value), _LONGEST_LITERAL):
+        piece = value[at : at + _LONGEST_LITERAL]
+        if len(piece) >= _SHORTEST_LITERAL:
+            patterns.append(b"".join(b"\\x%02x" % byte for byte in piece))
+    return patterns
 
 
 class RedactingStream:
@@ -75,34 +102,49 @@ class RedactingStream:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self._held = b""
-        self._judged = 0  # triggers that start before this place in `_held` have been dealt with
-        self._given = 0  # bytes before this place have been given out or hidden
+        self._checked = 0  # triggers that start before this place in `_held` have been dealt with
+        self._written = 0  # bytes before this place have been returned or hidden
 
     def feed(self, data: bytes, final: bool = False) -> bytes:
+        """Take the next piece of input, and return as much redacted output as is certain. `final` returns it all."""
         if not self._redactor.enabled:
             return data
         data = self._held + data
-        frontier = len(data) if final else max(_frontier(data), self._judged)
-        parts = []
-        for start, rule, end in self._redactor.triggers(data) if frontier > self._judged else ():
-            if not self._judged <= start < frontier or (start < self._given and rule != _LITERAL):
-                continue
-            for first, last in [(start, end)] if rule == _LITERAL else RULES[rule].find(data, start):
-                if first >= self._given:
-                    parts += [data[self._given : first], _MARKS[rule]]
-                self._given = max(self._given, last)
-        parts.append(data[self._given : frontier])
-        dropped = max(frontier - BEHIND, 0)
+        limit = len(data) if final else max(_safe_limit(data), self._checked)
+        parts = self._hide_secrets(data, limit) if limit > self._checked else []
+        parts.append(data[self._written : limit])
+
+        dropped = max(limit - BEHIND, 0)
         self._held = data[dropped:]
-        self._judged, self._given = frontier - dropped, max(self._given, frontier) - dropped
+        self._checked = limit - dropped
+        self._written = max(self._written, limit) - dropped
         return b"".join(parts)
 
+    def _hide_secrets(self, data: bytes, limit: int) -> list[bytes]:
+        """Deal with the triggers before `limit`, and return the output up to the end of the last secret."""
+        parts = []
+        for start, rule, end in self._redactor.triggers(data):
+            if not self._checked <= start < limit:
+                continue
+            if rule == _LITERAL:
+                spans = [(start, end)]
+            elif start < self._written:  # the trigger is inside a secret that is already hidden
+                continue
+            else:
+                spans = RULES[rule].find(data, start)
+            for secret_start, secret_end in spans:
+                if secret_start >= self._written:  # secrets that overlap share one mark
+                    parts += [data[self._written : secret_start], _MARKS[rule]]
+                self._written = max(self._written, secret_end)
+        return parts
 
-def _frontier(data: bytes) -> int:
-    """The place before which every trigger can be judged without more input."""
+
+def _safe_limit(data: bytes) -> int:
+    """Return the place before which every trigger can be checked without more input."""
     recent = max(len(data) - AHEAD, 0)
-    frontier = data.rfind(b"\n", recent) + 1 or recent
-    for key in _KEY_START.finditer(data, recent):
-        if data.find(b"-----END", key.end()) < 0:
-            return min(frontier, key.start())
-    return frontier
+    last_newline = data.rfind(b"\n", recent)
+    limit = last_newline + 1 if last_newline >= 0 else recent
+    for header in _KEY_HEADER.finditer(data, recent):
+        if data.find(KEY_FOOTER, header.end()) < 0:  # the rest of this private key is yet to come
+            return min(limit, header.start())
+    return limit

@@ -1,28 +1,41 @@
 """What a secret looks like.
 
-A rule has a short trigger, which a fast scan finds, and a function that looks closely at that place and
-gives the spans to hide. It may look `BEHIND` bytes back and `AHEAD` bytes on, and only a private key's rule
-may look past the end of its line. That bound lets a stream be redacted the same wherever it is cut.
+A rule has a short trigger, which a fast scan finds, and a function that looks closely at that place and returns the
+spans to hide. `spans.py` says how far that function may look.
 """
 
 import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from praisonctx.redaction.values import (
-    SECRET_NAME,
-    Assignment,
-    is_generated,
-    is_mixed,
-    is_stand_in,
-    is_term,
-    is_wordy,
+from praisonctx.redaction.assignments import ASSIGNMENT_TRIGGER, SECRET_NAME, Assignment, find_assigned_secret
+from praisonctx.redaction.spans import AHEAD, BEHIND, Spans, line_end
+from praisonctx.redaction.values import is_generated, is_generic_word, is_mixed, is_placeholder, is_wordy
+
+# A word starts after punctuation, an escaped newline, a percent escape or a colour code.
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\d\[]m))"
+_EXAMPLE_TOKEN = re.compile(rb"xxxxxxxx|000000000000|your[-_]|[-_]here\b")
+
+KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY"
+KEY_FOOTER = b"-----END"
+_KEY_LINE = (
+    rb"(?<!\\)"  # not the n of an escaped newline
+    rb"(?>(?:[A-Za-z0-9+/]|\\/){40,})=*"  # a long run of base64, whose slashes JSON may have escaped
+    rb"(?![.:\w-])"  # that is not part of a path or a name
 )
+_SHORT_KEY_LINE = (
+    rb"(?:\s|\\[nr]|[\"':])"  # after a space, an escaped newline, a quote or grep's colon,
+    rb"([A-Za-z0-9+/]++=*)"  # base64 of any length,
+    rb"(?=[\"', ]*(?:\s|\\[nr]))"  # up to a space or the end of the line
+)
+_KEY_GAP = 240  # room between two lines of a key for PEM headers, quotes, or a path that grep put there
 
-BEHIND = 256
-AHEAD = 16 * 1024
-
-Spans = list[tuple[int, int]]
+# These would be hidden in all prose if a variable held them, as a test database's password often does.
+_COMMON_VALUE = (
+    r"[a-z]{0,15}"  # a short word
+    r"|\d{0,15}"  # a number
+    r"|(?:/[\w.-]+){2,}\.\w+"  # the path of a file
+)
 
 
 class Rule(NamedTuple):
@@ -32,187 +45,183 @@ class Rule(NamedTuple):
     from_end: bool = False  # `find` gets the trigger's last byte; tracking the first can make a scan ten times slower
 
 
-def _line_end(data: bytes, start: int) -> int:
-    end = data.find(b"\n", start, start + AHEAD)
-    return min(start + AHEAD, len(data)) if end < 0 else end
+def is_secret_name(name: str) -> bool:
+    """Return whether an environment variable of this name is likely to hold a secret."""
+    if name in ("PWD", "OLDPWD"):
+        return False
+    suffix = r"_(?:\d+|prod\w*|dev|staging|live)"
+    return bool(re.search(rf"(?i)(?:{SECRET_NAME}|_keys?|_dsn)(?:{suffix})?$", name))
 
 
-_MASK = re.compile(rb"xxxxxxxx|000000000000|your[-_]|[-_]here\b")
-
-
-# Tokens that announce themselves: kind, prefix, and the rest.
-_TOKENS = [
-    ("api-key", r"sk-", r"[\w-]{20,}"),
-    ("api-key", r"(?:gsk_|xai-|pplx-|nvapi-|tvly-|csk-|pcsk_|lsv2_|r8_|fw_|hf_)", r"[\w-]{24,}"),
-    ("aws-key", r"(?:AKIA|ASIA|ABIA|ACCA)", r"[A-Z0-9]{16}\b"),
-    ("aws-key", r"ABSK", r"[A-Za-z0-9+/]{100,}=*"),
-    ("google-key", r"AIza", r"[\w-]{30,}"),
-    ("google-key", r"(?:ya29\.|GOCSPX-)", r"[\w.-]{24,}"),
-    ("cloud-token", r"(?:do[opr]_v1_|hv[sb]\.|dp\.(?:pt|st|ct)\.|glsa_|glc_|sbp_|sb_secret_|nfp_)", r"[\w.-]{24,}"),
-    ("cloud-token", r"dapi", r"[0-9a-f]{32}"),
-    ("github-token", r"(?:gh[pousr]_|github_pat_)", r"\w{20,}"),
-    ("gitlab-token", r"gl(?:pat|dt|rt|ptt|cbt|oas)-", r"[\w-]{20,}(?:\.[\w-]{2,})*"),
-    ("atlassian-token", r"(?:ATATT|ATCTT|ATBB)", r"[\w=-]{24,}"),
-    ("registry-token", r"npm_", r"[A-Za-z0-9]{30,}"),
-    ("registry-token", r"(?:pypi-Ag|dckr_pat_|rubygems_)", r"[\w-]{24,}"),
-    ("payment-key", r"(?:[sr]k_(?:live|test)_|whsec_|shp(?:at|ca|pa|ss)_)", r"[A-Za-z0-9+/]{16,}"),
-    ("payment-key", r"sq0(?:atp|csp)-", r"[\w-]{22,}"),
-    ("slack-token", r"(?:xox[abeprs]|xapp)-", r"\d[\w-]{16,}"),
-    ("mail-key", r"SG\.", r"[\w-]{16,32}\.[\w-]{32,}"),
-    ("api-key", r"(?:lin_api_|ntn_|sntry[su]_|PMAK-|figd_)", r"[\w-]{30,}"),
-    ("private-key", r"AGE-SECRET-KEY-", r"1[0-9A-Z]{50,}"),
-    ("jwt", r"eyJ", r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
-]
-# A word starts after punctuation, an escaped newline, a percent escape or a colour code.
-_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\d\[]m))"
+def environment_secrets(environment: Mapping[str, str]) -> list[str]:
+    """Return the values of the secret variables, except those that are common in ordinary text."""
+    secrets = []
+    for name, value in environment.items():
+        if is_secret_name(name) and not re.fullmatch(_COMMON_VALUE, value):
+            secrets.append(value)
+    return secrets
 
 
 def _token(kind: str, prefix: str, rest: str) -> Rule:
+    """Return a rule that hides a token which starts with a well-known prefix."""
     pattern = f"{_WORD_START}{prefix}({rest})".encode()
 
     def find(data: bytes, start: int) -> Spans:
         match = re.compile(pattern).match(data, start, start + AHEAD)
-        return [match.span()] if match and not _MASK.search(match[1].lower()) and not _is_a_name(match[1]) else []
+        if not match or _EXAMPLE_TOKEN.search(match[1].lower()) or _is_ordinary_name(match[1]):
+            return []
+        return [match.span()]
 
     return Rule(kind, rf"{prefix}[\w.+/-]{{10}}", find)
 
 
-def _is_a_name(rest: bytes) -> bool:
-    """Such as that of a package or a style which starts like a token."""
+def _is_ordinary_name(rest: bytes) -> bool:
+    """Return whether a token's prefix is followed by several words, as in the name of a package or a CSS class."""
     parts = rest.replace(b"_", b"-").replace(b".", b"-").split(b"-")
     return len(parts) > 1 and max(map(len, parts)) < 32 and is_wordy(rest)
 
 
-def _pattern(kind: str, trigger: str, pattern: str, secret: Callable[[bytes], bool] = is_mixed) -> Rule:
-    """A rule that hides the first group of `pattern`."""
+def _pattern(kind: str, trigger: str, pattern: str, is_secret: Callable[[bytes], bool] = is_mixed) -> Rule:
+    """Return a rule that hides the first group of `pattern`, if `is_secret` accepts it."""
     source = pattern.encode()
 
     def find(data: bytes, start: int) -> Spans:
-        match = re.compile(source).match(data, start, _line_end(data, start))
-        return [match.span(1)] if match and secret(match[1]) and not is_stand_in(match[1]) else []
+        match = re.compile(source).match(data, start, line_end(data, start))
+        if match and is_secret(match[1]) and not is_placeholder(match[1]):
+            return [match.span(1)]
+        return []
 
     return Rule(kind, trigger, find)
 
 
-def _not_a_term(value: bytes) -> bool:
-    return not is_term(value)
+def _is_not_generic(value: bytes) -> bool:
+    return not is_generic_word(value)
 
 
-_KEY_LINE = re.compile(rb"(?<!\\)(?>(?:[A-Za-z0-9+/]|\\/){40,})=*(?![.:\w-])")
-_LAST_KEY_LINE = re.compile(rb"(?:\s|\\[nr]|[\"':])([A-Za-z0-9+/]++=*)(?=[\"', ]*(?:\s|\\[nr]))")
-_KEY_GAP = 240  # room between two lines of a key for PEM headers, quotes, or a path that grep put there
-KEY_START = r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY"
+def _first_cookie_is_generated(cookies: bytes) -> bool:
+    return is_generated(cookies.partition(b";")[0])
 
 
-def _private_key(data: bytes, start: int) -> Spans:
-    """Each line of the body is hidden by itself, so that line numbers stay."""
-    footer = data.find(b"-----END", start, start + AHEAD)
-    end = start + AHEAD if footer < 0 else footer
+def _find_private_key(data: bytes, start: int) -> Spans:
+    """Return a span for each line of a private key's body, so that hiding them leaves line numbers as they are."""
+    footer = data.find(KEY_FOOTER, start, start + AHEAD)
+    has_footer = footer >= 0
+    end = footer if has_footer else start + AHEAD
     spans: Spans = []
     at = start
-    while (line := _KEY_LINE.search(data, at, end)) and line.start() - at < _KEY_GAP:
+    for line in re.compile(_KEY_LINE).finditer(data, start, end):
+        if line.start() - at >= _KEY_GAP:
+            break
         spans.append(line.span())
         at = line.end()
-    if spans and 0 <= footer - at < _KEY_GAP * 2:
-        spans += [line.span(1) for line in _LAST_KEY_LINE.finditer(data, at, end) if not line[1].isdigit()]
+    # The last line can be of any length, so only a footer close behind it shows that it belongs to the key.
+    if spans and has_footer and footer - at < _KEY_GAP * 2:
+        for line in re.compile(_SHORT_KEY_LINE).finditer(data, at, end):
+            if not line[1].isdigit():  # a line number
+                spans.append(line.span(1))
     return spans
 
 
-_NAME = rf"(?:(?i:{SECRET_NAME})(?:[_-][A-Za-z0-9]+|[sS])?|[A-Z]_KEY)"
-_ASSIGNMENT = (
-    rb"""(?P<name>[\w.-]+)(?P<closed>\\?["']\]?)?(?::\ ?[\w&|\[\]\ ]{1,24}(?==\ ?["']))?"""
-    rb"""(?P<sign>[ \t]{0,40}(?:=>|:=|[:=])[ \t]{0,40})(?:\\"(?P<escaped>[^"\\]{4,2000})\\"|"""
-    rb"""["](?P<double>(?:[^"\\]|\\.){4,2000})"|'(?P<single>[^']{4,2000})'|(?P<bare>[^\s"'`\\=][^\s"'`\\]{3,2000}))"""
-)
-_A_CALL = re.compile(rb"[:=] *[a-z_][a-z_.]{2,}[(\[]")
-_NAME_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
-_LINE_START = rb"(?:^|[\d:+>-])[ \t]*(?:(?:export|ENV|ARG)[ \t]+)?$"  # after what grep, cat -n or a diff put there
-
-
-def _assignment(data: bytes, sign: int) -> Spans:
-    if _A_CALL.match(data, sign, sign + BEHIND):  # by far the most common case in code, and never a secret
-        return []
-    line = data[max(sign - BEHIND, 0) : sign].rpartition(b"\n")[2]
-    before = line.rstrip(b" \t").rstrip(b"\\\"']").rstrip(_NAME_CHARACTERS)
-    match = re.compile(_ASSIGNMENT).match(data, sign - len(line) + len(before), end := _line_end(data, sign))
-    if not match or not match.lastgroup or (match.lastgroup == "bare" and match["closed"]):
-        return []
-    value, quoted = match[match.lastgroup], match.lastgroup != "bare"
-    alone = bool(re.search(_LINE_START, before[-12:])) and data[match.end() : end].lstrip()[:1] in (b"", b"#")
-    in_a_list = not (quoted or alone) and (value[-1:] not in b",;" or b"=" in value or before.endswith(b";"))
-    if in_a_list:  # as in a URL or a connection string
-        value = re.split(rb"[&;,<]", value)[0]
-    at = match.start(match.lastgroup)
-    found = Assignment(match["name"], match["sign"], value, quoted, alone)
-    return [(at, at + len(value))] if found.is_secret() else []
-
-
-def _listed_variable(data: bytes, start: int) -> Spans:
-    """Kubernetes and others give a variable's name on the line above its value."""
+def _find_listed_secret(data: bytes, start: int) -> Spans:
+    """Return the span of a secret `value:` whose `name:` is on the line above, as in Kubernetes manifests."""
     above = data[max(start - BEHIND // 2, 0) : start]
-    named = b"name: " in above and re.search(rb"""name: ["']?(\w+)["']?\r?\n[ \t]*\Z""", above)
-    if not named or not is_secret_name(named[1].decode()):
+    if b"name: " not in above:  # much quicker than the search
         return []
-    match = re.compile(rb"""value: ["']?([^\s"'\\]{4,2000})""").match(data, start, _line_end(data, start))
-    return [match.span(1)] if match and Assignment(named[1], b"=", match[1], True, True).is_secret() else []
+    name = re.search(rb"""name: ["']?(\w+)["']?\r?\n[ \t]*\Z""", above)
+    if not name or not is_secret_name(name[1].decode()):
+        return []
+    value = re.compile(rb"""value: ["']?([^\s"'\\]{4,2000})""").match(data, start, line_end(data, start))
+    if value and Assignment(name[1], b"=", value[1], quoted=True, alone=True).is_secret():
+        return [value.span(1)]
+    return []
 
 
 RULES = [
-    *(_token(*token) for token in _TOKENS),
-    Rule("private-key", KEY_START, _private_key),
-    Rule("secret", rf"""{_NAME}(?:\\?["']\]?)?[ \t]*[:=]""", _assignment, from_end=True),
-    Rule("secret", r"value: ", _listed_variable),
+    _token("api-key", r"sk-", r"[\w-]{20,}"),  # OpenAI, Anthropic and others
+    # Groq, xAI, Perplexity, NVIDIA, Tavily, Cerebras, Pinecone, LangSmith, Replicate, Fireworks and Hugging Face
+    _token("api-key", r"(?:gsk_|xai-|pplx-|nvapi-|tvly-|csk-|pcsk_|lsv2_|r8_|fw_|hf_)", r"[\w-]{24,}"),
+    _token("aws-key", r"(?:AKIA|ASIA|ABIA|ACCA)", r"[A-Z0-9]{16}\b"),
+    _token("aws-key", r"ABSK", r"[A-Za-z0-9+/]{100,}=*"),  # Bedrock
+    _token("google-key", r"AIza", r"[\w-]{30,}"),
+    _token("google-key", r"(?:ya29\.|GOCSPX-)", r"[\w.-]{24,}"),  # OAuth
+    # DigitalOcean, HashiCorp Vault, Doppler, Grafana, Supabase and Netlify
+    _token(
+        "cloud-token", r"(?:do[opr]_v1_|hv[sb]\.|dp\.(?:pt|st|ct)\.|glsa_|glc_|sbp_|sb_secret_|nfp_)", r"[\w.-]{24,}"
+    ),
+    _token("cloud-token", r"dapi", r"[0-9a-f]{32}"),  # Databricks
+    _token("github-token", r"(?:gh[pousr]_|github_pat_)", r"\w{20,}"),
+    _token("gitlab-token", r"gl(?:pat|dt|rt|ptt|cbt|oas)-", r"[\w-]{20,}(?:\.[\w-]{2,})*"),
+    _token("atlassian-token", r"(?:ATATT|ATCTT|ATBB)", r"[\w=-]{24,}"),
+    _token("registry-token", r"npm_", r"[A-Za-z0-9]{30,}"),
+    _token("registry-token", r"(?:pypi-Ag|dckr_pat_|rubygems_)", r"[\w-]{24,}"),
+    # Stripe and Shopify
+    _token("payment-key", r"(?:[sr]k_(?:live|test)_|whsec_|shp(?:at|ca|pa|ss)_)", r"[A-Za-z0-9+/]{16,}"),
+    _token("payment-key", r"sq0(?:atp|csp)-", r"[\w-]{22,}"),  # Square
+    _token("slack-token", r"(?:xox[abeprs]|xapp)-", r"\d[\w-]{16,}"),
+    _token("mail-key", r"SG\.", r"[\w-]{16,32}\.[\w-]{32,}"),  # SendGrid
+    # Linear, Notion, Sentry, Postman and Figma
+    _token("api-key", r"(?:lin_api_|ntn_|sntry[su]_|PMAK-|figd_)", r"[\w-]{30,}"),
+    _token("private-key", r"AGE-SECRET-KEY-", r"1[0-9A-Z]{50,}"),
+    _token("jwt", r"eyJ", r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}"),
+    Rule("private-key", KEY_HEADER, _find_private_key),
+    Rule("secret", ASSIGNMENT_TRIGGER, find_assigned_secret, from_end=True),
+    Rule("secret", r"value: ", _find_listed_secret),
+    # PHP: define('NAME', 'VALUE')
     _pattern(
         "secret",
-        r"define\( ?['\"]",
-        rf"""define\( ?['"]\w*(?i:{SECRET_NAME})['"], ?['"]([^'"]{{6,200}})""",
-        _not_a_term,
+        trigger=r"define\( ?['\"]",
+        pattern=rf"""define\( ?['"]\w*(?i:{SECRET_NAME})['"], ?['"]([^'"]{{6,200}})""",
+        is_secret=_is_not_generic,
     ),
+    # A Dockerfile: ENV NAME VALUE
     _pattern("secret", r"ENV [A-Z]", rf"ENV \w*(?i:{SECRET_NAME}) ([^\s\"'\\]{{8,2000}})", is_generated),
+    # curl -u USER:PASSWORD
     _pattern("password", r" (?:-u|--user) \S", r""" --?\w+ ["']?[\w.@-]+:([^\s"'\\]{6,200})""", is_generated),
+    # https://TOKEN@HOST
     _pattern("password", r"https://\w+@", r"https://(\w{20,200})@", is_generated),
+    # SCHEME://USER:PASSWORD@HOST. The trigger is written so that HOST:PORT does not set it off.
     _pattern(
         "password",
-        r"://[^\s/:@]*:[^\s/@]*[^\s\d/]",
-        r"""://[^\s/:@"']{0,200}:([^\s/"'`\\]{1,200})@[\w\[$]""",
-        _not_a_term,
+        trigger=r"://[^\s/:@]*:[^\s/@]*[^\s\d/]",
+        pattern=r"""://[^\s/:@"']{0,200}:([^\s/"'`\\]{1,200})@[\w\[$]""",
+        is_secret=_is_not_generic,
     ),
-    _pattern("password", r"://[^\s/:@]*:\d+@", r"://[^\s/:@]{0,200}:(\d{4,200})@", bool),
-    _pattern("password", r"(?i:<password>)", r"(?i)<password>([^<\s]{4,200})</", _not_a_term),
+    # The same, with a password of digits only.
+    _pattern("password", r"://[^\s/:@]*:\d+@", r"://[^\s/:@]{0,200}:(\d{4,200})@", bytes.isdigit),
+    # An XML element, as in Maven's settings.
+    _pattern("password", r"(?i:<password>)", r"(?i)<password>([^<\s]{4,200})</", _is_not_generic),
+    # An option on a command line.
     _pattern("password", r"--password ", r"--password ([^\s\"'`\\-][^\s\"'`\\]{5,200})", is_generated),
+    # The end of a line in .netrc.
     _pattern("password", r"password \S", r"(?<![^\s])password ([^\s\"'\\]{8,200})[ \t\r]*$", is_generated),
     _pattern(
         "auth",
-        r"(?i:authorization)\W",
-        r"""(?i)authorization(?:\\?["']?\]?[ \t]*[:=][ \t]*\\?["']?(?:[a-z]{3,10} )?|["'], ?["'](?:bearer|basic) )"""
-        r"([\w.~+/-]{10,}+=*+)(?![(\[{\w])",
-        is_generated,
+        trigger=r"(?i:authorization)\W",
+        pattern=(
+            r"(?i)authorization"
+            r"""(?:\\?["']?\]?[ \t]*[:=][ \t]*\\?["']?(?:[a-z]{3,10} )?"""  # a header or a key, with any scheme,
+            r"""|["'], ?["'](?:bearer|basic) )"""  # or the first of two arguments,
+            r"([\w.~+/-]{10,}+=*+)"  # then the credentials,
+            r"(?![(\[{\w])"  # unless they are code
+        ),
+        is_secret=is_generated,
     ),
     _pattern("auth", r"Bearer [\w.~+/-]{10}", r"Bearer ([\w.~+/-]{16,}=*)", is_generated),
+    # Docker's config.json.
     _pattern("auth", r'"auth": ?"', r'"auth": ?"([A-Za-z0-9+/]{12,}=*)"', is_generated),
     _pattern(
         "cookie",
-        r"[Cc]ookie: \w",
-        r"[Cc]ookie: (?:[\w.-]+=[^;\s]{0,15}; )*[\w.-]+=([\w%.+/=-]{16,}(?:; [\w.-]+=[\w%.+/=-]+)*)",
-        lambda value: is_generated(value.partition(b";")[0]),
+        trigger=r"[Cc]ookie: \w",
+        pattern=(
+            r"[Cc]ookie: (?:[\w.-]+=[^;\s]{0,15}; )*"  # short cookies stay,
+            r"[\w.-]+=([\w%.+/=-]{16,}"  # but the first long one is hidden,
+            r"(?:; [\w.-]+=[\w%.+/=-]+)*)"  # with all that follow it
+        ),
+        is_secret=_first_cookie_is_generated,
     ),
+    # A signature or a key in a URL's query.
     _pattern("signature", r"[?&](?:sig|X-Amz-Signature|key)=", r"[?&][\w-]+=([\w%+/=-]{30,})", is_generated),
     _pattern("webhook", r"hooks\.slack\.com/services/", r"hooks\.slack\.com/services/T\w+/B\w+/(\w{20,})"),
-    _pattern("webhook", r"\.com/api/webhooks/\d", r"\.com/api/webhooks/\d+/([\w-]{40,})"),
+    _pattern("webhook", r"\.com/api/webhooks/\d", r"\.com/api/webhooks/\d+/([\w-]{40,})"),  # Discord
     _pattern("telegram-token", r"\d:AA[\w-]{10}", r"(?<=\d{7})\d:(AA[\w-]{32,34})(?![\w-])"),
 ]
-
-
-def is_secret_name(name: str) -> bool:
-    if name in ("PWD", "OLDPWD"):
-        return False
-    return bool(re.search(rf"(?i)(?:{SECRET_NAME}|_keys?|_dsn)(?:_(?:\d+|prod\w*|dev|staging|live))?$", name))
-
-
-def environment_secrets(environment: Mapping[str, str]) -> list[str]:
-    """A short plain word, such as a test database's password, would be hidden in all prose, so it is left out."""
-    return [
-        value
-        for name, value in environment.items()
-        if is_secret_name(name) and not re.fullmatch(r"[a-z]{0,15}|\d{0,15}|(?:/[\w.-]+){2,}\.\w+", value)
-    ]
