@@ -1,7 +1,7 @@
 """Which model is meant, and which way leads to it."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Literal
 from urllib.parse import urlsplit
@@ -21,10 +21,13 @@ DEFAULT_MODELS = {
     "XAI_API_KEY": "xai/grok-4.7",
     "GROQ_API_KEY": "groq/openai/gpt-oss-120b",
 }
+# The providers that we talk to without litellm, each with its usual URL and the variable that holds its key.
 _DIRECT = {
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
 }
+_UNNAMED_MODEL = "default"  # the name that we send to a server when the user gives none
+_OLLAMA_PREFIX = "ollama_chat/"  # litellm's name for Ollama's own chat endpoint
 NO_MODEL = """No model is set. There are three ways to get one:
 
   1. A hosted model: set its provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY.
@@ -36,7 +39,7 @@ NO_MODEL = """No model is set. There are three ways to get one:
 
 @dataclass
 class Route:
-    """`name` is what the user calls the model, and `wire_name` what the other end does."""
+    """How to reach a model. `name` is the user's name for it, and `wire_name` the name sent in requests."""
 
     name: str
     way: Literal["direct", "litellm", "embedded"]
@@ -45,60 +48,93 @@ class Route:
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
 
+    @property
+    def is_ollama(self) -> bool:
+        """Return whether requests go to Ollama's own endpoint, rather than to its imitation of OpenAI's."""
+        return self.wire_name.startswith(_OLLAMA_PREFIX)
+
 
 def route(config: ModelConfig) -> Route:
-    openai_url = config.base_url or os.environ.get("OPENAI_BASE_URL")
+    """Return the route to the model that the settings and the environment name, or raise `UsageError`."""
+    openai_url = _openai_url(config)
     name = config.name or _default_model(config, openai_url)
     prefix, _, rest = name.partition("/")
-    if prefix == "local" and not (config.base_url and not rest):
+    is_servers_own_name = bool(config.base_url) and not rest  # a server may call its model "local"
+    if prefix == "local" and not is_servers_own_name:
         return Route(name, "embedded", rest)
-    provider, bare = _split(name, openai_url)
-    if not provider and not (rest and prefix.islower()):
+
+    provider, bare_name = _split_provider(name, openai_url)
+    may_name_provider = bool(rest) and prefix.islower()  # litellm has more providers than its table shows
+    if not provider and not may_name_provider:
         raise UsageError(f"Unknown model {name!r}. Name its provider, as in openai/{name}, or give --base-url.")
-    base_url = _checked(openai_url if provider == "openai" else config.base_url)
+    base_url = _clean_base_url(openai_url if provider == "openai" else config.base_url)
     if provider not in _DIRECT:
-        wire_name = f"ollama_chat/{bare}" if provider == "ollama" else name
+        wire_name = _OLLAMA_PREFIX + bare_name if provider == "ollama" else name
         return Route(name, "litellm", wire_name, provider, base_url, config.api_key)
-    usual_url, variable = _DIRECT[provider]
-    key = (config.api_key or os.environ.get(variable, "")).strip()
+
+    usual_url, key_variable = _DIRECT[provider]
+    key = (config.api_key or os.environ.get(key_variable, "")).strip()
     if not key and not base_url:
-        raise UsageError(f"The model {name} needs a key. Set {variable}.")
-    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"The model {name} needs a key. Set {key_variable}.")
+    if not key.isascii() or not key.isprintable():
         raise UsageError("The API key holds a line break or another character that no key has.")
     if provider == "openai" and _needs_responses_api(name, base_url):
-        return Route(name, "litellm", f"openai/{bare}", provider, base_url, key or "none")
-    return Route(name, "direct", bare, provider, base_url or usual_url, key)
+        return Route(name, "litellm", f"openai/{bare_name}", provider, base_url, key or "none")
+    return Route(name, "direct", bare_name, provider, base_url or usual_url, key)
 
 
 def with_model(config: ModelConfig, name: str | None) -> ModelConfig:
-    """The settings for another model. An endpoint or a key is for one provider, and goes to no other."""
+    """Return the settings for another model. An endpoint or a key is for one provider, and goes to no other."""
     if name is None:
         return config
-    openai_url = config.base_url or os.environ.get("OPENAI_BASE_URL")
-    if _split(name, openai_url)[0] == _split(config.name or "default", openai_url)[0] and not name.startswith("local"):
-        return replace(config, name=name)
-    return ModelConfig(name, keep_warm=config.keep_warm, stall_timeout=config.stall_timeout)
+    openai_url = _openai_url(config)
+    new_provider, _ = _split_provider(name, openai_url)
+    old_provider, _ = _split_provider(config.name or _UNNAMED_MODEL, openai_url)
+    if new_provider != old_provider or name.startswith("local"):
+        return ModelConfig(name=name, keep_warm=config.keep_warm, stall_timeout=config.stall_timeout)
+    return ModelConfig(
+        name=name,
+        base_url=config.base_url,
+        api_key=config.api_key,
+        context_window=config.context_window,
+        reasoning_effort=config.reasoning_effort,
+        keep_warm=config.keep_warm,
+        stall_timeout=config.stall_timeout,
+    )
 
 
-def _split(name: str, openai_url: str | None) -> tuple[str, str]:
-    """The provider, and the rest of the name."""
+def _openai_url(config: ModelConfig) -> str | None:
+    """Return the URL of the OpenAI-compatible server that the user has named, if any."""
+    return config.base_url or os.environ.get("OPENAI_BASE_URL")
+
+
+def _split_provider(name: str, openai_url: str | None) -> tuple[str, str]:
+    """Return the model's provider, which is empty if unknown, and its name without that provider's prefix."""
     prefix, _, rest = name.partition("/")
     if rest and catalog.is_provider(prefix):
         return prefix, rest
-    return "openai" if openai_url else catalog.entry(name).get("litellm_provider", ""), name
+    if openai_url:
+        return "openai", name
+    return catalog.entry(name).get("litellm_provider", ""), name
 
 
 def _needs_responses_api(name: str, base_url: str | None) -> bool:
-    """OpenAI's own endpoint refuses tools in chat completions for some reasoning models; litellm knows which."""
+    """Return whether an OpenAI model must go through litellm, which speaks the Responses API."""
     if base_url and not name.startswith("openai/"):
         return False
     facts = catalog.entry(name)
-    return "/responses/" in name or facts.get("mode") == "responses" or (not base_url and "supports_reasoning" in facts)
+    if "/responses/" in name or facts.get("mode") == "responses":
+        return True
+    # OpenAI's own endpoint refuses tools in chat completions for some reasoning models; litellm knows which.
+    return not base_url and "supports_reasoning" in facts
 
 
 def _default_model(config: ModelConfig, openai_url: str | None) -> str:
-    if config.base_url or (openai_url and not os.environ.get("OPENAI_API_KEY")):
-        return "default"
+    """Return the model to use when the user names none."""
+    if config.base_url:
+        return _UNNAMED_MODEL
+    if openai_url and not os.environ.get("OPENAI_API_KEY"):
+        return _UNNAMED_MODEL
     for variable, name in DEFAULT_MODELS.items():
         if os.environ.get(variable):
             return name
@@ -107,13 +143,20 @@ def _default_model(config: ModelConfig, openai_url: str | None) -> str:
     raise UsageError(NO_MODEL)
 
 
-def _checked(url: str | None) -> str | None:
+def _clean_base_url(url: str | None) -> str | None:
+    """Return the URL without a trailing slash or endpoint, or raise `UsageError` if it is not a usable one."""
     if not url:
         return None
+    if not _is_http_url(url.strip()):
+        raise UsageError(f"The base URL must look like http://localhost:8080/v1, not {url!r}.")
+    return url.strip().rstrip("/").removesuffix("/chat/completions")
+
+
+def _is_http_url(url: str) -> bool:
+    if " " in url:
+        return False
     try:
-        parts = urlsplit(url.strip())
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url.strip():
-            return url.strip().rstrip("/").removesuffix("/chat/completions")
-    except ValueError:
-        pass
-    raise UsageError(f"The base URL must look like http://localhost:8080/v1, not {url!r}.")
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:  # a malformed host or port
+        return False
