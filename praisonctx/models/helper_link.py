@@ -23,29 +23,32 @@ from praisonctx.paths import litellm_file, private_opener, socket_dir
 _LITELLM = litellm_file("__init__.py")
 # What libraries read once. Commands that differ in these get different helpers.
 _FIXED_AT_START = (
-    *("PATH", "PYTHONPATH", "LANG", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "SSL_VERIFY"),
-    *(case(f"{kind}_proxy") for kind in ("http", "https", "all", "no") for case in (str.lower, str.upper)),
-)
+    "PATH PYTHONPATH LANG TMPDIR SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE SSL_VERIFY "
+    "http_proxy HTTP_PROXY https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY"
+).split()
 
 
 def code_version() -> list[int]:
-    """Changes when we or litellm are upgraded or removed."""
+    """Return a value that changes when this package or litellm is upgraded or removed."""
     try:
-        return [path.stat().st_mtime_ns for path in (*sorted(Path(__file__).parent.glob("*.*")), _LITELLM)]
+        our_files = sorted(Path(__file__).parent.glob("*.*"))
+        return [path.stat().st_mtime_ns for path in [*our_files, _LITELLM]]
     except FileNotFoundError:
         return []
 
 
 class HelperLink:
-    """With `keep_warm` at 0 the helper is this object's own, and ends with it."""
+    """Connects to a helper that commands share. With `keep_warm` at 0 it is this object's own, and ends with it."""
 
     def __init__(self, route: Route, keep_warm: float) -> None:
-        self._route, self._keep_warm = route, keep_warm
+        self._route = route
+        self._keep_warm = keep_warm
         self._environment = {name: os.environ[name] for name in _FIXED_AT_START if name in os.environ}
         self._weights = ""
-        self._lifeline: int | None = None
+        self._lifeline: int | None = None  # a pipe to the helper; closing it ends a helper of our own
 
     def prepare(self, emit: Emit) -> None:
+        """Fetch the embedded model's weights if need be, and warn if they are about to be loaded."""
         if self._route.way == "embedded" and not self._weights:
             from praisonctx.models.weights import announce_loading, fetch_weights
 
@@ -54,15 +57,16 @@ class HelperLink:
                 announce_loading(Path(self._weights), emit)
 
     def wrap(self, body: Json, timeout: float) -> Json:
-        """Credentials travel with each request, so that the helper need keep none."""
-        secrets = {"api_key": self._route.api_key, "api_base": self._route.base_url, "timeout": timeout}
-        return {"arguments": {**body, **secrets}, "environment": dict(os.environ)}
+        """Return a request for the helper. Credentials travel with each one, so that the helper need keep none."""
+        arguments = {**body, "api_key": self._route.api_key, "api_base": self._route.base_url, "timeout": timeout}
+        return {"arguments": arguments, "environment": dict(os.environ)}
 
     def connect(self) -> HTTPConnection:
+        """Return a connection to the helper, starting one if none is listening."""
         connection = HTTPConnection("helper")
         connection.sock = socket.socket(socket.AF_UNIX)
         with open(self._address.parent / "lock", "w", opener=private_opener) as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            fcntl.flock(lock, fcntl.LOCK_EX)  # so that two commands do not both start one
             if connection.sock.connect_ex(str(self._address)) != 0:
                 self._start()
                 connection.sock.connect(str(self._address))
@@ -75,33 +79,35 @@ class HelperLink:
 
     @property
     def log(self) -> Path:
+        """Return the path of the file that takes the helper's output."""
         return self._address.with_suffix(".log")
 
     @cached_property
     def _address(self) -> Path:
-        folder = socket_dir()
-        folder.mkdir(mode=0o700, exist_ok=True)
-        found = folder.lstat()
-        if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
-            raise UsageError(f"{folder} is not a private folder of yours, so no key can pass through it. Remove it.")
+        """Return the path of the helper's socket."""
+        folder = _private_socket_dir()
+        name = self._shared_name() if self._keep_warm else os.urandom(8).hex()
+        return folder / f"{name}.sock"
+
+    def _shared_name(self) -> str:
+        """Return a name that is the same for all commands that can share a helper."""
         settings = {name: value for name, value in self._environment.items() if name != "PATH"}
         network = os.path.realpath("/proc/self/ns/net").rpartition("/")[2]  # a container's loopback is its own
         identity = (sys.executable, code_version(), network, self._weights, settings)
-        name = blake3(os.fsencode(repr(identity))).hexdigest(8) if self._keep_warm else os.urandom(8).hex()
-        return folder / f"{name}.sock"
+        return blake3(os.fsencode(repr(identity))).hexdigest(8)
 
     def _start(self) -> None:
-        """We listen on the helper's behalf, so a request can be sent while it loads."""
+        """Start the helper. We listen on its behalf, so a request can be sent while it loads."""
         self.close()
         self._address.unlink(missing_ok=True)
-        watched, held = os.pipe()
+        helper_end, our_end = os.pipe()
         with socket.socket(socket.AF_UNIX) as listener, open(self.log, "w", opener=private_opener) as log:
             listener.bind(str(self._address))
             listener.listen(64)
             arguments = [str(listener.fileno()), str(self._keep_warm), self._weights]
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "praisonctx.models.helper", *arguments],
-                stdin=watched,
+                stdin=helper_end,
                 stdout=log,
                 stderr=log,
                 pass_fds=[listener.fileno()],
@@ -110,5 +116,17 @@ class HelperLink:
                 start_new_session=True,
             )
         process.returncode = 0  # it is meant to outlive this object
-        os.close(watched)
-        self._lifeline = held
+        os.close(helper_end)
+        self._lifeline = our_end
+
+
+def _private_socket_dir() -> Path:
+    """Return the folder for sockets, making it if need be, or raise `UsageError` if others could use it."""
+    folder = socket_dir()
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    is_our_folder = status.st_uid == os.getuid() and stat.S_ISDIR(status.st_mode)
+    open_to_others = status.st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+    if not is_our_folder or open_to_others:
+        raise UsageError(f"{folder} is not a private folder of yours, so no key can pass through it. Remove it.")
+    return folder

@@ -14,12 +14,14 @@ _TIMEOUT = 60
 
 
 def search_web(provider: str, url: str | None, keep_warm: float, query: str, cancel: CancelToken) -> list[Json]:
+    """Return the results that a search provider gives for the query, or raise `ToolError`."""
     helper = HelperLink(Route(provider, "litellm", provider, base_url=url), keep_warm)
     transport = Transport(helper.connect)
     body = helper.wrap({"query": query, "search_provider": provider, "max_results": 8}, _TIMEOUT)
     try:
         with transport.request("/search", body, {}, _TIMEOUT * 2, cancel) as (response, _):
-            answer = json.loads(next(filter(None, events(response))))
+            first_event = next(data for data in events(response) if data)
+            answer = json.loads(first_event)
     except (OSError, HTTPException) as error:
         raise ToolError(f"The search failed: {error}.") from error
     finally:
