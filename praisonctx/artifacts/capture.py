@@ -14,7 +14,11 @@ from praisonctx.cancel import CancelToken
 from praisonctx.errors import StorageError
 from praisonctx.text import decode, human_size
 
-_TAIL = 2000
+_END_BYTES = 2000  # this much of each end is left of output that cannot be stored
+_SNIFFED_BYTES = 2000
+_REPORT_FROM_BYTES = 50 * 10**6
+_FIRST_REPORT_SECONDS = 1
+_REPORT_EVERY_SECONDS = 2
 
 
 class Capture:
@@ -24,7 +28,9 @@ class Capture:
     """
 
     def __init__(self, store: FileSystemArtifactStore, metadata: ArtifactMetadata, inline_max: int) -> None:
-        self._store, self._metadata, self._inline_max = store, metadata, inline_max
+        self._store = store
+        self._metadata = metadata
+        self._inline_max = inline_max
         self._stream = store.redactor.stream()
         self._start = b""
         self._tail = b""
@@ -33,18 +39,21 @@ class Capture:
 
     @property
     def tail(self) -> str:
+        """The last of what has been written, redacted."""
         return decode(self._tail)
 
     def on_disk(self) -> Path:
-        """Hold nothing in memory, and give the file that grows until `finish`."""
+        """Send all output straight to disk, and return the file, which grows until `finish`."""
         with self._store.writing():
             self._writer = self._store.writer(self._metadata)
         return self._writer.draft
 
     def write(self, data: bytes) -> None:
+        """Redact and keep the next bytes of the output."""
         self._keep(self._stream.feed(data))
 
     def copy(self, pieces: Iterable[bytes], cancel: CancelToken) -> str | ArtifactRef:
+        """Write all the pieces and return what `finish` does, but raise if they could not all be stored."""
         try:
             for data in pieces:
                 cancel.check()
@@ -58,6 +67,7 @@ class Capture:
                 self._writer.discard()
 
     def finish(self) -> str | ArtifactRef:
+        """Return the output as text if it stayed in memory, or else its artifact. After a failure, return its ends."""
         try:
             if not self.failure:
                 self._keep(self._stream.feed(b"", final=True))
@@ -69,19 +79,22 @@ class Capture:
             if self._writer:
                 self._writer.discard()
         if self.failure:
-            return f"{decode(self._start[:_TAIL])}\n[... not kept ...]\n{self.tail}"
+            head = decode(self._start[:_END_BYTES])
+            return f"{head}\n[... not kept ...]\n{self.tail}"
         return decode(self._start)
 
     def _keep(self, data: bytes) -> None:
-        self._tail = (self._tail + data[-_TAIL:])[-_TAIL:]
+        """Hold redacted bytes in memory while the output is short text, and otherwise write them to the store."""
+        self._tail = (self._tail + data[-_END_BYTES:])[-_END_BYTES:]
         if self._writer is None:
             data = self._start + data
             self._start = data[: self._inline_max]
-            if len(data) <= self._inline_max and is_text(mime_type(data[:_TAIL])):
+            if len(data) <= self._inline_max and is_text(mime_type(data[:_SNIFFED_BYTES])):
                 return
         try:
             with self._store.writing():
-                self._writer = self._writer or self._store.writer(self._metadata)
+                if self._writer is None:
+                    self._writer = self._store.writer(self._metadata)
                 self._writer.write(data)
         except StorageError as error:
             self.failure = error
@@ -89,11 +102,12 @@ class Capture:
 
 
 def with_progress(pieces: Iterable[bytes], report: Callable[[str], None]) -> Iterator[bytes]:
-    """Report the size so far every few seconds, once it is large."""
-    size, due = 0, time.monotonic() + 1
+    """Yield the pieces, and report their size so far every few seconds once it is large."""
+    size = 0
+    next_report = time.monotonic() + _FIRST_REPORT_SECONDS
     for piece in pieces:
         size += len(piece)
-        if size > 50 * 10**6 and time.monotonic() > due:
-            due = time.monotonic() + 2
+        if size > _REPORT_FROM_BYTES and time.monotonic() > next_report:
+            next_report = time.monotonic() + _REPORT_EVERY_SECONDS
             report(human_size(size))
         yield piece

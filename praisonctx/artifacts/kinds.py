@@ -28,21 +28,36 @@ _SUFFIXES = {
     ".md": "text/markdown",
     ".markdown": "text/markdown",
 }
+# Control bytes that text does not use. Bell, backspace, white space and escape are not among them.
+_BINARY_CONTROLS = bytes(range(1, 7)) + bytes(range(14, 27))
 
 
 def mime_type(start: bytes, name: str = "", form: str = "text") -> str:
+    """Return the MIME type of content, judged by its first bytes, then its form, then its name."""
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):
             return kind
     if start.startswith(b"RIFF") and start[8:12] == b"WEBP":
         return "image/webp"
-    # A stray NUL does not make a log binary; many control bytes do.
-    if b"\0" in start and len(start.translate(None, bytes(range(1, 7)) + bytes(range(14, 27)))) < len(start) * 0.98:
+    if _looks_binary(start):
         return "application/octet-stream"
-    if start.count(0) > len(start) // 4:
-        return "application/octet-stream"
-    return "application/json" if form == "json" else _SUFFIXES.get(os.path.splitext(name)[1].lower(), "text/plain")
+    if form == "json":
+        return "application/json"
+    suffix = os.path.splitext(name)[1].lower()
+    return _SUFFIXES.get(suffix, "text/plain")
 
 
 def is_text(mime: str) -> bool:
+    """Return whether content of this MIME type can be read as lines of text."""
     return mime.startswith(("text/", "application/json"))
+
+
+def _looks_binary(start: bytes) -> bool:
+    """Return whether there are many NULs, or one among many control bytes. A stray NUL does not make a log binary."""
+    nuls = start.count(0)
+    if not nuls:
+        return False
+    if nuls > len(start) // 4:
+        return True
+    without_controls = start.translate(None, _BINARY_CONTROLS)
+    return len(without_controls) < len(start) * 0.98

@@ -22,76 +22,97 @@ from praisonctx.text import decode, human_size, one_line
 MAX_BYTES = 8 * 10**9
 FREE_SPACE_KEPT = 200 * 10**6
 _SPACE_CHECK_EVERY = 16 * 2**20
-_SAMPLE = 2048
+_START_BYTES = 2048  # the summary and the MIME type come from this much of the content
 
 
 def check_room(folder: Path, written: int, adding: int) -> None:
-    """Refuse to pass the cap on one output, or to fill the disk."""
-    if written + adding > MAX_BYTES:
+    """Raise `StorageError` if writing `adding` more bytes would pass the cap on one output or fill the disk."""
+    total = written + adding
+    if total > MAX_BYTES:
         raise StorageError(f"The output passed the cap of {human_size(MAX_BYTES)} for one artifact.")
-    if (written + adding) // _SPACE_CHECK_EVERY > written // _SPACE_CHECK_EVERY:
-        disk = os.statvfs(folder)
-        if disk.f_bavail * disk.f_frsize < min(FREE_SPACE_KEPT, disk.f_blocks * disk.f_frsize // 10) + adding:
-            raise StorageError(f"The disk that holds {folder} is nearly full. `praisonai runs prune` frees space.")
+    is_check_due = total // _SPACE_CHECK_EVERY > written // _SPACE_CHECK_EVERY
+    if not is_check_due:
+        return
+    disk = os.statvfs(folder)
+    free = disk.f_bavail * disk.f_frsize
+    capacity = disk.f_blocks * disk.f_frsize
+    reserve = min(FREE_SPACE_KEPT, capacity // 10)
+    if free < reserve + adding:
+        raise StorageError(f"The disk that holds {folder} is nearly full. `praisonai runs prune` frees space.")
 
 
 class ArtifactWriter:
-    """Nothing is visible until `commit`. Equal content shares one file, through a hard link in `shared`."""
+    """Writes one artifact to a draft file, which `commit` makes visible.
+
+    Artifacts with equal content share one file, through a hard link in the folder `shared`.
+    """
 
     def __init__(self, folder: Path, shared: Path, metadata: ArtifactMetadata, form: Form, summary_chars: int) -> None:
-        self._folder, self._shared = make_private_dir(folder), shared
-        self._metadata, self._form, self._summary_chars = metadata, form, summary_chars
+        self._folder = make_private_dir(folder)
+        self._shared = shared
+        self._metadata = metadata
+        self._form = form
+        self._summary_chars = summary_chars
         self.draft = folder / f".draft-{os.urandom(6).hex()}"
         self._file = open(self.draft, "xb", buffering=0, opener=private_opener)  # noqa: SIM115
         self._hash = blake3()
         self._index = LineIndex()
         self._start = b""
-        self._open_line = False
+        self._ends_mid_line = False
 
     def write(self, data: bytes) -> None:
+        """Append to the draft."""
         check_room(self._folder, self._index.size, len(data))
         while data:
-            taken = data[: self._file.write(data)]  # a disk that fills takes only a part
-            self._hash.update(taken)
-            self._index.feed(taken)
-            self._start += taken[: _SAMPLE - len(self._start)]
-            self._open_line = not taken.endswith(b"\n")
-            data = data[len(taken) :]
+            count = self._file.write(data)  # a disk that fills takes only a part
+            written = data[:count]
+            self._hash.update(written)
+            self._index.feed(written)
+            self._start += written[: _START_BYTES - len(self._start)]
+            self._ends_mid_line = not written.endswith(b"\n")
+            data = data[len(written) :]
 
     def commit(self) -> ArtifactRef:
+        """Turn the draft into an artifact, with its line index and its record beside it, and return its handle."""
         self._file.close()
-        digest = self._hash.hexdigest(20)
-        path = self._folder / blake3(f"{digest}{self._form}".encode()).hexdigest(5)
+        content_hash = self._hash.hexdigest(20)
+        artifact_id = blake3(f"{content_hash}{self._form}".encode()).hexdigest(5)
+        path = self._folder / artifact_id
+        ref = _merge_with_earlier(self._new_ref(path), path)
+        self._place(path, self._shared / content_hash)
+        if ref.size_bytes >= STRIDE:
+            write_private(path.with_suffix(".lines"), self._index.counts.tobytes())
+        record = asdict(ref)
+        del record["path"]
+        write_private(path.with_suffix(".json"), json.dumps(record).encode())
+        return ref
+
+    def discard(self) -> None:
+        """Delete the draft, if it is still there."""
+        self._file.close()
+        self.draft.unlink(missing_ok=True)
+
+    def _new_ref(self, path: Path) -> ArtifactRef:
         metadata = self._metadata
-        ref = ArtifactRef(
+        summary = metadata.summary or metadata.name or decode(self._start)
+        lines = self._index.newlines
+        if self._ends_mid_line:
+            lines += 1
+        return ArtifactRef(
             path=str(path),
-            summary=one_line(metadata.summary or metadata.name or decode(self._start), self._summary_chars),
+            summary=one_line(summary, self._summary_chars),
             size_bytes=self._index.size,
             mime_type=metadata.mime_type or mime_type(self._start, metadata.name, self._form),
             id=path.name,
-            lines=self._index.newlines + self._open_line,
+            lines=lines,
             names=[metadata.name] if metadata.name else [],
             form=self._form,
             created=time.time(),
             metadata=metadata,
         )
-        with suppress(FileNotFoundError):
-            earlier = read_ref(path)
-            ref.names = list(dict.fromkeys(ref.names + earlier.names))
-            if metadata.hidden and not earlier.metadata.hidden:
-                ref = earlier
-        self._place(path, self._shared / digest)
-        if ref.size_bytes >= STRIDE:
-            write_private(path.with_suffix(".lines"), self._index.counts.tobytes())
-        record = {name: value for name, value in asdict(ref).items() if name != "path"}
-        write_private(path.with_suffix(".json"), json.dumps(record).encode())
-        return ref
-
-    def discard(self) -> None:
-        self._file.close()
-        self.draft.unlink(missing_ok=True)
 
     def _place(self, path: Path, shared: Path) -> None:
+        """Put the content at `path`, as a link to the shared copy if there is one, or else by moving the draft."""
         try:
             os.link(shared, path)
         except FileExistsError:
@@ -104,12 +125,28 @@ class ArtifactWriter:
         self.discard()
 
 
+def _merge_with_earlier(ref: ArtifactRef, path: Path) -> ArtifactRef:
+    """Return the handle to record when the same content may be stored already: it keeps its names, and stays listed."""
+    try:
+        earlier = read_ref(path)
+    except FileNotFoundError:
+        return ref
+    if ref.metadata.hidden and not earlier.metadata.hidden:
+        return earlier
+    ref.names = list(dict.fromkeys(ref.names + earlier.names))
+    return ref
+
+
 def read_ref(path: Path) -> ArtifactRef:
+    """Return the handle of the artifact at `path`, from the record beside it."""
     record = json.loads(path.with_suffix(".json").read_bytes())
-    return ArtifactRef(**{**record, "path": str(path), "metadata": ArtifactMetadata(**record["metadata"])})
+    record["path"] = str(path)
+    record["metadata"] = ArtifactMetadata(**record["metadata"])
+    return ArtifactRef(**record)
 
 
 def read_index(path: Path) -> array[int] | None:
+    """Return the saved line index of the artifact at `path`, or None if it has none."""
     try:
         return array("Q", Path(f"{path}.lines").read_bytes())
     except FileNotFoundError:
