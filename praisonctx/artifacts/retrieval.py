@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 
 
 def reciprocal_rank_fusion(rankings: Iterable[Iterable[Item]], k: int = 60) -> list[Item]:
-    """One ranking from several, best first: an item scores `1 / (k + rank)` in each that holds it.
+    """Return one ranking from several, best first. An item scores `1 / (k + rank)` in each that holds it.
 
     Dicts are the same item if they have the same `id`, or else the same `source`, `chunk_index` and `text`.
     """
@@ -18,11 +18,13 @@ def reciprocal_rank_fusion(rankings: Iterable[Iterable[Item]], k: int = 60) -> l
     for ranking in rankings:
         ranks: dict[Hashable, int] = {}
         for rank, item in enumerate(ranking, 1):
-            items.setdefault(key := _identity(item), item)
+            key = _identity(item)
+            items.setdefault(key, item)
             ranks.setdefault(key, rank)
         for key, rank in ranks.items():
             scores[key] = scores.get(key, 0) + 1 / (k + rank)
-    return [items[key] for key in sorted(scores, key=lambda key: -scores[key])]
+    best_first = sorted(scores, key=lambda key: -scores[key])
+    return [items[key] for key in best_first]
 
 
 def merge_adjacent_chunks(results: Iterable[Json], max_gap: int = 1) -> list[Json]:
@@ -31,33 +33,59 @@ def merge_adjacent_chunks(results: Iterable[Json], max_gap: int = 1) -> list[Jso
     A joined chunk has the `text` of its parts in order, their best `score`, and their indexes as `chunk_indexes`.
     It stands where its first-ranked part stood. The two keys may also lie under `metadata`.
     """
-    ranked = list(enumerate(results))
-    groups = [[(rank, chunk)] for rank, chunk in ranked if _field(chunk, "chunk_index") is None]
-    placed = [(str(_field(chunk, "source")), _field(chunk, "chunk_index"), rank, chunk) for rank, chunk in ranked]
-    previous: tuple[str, int] | None = None
-    for source, index, rank, chunk in sorted(place for place in placed if place[1] is not None):
-        if previous is None or previous[0] != source or index - previous[1] > max_gap:
+    chunks = list(results)
+    groups = _adjacent_groups(chunks, max_gap)
+    groups.sort(key=min)
+    merged = []
+    for ranks in groups:
+        merged.append(_joined([chunks[rank] for rank in ranks]))
+    return merged
+
+
+def _adjacent_groups(chunks: list[Json], max_gap: int) -> list[list[int]]:
+    """Return groups of neighbouring chunks, as positions in `chunks`. A chunk without an index is a group alone."""
+    groups = []
+    indexed = []
+    for rank, chunk in enumerate(chunks):
+        index = _field(chunk, "chunk_index")
+        if index is None:
+            groups.append([rank])
+        else:
+            indexed.append((str(_field(chunk, "source")), index, rank))
+
+    previous_source = None
+    previous_index = 0
+    for source, index, rank in sorted(indexed):
+        is_same_source = source == previous_source
+        if not is_same_source or index - previous_index > max_gap:
             groups.append([])
-        if previous != (source, index):
-            groups[-1].append((rank, chunk))
-        previous = (source, index)
-    groups.sort(key=lambda group: min(rank for rank, _ in group))
-    return [_joined([chunk for _, chunk in group]) for group in groups]
+        is_duplicate = is_same_source and index == previous_index
+        if not is_duplicate:
+            groups[-1].append(rank)
+        previous_source = source
+        previous_index = index
+    return groups
 
 
 def _joined(chunks: list[Json]) -> Json:
-    joined = {**chunks[0], "chunk_indexes": [_field(chunk, "chunk_index") for chunk in chunks]}
+    """Return a copy of the first chunk, with the indexes, the text and the best score of them all."""
+    joined = dict(chunks[0])
+    joined["chunk_indexes"] = [_field(chunk, "chunk_index") for chunk in chunks]
     joined["text"] = "\n".join(chunk.get("text", "") for chunk in chunks)
-    if scores := [chunk["score"] for chunk in chunks if "score" in chunk]:
+    scores = [chunk["score"] for chunk in chunks if "score" in chunk]
+    if scores:
         joined["score"] = max(scores)
     return joined
 
 
 def _field(chunk: Mapping[str, Any], name: str) -> Any:
-    return chunk.get(name, (chunk.get("metadata") or {}).get(name))
+    """Return a field of the chunk or else of its `metadata`, or None if neither has it."""
+    metadata = chunk.get("metadata") or {}
+    return chunk.get(name, metadata.get(name))
 
 
 def _identity(item: Any) -> Any:
+    """Return a key that is equal for items that count as the same."""
     if not isinstance(item, Mapping):
         return item
     if "id" in item:

@@ -1,70 +1,62 @@
-"""Ranking the passages of a file for a query in plain words. There is no index to build or keep."""
+"""Ranking the passages of a file for a query in plain words. There is no index to build or keep.
+
+A passage is a fixed number of bytes, and is known by its index. One scan finds the passages that hold each term;
+the most promising of them are then read and ranked more carefully.
+"""
 
 from __future__ import annotations
 
 import math
 import re
 from collections import Counter
-from itertools import permutations
 from typing import NamedTuple
 
 import hyperscan
 
 from praisonctx.artifacts.lines import Lines
-from praisonctx.artifacts.previews.failures import shape
+from praisonctx.artifacts.previews.failures import template_of
 from praisonctx.artifacts.refs import Passage
 from praisonctx.artifacts.retrieval import merge_adjacent_chunks, reciprocal_rank_fusion
+from praisonctx.artifacts.terms import allows_typo, exact_pattern, same_line_pattern, terms_of, typo_pattern
 from praisonctx.cancel import CancelToken
-from praisonctx.errors import ArtifactError
 from praisonctx.scanner import Scanner
-from praisonctx.text import decode, encode
+from praisonctx.text import decode
 
-_PASSAGE = 400  # bytes
-_MOST_TERMS = 12
-_MOST_HITS = 3000  # for one term; past this it is common, and its count is estimated
-_RERANKED = 300
-_FILLER = frozenset(
-    "a an and are as at be by did do does for from has have how i in is it its me of on or that the this to was "
-    "were what when where which who why with".split()
-)
+_PASSAGE_BYTES = 400
+_COMMON_FROM = 3000  # a term in this many passages is common: its scan stops, and its count is estimated
+_MOST_HITS_A_BLOCK = 30_000
+_MOST_COMBINED_TERMS = 4  # their pattern lists every order of them
+_MOST_RERANKED = 300
+_REPEAT_PENALTY = 0.05  # a line's score is divided by the number of lines like it, raised to this power
 
 
-def search(file: Lines, query: str, most: int = 5, cancel: CancelToken | None = None) -> list[Passage]:
-    terms = _terms(query)
-    cancel = cancel or CancelToken()
-    found = _find(file, [_exactly(term) for term in terms], cancel)
-    if missed := [
-        at for at, term in enumerate(terms) if not found[at].places and 4 < len(term) < 30 and term.isascii()
-    ]:
-        for at, near in zip(missed, _find(file, [_nearly(terms[at]) for at in missed], cancel), strict=True):
-            found[at] = near
-    common = [term for term in found if term.common][:4]
-    if len(common) > 1:  # each alone is everywhere, but together they may be rare
-        found += _find(file, [_together([term.pattern for term in common])], cancel)
-    weights = [math.log(1 + (file.size / _PASSAGE + 1) / (term.frequency + 0.5)) for term in found]
-    scores: dict[int, float] = {}
-    for term, weight in zip(found, weights, strict=True):
-        for index in term.places:
-            scores[index] = scores.get(index, 0) + weight
-    texts = {
-        index: _read(file, index) for index in sorted(sorted(scores), key=lambda index: -scores[index])[:_RERANKED]
-    }
-    matchers = [
-        (re.compile(term.pattern, re.IGNORECASE), weight)
-        for term, weight in zip(found[: len(terms)], weights, strict=False)
-    ]
-    chunks = [{"chunk_index": index} for index in _rank(texts, matchers)[:most]]
-    spans = [
-        (texts[chunk["chunk_indexes"][0]], texts[chunk["chunk_indexes"][-1]]) for chunk in merge_adjacent_chunks(chunks)
-    ]
-    return [Passage(file.number_at(first.start), decode(file.read(first.start, last.end))) for first, last in spans]
+class _Occurrences:
+    """The passages of a file in which one pattern has been found."""
 
+    def __init__(self, pattern: bytes) -> None:
+        self.pattern = pattern
+        self.passages: set[int] = set()
+        self._scanner = Scanner([pattern], hyperscan.HS_FLAG_CASELESS)
+        self._bytes_scanned = 0
 
-class _Term(NamedTuple):
-    pattern: bytes
-    places: set[int]  # the passages that hold it
-    frequency: float
-    common: bool
+    @property
+    def is_common(self) -> bool:
+        return len(self.passages) >= _COMMON_FROM
+
+    def scan(self, offset: int, data: bytes) -> None:
+        """Add the passages that match in the next block of the file."""
+        for _, _, end in self._scanner.scan(data, limit=_MOST_HITS_A_BLOCK):
+            inside_match = max(offset + end - 2, 0)  # a match's last byte may be the one after the term
+            self.passages.add(inside_match // _PASSAGE_BYTES)
+        self._bytes_scanned = offset + len(data)
+
+    def weight(self, file: Lines) -> float:
+        """Return the pattern's inverse document frequency: the fewer passages hold it, the more it weighs."""
+        matching: float = len(self.passages)
+        if self.is_common:
+            matching = matching * file.size / self._bytes_scanned
+        total = file.size / _PASSAGE_BYTES + 1
+        return math.log(1 + total / (matching + 0.5))
 
 
 class _Text(NamedTuple):
@@ -73,72 +65,96 @@ class _Text(NamedTuple):
     data: bytes
 
 
-def _rank(texts: dict[int, _Text], matchers: list[tuple[re.Pattern[bytes], float]]) -> list[int]:
-    """Fuse two views: how much of the query a passage holds, and how much its best line holds, if that line is rare."""
+def search(file: Lines, query: str, most: int = 5, cancel: CancelToken | None = None) -> list[Passage]:
+    """Return the `most` passages that best match a query, best first. Neighbouring passages are joined."""
+    cancel = cancel or CancelToken()
+    terms = _find_terms(file, terms_of(query), cancel)
+    combined = _find_common_terms_together(file, terms, cancel)
+    texts = {index: _read_passage(file, index) for index in _shortlist(file, terms + combined)}
+    best = _rerank(file, texts, terms)[:most]
+
+    passages = []
+    for chunk in merge_adjacent_chunks({"chunk_index": index} for index in best):
+        indexes = chunk["chunk_indexes"]
+        start = texts[indexes[0]].start
+        end = texts[indexes[-1]].end
+        passages.append(Passage(file.number_at(start), decode(file.read(start, end))))
+    return passages
+
+
+def _find_terms(file: Lines, terms: list[str], cancel: CancelToken) -> list[_Occurrences]:
+    """Return where each term occurs. One that occurs nowhere is looked for again, allowing for a typo."""
+    found = {term: _Occurrences(exact_pattern(term)) for term in terms}
+    _scan(file, list(found.values()), cancel)
+
+    missing = [term for term in terms if not found[term].passages and allows_typo(term)]
+    if missing:
+        retried = {term: _Occurrences(typo_pattern(term)) for term in missing}
+        _scan(file, list(retried.values()), cancel)
+        found.update(retried)
+    return list(found.values())
+
+
+def _find_common_terms_together(file: Lines, terms: list[_Occurrences], cancel: CancelToken) -> list[_Occurrences]:
+    """Return where the common terms share a line, if there are several. Each is everywhere, but that may be rare."""
+    common = [term.pattern for term in terms if term.is_common]
+    if len(common) < 2:
+        return []
+    together = _Occurrences(same_line_pattern(common[:_MOST_COMBINED_TERMS]))
+    _scan(file, [together], cancel)
+    return [together]
+
+
+def _scan(file: Lines, terms: list[_Occurrences], cancel: CancelToken) -> None:
+    """Look for all the terms in one pass over the file, giving up on each when it proves common."""
+    for offset, data, _ in file.blocks():
+        cancel.check()
+        for term in terms:
+            term.scan(offset, data)
+        terms = [term for term in terms if not term.is_common]
+        if not terms:
+            break
+
+
+def _shortlist(file: Lines, terms: list[_Occurrences]) -> list[int]:
+    """Return the passages whose terms weigh the most. Of equal passages, the earlier comes first."""
+    scores: dict[int, float] = {}
+    for term in terms:
+        weight = term.weight(file)
+        for index in term.passages:
+            scores[index] = scores.get(index, 0) + weight
+    in_file_order = sorted(scores)
+    return sorted(in_file_order, key=lambda index: -scores[index])[:_MOST_RERANKED]
+
+
+def _rerank(file: Lines, texts: dict[int, _Text], terms: list[_Occurrences]) -> list[int]:
+    """Return the passages, best first, by how much of the query each holds in all and in its best line."""
+    weighted_patterns = [(re.compile(term.pattern, re.IGNORECASE), term.weight(file)) for term in terms]
 
     def coverage(data: bytes) -> float:
-        return sum(weight for matcher, weight in matchers if matcher.search(data))
+        return sum(weight for pattern, weight in weighted_patterns if pattern.search(data))
 
-    best = {index: max(text.data.split(b"\n"), key=coverage) for index, text in texts.items()}
-    repeats = Counter(map(shape, best.values()))
-    by_passage = sorted(texts, key=lambda index: (-coverage(texts[index].data), repeats[shape(best[index])]))
-    by_line = sorted(by_passage, key=lambda index: -coverage(best[index]) / repeats[shape(best[index])] ** 0.05)
+    best_lines = {index: max(text.data.split(b"\n"), key=coverage) for index, text in texts.items()}
+    template_counts = Counter(map(template_of, best_lines.values()))
+    repeats = {index: template_counts[template_of(line)] for index, line in best_lines.items()}
+
+    def fullest_then_rarest(index: int) -> tuple[float, int]:
+        return -coverage(texts[index].data), repeats[index]
+
+    def line_score(index: int) -> float:
+        return coverage(best_lines[index]) / math.pow(repeats[index], _REPEAT_PENALTY)
+
+    by_passage = sorted(texts, key=fullest_then_rarest)
+    by_line = sorted(by_passage, key=line_score, reverse=True)
     return reciprocal_rank_fusion([by_line, by_passage])
 
 
-def _terms(query: str) -> list[str]:
-    words = re.findall(r"[^\W_]+", query[:2000].lower())
-    if not words:
-        raise ArtifactError("The query holds no words. To look for symbols, use grep.")
-    telling = [word for word in words if word not in _FILLER] or words
-    stems = (
-        re.sub(r"(?<=[a-z]{4})(?:ations?|ions?|ures?|ing|ies|ied|ed|es|e|ly|y|s)$", "", word[:60]) for word in telling
-    )
-    return list(dict.fromkeys(stems))[:_MOST_TERMS]
-
-
-def _exactly(term: str) -> bytes:
-    if not term.isascii():  # the scanner ignores case only in ASCII
-        return b"(?:%s)" % b"|".join(encode(spelling) for spelling in {term, term.title(), term.upper()})
-    if term.isdigit():
-        return rb"(?:\b|[a-z_])0*%s(?:\b|[a-z_])" % encode(term)
-    return rb"\b%s\b" % encode(term) if len(term) < 3 else encode(term)
-
-
-def _nearly(term: str) -> bytes:
-    """One letter wrong, missing, extra or swapped."""
-    edits = {f"{term[:at]}[a-z]{{0,2}}{term[at + 1 :]}" for at in range(1, len(term) - 1)}
-    edits |= {term[:at] + term[at + 1] + term[at] + term[at + 2 :] for at in range(len(term) - 1)}
-    return encode(f"(?:{'|'.join(sorted({*edits, term[:-1], term[1:]}))})")
-
-
-def _together(patterns: list[bytes]) -> bytes:
-    return b"|".join(rb"[^\n]*".join(order) for order in permutations(patterns))
-
-
-def _find(file: Lines, patterns: list[bytes], cancel: CancelToken) -> list[_Term]:
-    places: list[set[int]] = [set() for _ in patterns]
-    reached: dict[int, int] = {}  # for a common term, how far into the file its hits were taken
-    scanners = {at: Scanner([pattern], hyperscan.HS_FLAG_CASELESS) for at, pattern in enumerate(patterns)}
-    for offset, data, _ in file.blocks():
-        cancel.check()
-        for at, scanner in list(scanners.items()):
-            hits = scanner.scan(data, limit=_MOST_HITS * 10)
-            places[at].update(max(offset + end - 2, 0) // _PASSAGE for _, _, end in hits)
-            if len(places[at]) >= _MOST_HITS:
-                reached[at] = offset + len(data)
-                del scanners[at]
-        if not scanners:
-            break
-    return [
-        _Term(pattern, places[at], len(places[at]) * file.size / reached.get(at, file.size or 1), at in reached)
-        for at, pattern in enumerate(patterns)
-    ]
-
-
-def _read(file: Lines, index: int) -> _Text:
-    """A passage, widened to whole lines where they are short."""
-    start, end = index * _PASSAGE, min((index + 1) * _PASSAGE, file.size)
-    before, after = file.read(max(start - _PASSAGE, 0), start), file.read(end, end + _PASSAGE)
-    start, end = start - len(before.rpartition(b"\n")[2]), end + len(after.partition(b"\n")[0])
+def _read_passage(file: Lines, index: int) -> _Text:
+    """Return a passage, widened to whole lines where they are short."""
+    start = index * _PASSAGE_BYTES
+    end = min(start + _PASSAGE_BYTES, file.size)
+    before = file.read(max(start - _PASSAGE_BYTES, 0), start)
+    after = file.read(end, end + _PASSAGE_BYTES)
+    start -= len(before.rpartition(b"\n")[2])
+    end += len(after.partition(b"\n")[0])
     return _Text(start, end, file.read(start, end))

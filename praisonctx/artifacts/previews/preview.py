@@ -6,47 +6,79 @@ from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.pages import page
 from praisonctx.artifacts.previews import shapes
 from praisonctx.artifacts.previews.failures import has_failure
-from praisonctx.artifacts.previews.logs import digest
+from praisonctx.artifacts.previews.logs import excerpt
 from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.text import byte_size, clip, human_size, one_line, plural
 
 MAX_BYTES = 8000
 _HINT = "This is a preview; artifact_search, artifact_grep and artifact_chunk reach the rest."
+_OUTLINE_LABEL = "Outline:\n"
+_EXCERPT_LABEL = "Selected lines:\n"
+_SEPARATOR_ROOM = 20  # for the label and the newline between a shape and an excerpt
+_CUT_MARK = "\n…"
+_BOM_AND_SPACE = b"\xef\xbb\xbf \t\r\n"
 
 
 def preview(ref: ArtifactRef, file: Lines, room: int = MAX_BYTES, failed: bool = False) -> str:
-    """The size and the handle, then what matters for this kind of content, in at most `room` bytes."""
+    """Return a title with the artifact's size and id, then a summary of its content, in at most `room` bytes."""
     name = f" ({one_line(ref.names[0], 60)})" if ref.names else ""
     size = f"{human_size(file.size)}, {plural(file.count, 'line')}"
     title = f"[{size}, stored whole as artifact {ref.id}{name}. {_HINT}]\n"
-    return clip(title + summarise(ref, file, min(room, MAX_BYTES) - byte_size(title), failed), room)
+    summary = summarise(ref, file, min(room, MAX_BYTES) - byte_size(title), failed)
+    return clip(title + summary, room)
 
 
 def summarise(ref: ArtifactRef, file: Lines, room: int, failed: bool = False) -> str:
+    """Return what suits the content: a first page, an outline, the shape of its data or an excerpt of a log.
+
+    `failed` says that the content is the output of something that failed.
+    """
     if not file.size:
         return "Empty."
     if not is_text(ref.mime_type):
-        advice = " Convert it to UTF-8 (iconv -f utf-16) to read it." if "utf-16" in ref.mime_type else ""
-        return f"Binary content of type {ref.mime_type}.{advice}"
+        return _describe_binary(ref.mime_type)
     if ref.mime_type == LISTING:
         return page(file, 1, file.count, min(room, MAX_BYTES // 2), "artifact_chunk start_line={line}")
+
     name = ref.names[0] if ref.names else ""
-    if not failed and ref.mime_type != "text/csv" and (found := outline.entries(file, name)):
-        return "Outline:\n" + outline.render(found, room - 9)
-    label = "Selected lines:\n"
-    if not (shape := _shape(ref, file, may_be_table=not (failed or name.endswith(".log")))):
-        return label + digest(file, room - len(label), failed)
+    if not failed and ref.mime_type != "text/csv":
+        entries = outline.entries(file, name)
+        if entries:
+            return _OUTLINE_LABEL + outline.render(entries, room - len(_OUTLINE_LABEL))
+
+    is_log = failed or name.endswith(".log")
+    shape = _shape(ref, file, may_be_table=not is_log)
+    if not shape:
+        return _EXCERPT_LABEL + excerpt(file, room - len(_EXCERPT_LABEL), failed)
+
     # Records can be a log as well.
-    if failed or (ref.mime_type not in ("text/csv", "application/json") and has_failure(file)):
-        return f"{_whole_lines(shape, room // 3)}\n{label}{digest(file, room * 2 // 3 - 20, failed)}"
-    return _whole_lines(shape, room)
+    is_known_data = ref.mime_type in ("text/csv", "application/json")
+    if failed or (not is_known_data and has_failure(file)):
+        lines = excerpt(file, room * 2 // 3 - _SEPARATOR_ROOM, failed)
+        return f"{_clip_to_lines(shape, room // 3)}\n{_EXCERPT_LABEL}{lines}"
+    return _clip_to_lines(shape, room)
+
+
+def _describe_binary(mime_type: str) -> str:
+    description = f"Binary content of type {mime_type}."
+    if "utf-16" in mime_type:
+        description += " Convert it to UTF-8 (iconv -f utf-16) to read it."
+    return description
 
 
 def _shape(ref: ArtifactRef, file: Lines, may_be_table: bool) -> str | None:
-    if file.read(0, 200).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
+    """Return a description of the file as JSON Lines, JSON or a table, or None if it is none of these."""
+    start = file.read(0, 200).lstrip(_BOM_AND_SPACE)
+    if start.startswith((b"{", b"[")):
         return shapes.json_lines_shape(file) or shapes.json_shape(file)
-    return shapes.csv_shape(file, named=ref.mime_type == "text/csv") if may_be_table else None
+    if may_be_table:
+        return shapes.csv_shape(file, named_csv=ref.mime_type == "text/csv")
+    return None
 
 
-def _whole_lines(text: str, room: int) -> str:
-    return text if byte_size(text) <= room else clip(text, room - 4).rpartition("\n")[0] + "\n…"
+def _clip_to_lines(text: str, room: int) -> str:
+    """Return as many whole lines as fit in `room` bytes, with a mark if some were left out."""
+    if byte_size(text) <= room:
+        return text
+    clipped = clip(text, room - byte_size(_CUT_MARK))
+    return clipped.rpartition("\n")[0] + _CUT_MARK

@@ -1,113 +1,213 @@
-"""The shape of JSON, JSON Lines and CSV, with a sample."""
+"""Describing the shape of JSON, JSON Lines and CSV, with a sample."""
 
 import csv
 import json
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from praisonctx.artifacts.lines import Lines
 from praisonctx.text import clip, decode, one_line, plural
 
 _PARSED_WHOLE_UP_TO = 2 * 2**20
-_SAMPLE_BYTES = 256 * 1024
+_JSON_SAMPLE_BYTES = 256 * 1024
+_TABLE_SAMPLE_BYTES = 64 * 1024
+_TABLE_SAMPLE_LINES = 300
+_DELIMITERS = ",;\t|"
+
+# Types and examples come from this many records or items, and this many arrays, at each place in the data.
+_MOST_ITEMS = 2000
+_MOST_ARRAYS = 200
+
 _MOST_KEYS = 40
 _MOST_DEPTH = 5
+_MOST_ENUM_VALUES = 6  # a field with no more distinct values than this has them all listed
 _TYPE_NAMES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 
 
+class _Table(NamedTuple):
+    """The start of a file, as one delimiter splits it. `rows[i]` ends on line `line_numbers[i]`."""
+
+    delimiter: str
+    rows: list[list[str]]
+    line_numbers: list[int]
+    width: int  # the commonest number of cells in a row
+    regular_rows: int  # how many rows have that many
+
+
 def json_shape(file: Lines) -> str | None:
+    """Return the keys and types of a JSON document, or None if the file is not one."""
     from pydantic_core import from_json
 
-    whole = file.size <= _PARSED_WHOLE_UP_TO
+    is_sampled = file.size > _PARSED_WHOLE_UP_TO
+    text = _read_start(file, _JSON_SAMPLE_BYTES if is_sampled else file.size)
     try:
-        value = from_json(_start(file, file.size if whole else _SAMPLE_BYTES), allow_partial=not whole)
+        value = from_json(text, allow_partial=is_sampled)
     except ValueError:
         return None
-    scope = "" if whole else " (counts and types are from its start only)"
-    return "\n".join([f"JSON{scope}:", *_describe("$", [value], 0), f"Start: {one_line(_start(file, 4000), 500)}"])
+    title = "JSON (counts and types are from its start only):" if is_sampled else "JSON:"
+    start = one_line(_read_start(file, 4000), 500)
+    return "\n".join([title, *_describe("$", [value], 0), f"Start: {start}"])
 
 
 def json_lines_shape(file: Lines) -> str | None:
-    rows = [row for row in _start(file, _SAMPLE_BYTES).split("\n")[:2000] if row.strip()]
+    """Return the keys and types of the records in a JSON Lines file, or None if the file is not one."""
+    lines = _read_start(file, _JSON_SAMPLE_BYTES).split("\n")[:_MOST_ITEMS]
+    rows = [line for line in lines if line.strip()]
     try:
-        records = [json.loads(row) for row in rows[:-1]]
+        records = [json.loads(row) for row in rows[:-1]]  # the sample may end within the last row
     except (ValueError, RecursionError):
         return None
     if not records or not all(isinstance(record, dict | list) for record in records):
         return None
     title = f"JSON Lines (types are from the first {plural(len(records), 'record')}):"
-    return "\n".join([title, *_describe("record", records, 0), *_sample(file, 1)])
+    return "\n".join([title, *_describe("record", records, 0), *_sample_lines(file, 1)])
 
 
-def csv_shape(file: Lines, named: bool) -> str | None:
-    """Unless the name says CSV, nearly every line must have the same number of fields."""
-    lines = _start(file, 64 * 1024).splitlines(keepends=True)[:300][:-1]
-    tables = [(delimiter, _rows(lines, delimiter)) for delimiter in ",;\t|"]
-    delimiter, rows = max(tables, key=lambda table: _usual_width(table[1])[::-1])
-    width, count = _usual_width(rows)
-    if width < (2 if named else 3) or count < max(len(rows) * (0.5 if named else 0.95), 1):
+def csv_shape(file: Lines, named_csv: bool) -> str | None:
+    """Return the columns of a table with examples of their values, or None if the file is not a table."""
+    lines = _read_start(file, _TABLE_SAMPLE_BYTES).splitlines(keepends=True)[:_TABLE_SAMPLE_LINES]
+    whole_lines = lines[:-1]  # the sample may end within the last line
+    tables = [_parse_table(whole_lines, delimiter) for delimiter in _DELIMITERS]
+    table = max(tables, key=lambda table: (table.regular_rows, table.width))
+    if not _is_convincing(table, named_csv):
         return None
-    # Title rows are narrower than the table, or mostly empty.
-    full = (at for at, (_, row) in enumerate(rows) if len(row) == width and sum(map(bool, row)) > width / 2)
-    (line, header), *body = rows[next(full, 0) :]
-    columns = zip(*(row for _, row in body if len(row) == width and any(row)), strict=True)
-    described = [
-        f"  {one_line(name, 40)}: {_examples([cell for cell in cells if cell])}"
-        for name, cells in zip(header[:_MOST_KEYS], columns, strict=False)
-    ]
-    title = f"Table with {plural(width, 'column')} separated by {delimiter!r}; its first row is line {line}:"
-    return "\n".join([title, *described, *_sample(file, line)])
+    header_at = _find_header(table)
+    line = table.line_numbers[header_at]
+    title = (
+        f"Table with {plural(table.width, 'column')} separated by {table.delimiter!r}; its first row is line {line}:"
+    )
+    return "\n".join([title, *_describe_columns(table, header_at), *_sample_lines(file, line)])
 
 
-def _rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+def _parse_table(lines: list[str], delimiter: str) -> _Table:
+    """Return the rows that this delimiter gives. There are none if the lines are not valid CSV."""
+    rows = []
+    line_numbers = []
     reader = csv.reader(lines, delimiter=delimiter)
     try:
-        return [(reader.line_num, row) for row in reader if row]
+        for row in reader:
+            if row:
+                rows.append(row)
+                line_numbers.append(reader.line_num)
     except csv.Error:
-        return []
+        return _Table(delimiter, [], [], width=0, regular_rows=0)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return _Table(delimiter, rows, line_numbers, width=0, regular_rows=0)
+    width, regular_rows = widths.most_common(1)[0]
+    return _Table(delimiter, rows, line_numbers, width, regular_rows)
 
 
-def _usual_width(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
-    return next(iter(Counter(len(row) for _, row in rows if len(row) > 1).most_common(1)), (0, 0))
+def _is_convincing(table: _Table, named_csv: bool) -> bool:
+    """Return whether enough rows have the same width. Unless the file's name says CSV, nearly all must."""
+    if named_csv:
+        return table.width >= 2 and table.regular_rows >= len(table.rows) * 0.5
+    return table.width >= 3 and table.regular_rows >= len(table.rows) * 0.95
 
 
-def _start(file: Lines, size: int) -> str:
+def _find_header(table: _Table) -> int:
+    """Return the index of the header. Title rows above it are narrower than the table, or mostly empty."""
+    for at, row in enumerate(table.rows):
+        filled_cells = len(row) - row.count("")
+        if len(row) == table.width and filled_cells > table.width / 2:
+            return at
+    return 0
+
+
+def _describe_columns(table: _Table, header_at: int) -> list[str]:
+    """Return a line for each column, with its name and examples of its values."""
+    names = table.rows[header_at][:_MOST_KEYS]
+    body = [row for row in table.rows[header_at + 1 :] if len(row) == table.width and any(row)]
+    columns = zip(*body, strict=True)
+    described = []
+    for name, cells in zip(names, columns, strict=False):
+        values = [cell for cell in cells if cell]
+        described.append(f"  {one_line(name, 40)}: {_examples(values)}")
+    return described
+
+
+def _read_start(file: Lines, size: int) -> str:
+    """Return the first `size` bytes as text, without a byte order mark."""
     return file.read(0, size).decode("utf-8-sig", errors="replace")
 
 
-def _sample(file: Lines, first: int) -> list[str]:
-    spans = {number: file.span(number, number) for number in (*range(first, first + 4), file.count)}
-    return [
-        f"{number}: {clip(decode(file.read(start, min(end, start + 400))), 300).lstrip(chr(0xFEFF)).rstrip()}"
-        for number, (start, end) in spans.items()
-        if start < end
-    ]
+def _sample_lines(file: Lines, first: int) -> list[str]:
+    """Return four lines from `first` on and the file's last line, numbered and cut to width."""
+    numbers = list(range(first, first + 4))
+    if file.count not in numbers:
+        numbers.append(file.count)
+    sample = []
+    for number in numbers:
+        start, end = file.span(number, number)
+        if start < end:
+            line = decode(file.read(start, min(end, start + 400)))
+            text = clip(line, 300).lstrip("\ufeff").rstrip()
+            sample.append(f"{number}: {text}")
+    return sample
 
 
 def _describe(label: str, values: list[Any], depth: int) -> list[str]:
-    """One line for the values found at one place, then the places within them."""
+    """Return a line for the values found at one place in the data, then indented lines for what they contain."""
     objects = [value for value in values if isinstance(value, dict)]
-    lists = [value for value in values if isinstance(value, list)]
+    arrays = [value for value in values if isinstance(value, list)]
     scalars = [value for value in values if not isinstance(value, dict | list)]
-    kinds = list(dict.fromkeys(_TYPE_NAMES[type(value)] for value in scalars))
-    places: dict[str, list[Any]] = {}
-    for found in objects[:2000]:
-        for key, value in found.items():
-            places.setdefault(one_line(key, 40), []).append(value)
+
+    types = list(dict.fromkeys(_TYPE_NAMES[type(value)] for value in scalars))
+    children = _values_by_key(objects)
     if objects:
-        kinds.append(f"object with {plural(len(places), 'key')}")
-    if len(places) > _MOST_KEYS:
-        places = {f"<{next(iter(places))}, ...>": [value for group in places.values() for value in group]}
-    if lists:
-        kinds.append(f"array of {len(lists[0]):,}" if len(lists) == 1 else "array")
-        places["[]"] = [item for items in lists[:200] for item in items[:2000]]
-    line = f"{'  ' * depth}{label}: {' | '.join(kinds)}{f'  {_examples(scalars)}' if scalars else ''}"
-    inner = places.items() if depth < _MOST_DEPTH else ()
-    return [line, *(row for key, group in inner if group for row in _describe(key, group, depth + 1))]
+        types.append(f"object with {plural(len(children), 'key')}")
+    if len(children) > _MOST_KEYS:
+        children = _merge_keys(children)
+    if arrays:
+        types.append(f"array of {len(arrays[0]):,}" if len(arrays) == 1 else "array")
+        children["[]"] = _items_of(arrays)
+
+    line = f"{'  ' * depth}{label}: {' | '.join(types)}"
+    if scalars:
+        line += f"  {_examples(scalars)}"
+    lines = [line]
+    if depth < _MOST_DEPTH:
+        for key, child_values in children.items():
+            if child_values:
+                lines += _describe(key, child_values, depth + 1)
+    return lines
+
+
+def _values_by_key(objects: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """Return the values that each key has across the objects."""
+    by_key: dict[str, list[Any]] = {}
+    for record in objects[:_MOST_ITEMS]:
+        for key, value in record.items():
+            by_key.setdefault(one_line(key, 40), []).append(value)
+    return by_key
+
+
+def _merge_keys(by_key: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """Return all the values under one label. An object with very many keys is a mapping whose values are alike."""
+    first_key = next(iter(by_key))
+    merged = []
+    for values in by_key.values():
+        merged += values
+    return {f"<{first_key}, ...>": merged}
+
+
+def _items_of(arrays: list[list[Any]]) -> list[Any]:
+    """Return the first items of the first arrays, as one list."""
+    items = []
+    for array in arrays[:_MOST_ARRAYS]:
+        items += array[:_MOST_ITEMS]
+    return items
 
 
 def _examples(values: list[Any]) -> str:
+    """Return every distinct value if a few keep recurring, or else two examples."""
+    if not values:
+        return "empty"
     distinct = list(dict.fromkeys(values))
-    few = len(distinct) <= 6 < len(values)
-    shown = ", ".join(one_line(json.dumps(value, ensure_ascii=False), 48) for value in distinct[: 6 if few else 2])
-    return f"seen: {shown}" if few else f"e.g. {shown}" if distinct else "empty"
+    if len(distinct) <= _MOST_ENUM_VALUES < len(values):
+        return f"seen: {_as_json(distinct)}"
+    return f"e.g. {_as_json(distinct[:2])}"
+
+
+def _as_json(values: list[Any]) -> str:
+    return ", ".join(one_line(json.dumps(value, ensure_ascii=False), 48) for value in values)
