@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TypeVar
 
 from praisonctx.errors import Interrupted
@@ -14,7 +14,7 @@ _TIME_TO_TIDY_UP = 0.6  # seconds in which a cancelled job can end its processes
 
 
 class CancelToken:
-    """Cancelled once, from any thread. Blocking code registers a callback that wakes it."""
+    """A flag that any thread can set, once, to stop work. Blocking code registers a callback that wakes it."""
 
     def __init__(self) -> None:
         self._event = threading.Event()
@@ -29,13 +29,16 @@ class CancelToken:
         with self._lock:
             self._event.set()
             while self._callbacks:
-                self._callbacks.pop()()
+                wake = self._callbacks.pop()
+                wake()
 
     def check(self) -> None:
+        """Raise Interrupted if the token is cancelled."""
         if self.cancelled:
             raise Interrupted("Interrupted.")
 
     def sleep(self, seconds: float) -> None:
+        """Wait for `seconds`, or raise Interrupted as soon as the token is cancelled."""
         self._event.wait(seconds)
         self.check()
 
@@ -54,43 +57,58 @@ class CancelToken:
 
 
 def in_parallel(jobs: Sequence[Callable[[], Result]], cancel: CancelToken, limit: int = 8) -> Iterator[Result]:
-    """The jobs' results, in order. Cancelling returns promptly, even from a job that ignores the token."""
+    """Run the jobs on up to `limit` threads, and yield their results in order.
+
+    A job's exception is raised in its turn. Cancelling returns promptly, even from a job that ignores the token.
+    """
     waiting = deque(enumerate(jobs))
-    outcomes: dict[int, tuple[Result] | BaseException] = {}
+    results: dict[int, Result] = {}
+    errors: dict[int, BaseException] = {}
     changed = threading.Condition()
 
     def work() -> None:
-        with suppress(IndexError):
-            while not cancel.cancelled:
-                at, job = waiting.popleft()
-                try:
-                    outcomes[at] = (job(),)
-                except BaseException as error:
-                    outcomes[at] = error
-                wake()
+        while not cancel.cancelled:
+            try:
+                index, job = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[index] = job()
+            except BaseException as error:
+                errors[index] = error
+            wake()
 
     def wake() -> None:
         with changed:
             changed.notify()
+
+    def wait_for(index: int) -> Result:
+        with changed:
+            while index not in results and index not in errors:
+                cancel.check()
+                changed.wait()
+        if index in errors:
+            raise errors.pop(index)
+        return results.pop(index)
 
     workers = [threading.Thread(target=work, daemon=True) for _ in jobs[:limit]]
     try:
         with cancel.on_cancel(wake):
             for worker in workers:
                 worker.start()
-            for at in range(len(jobs)):
-                with changed:
-                    while at not in outcomes:
-                        cancel.check()
-                        changed.wait()
-                if isinstance(outcome := outcomes.pop(at), BaseException):
-                    raise outcome
-                yield outcome[0]
+            for index in range(len(jobs)):
+                yield wait_for(index)
     except (KeyboardInterrupt, Interrupted):
         cancel.cancel()
-        deadline = time.monotonic() + _TIME_TO_TIDY_UP
-        for worker in filter(threading.Thread.is_alive, workers):
-            worker.join(max(deadline - time.monotonic(), 0))
+        _join_all(workers, _TIME_TO_TIDY_UP)
         raise
     finally:
         waiting.clear()
+
+
+def _join_all(threads: list[threading.Thread], timeout: float) -> None:
+    """Wait for the threads to end, for at most `timeout` seconds in all."""
+    deadline = time.monotonic() + timeout
+    for thread in threads:
+        if thread.is_alive():  # one that was never started cannot be joined
+            thread.join(max(deadline - time.monotonic(), 0))

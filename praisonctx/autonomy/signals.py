@@ -2,98 +2,97 @@
 
 import re
 
+from praisonctx.autonomy.intents import is_question, requested_actions
 from praisonctx.config.options import Stage
 
-_INTENTS = {
-    "edit_intent": "edit modify fix change update add remove delete rename replace insert patch correct write rewrite "
-    "create implement move convert revert bump upgrade tidy clean format make repair adjust tweak append drop debug "
-    "resolve generate document extract",
-    "test_intent": "test retest verify",
-    "build_intent": "build rebuild compile install deploy package bundle scaffold",
-    "refactor_intent": "refactor restructure reorganize rearchitect modularize decouple",
-    "complex_keywords": "analyze optimize refactor migrate redesign overhaul audit categorize classify",
-}
-_IRREGULAR = {"built": "build", "rebuilt": "rebuild", "written": "write", "rewritten": "rewrite", "made": "make"}
-# The same intents when they come as nouns: "run the tests", "do an analysis".
-_TASK_NOUNS = {
-    "test_intent": {"test", "tests", "pytest", "unittest", "testsuite"},
-    "build_intent": {"build", "compilation"},
-    "complex_keywords": {"analysis", "optimization", "migration", "audit", "refactoring"},
-    "refactor_intent": {"refactor", "refactoring"},
-}
-_DOING = frozenset("run rerun do perform execute start add write fix need want get make".split())
-_OTHER_VERBS = _DOING | frozenset(
-    "read find list show count check summarize explain commit push search open tell report".split()
+_HERE_AND_NOW = (
+    r"\b(?:this|these|our|my|we|here|above|attached|codebase|repo|repository|workspace|today|currently|now)\b"
 )
-_DETERMINERS = frozenset(
-    "a an the this that these those my our your its each every last latest recent failed failing of".split()
-)
-_NEGATIONS = frozenset(("not", "don't", "dont", "never", "without", "no"))
-_POLITE = r"(?>(?:(?:please|hi|hey|hello|ok|okay|so|now|briefly|also|and|(?:can|could|would|will) you)\b[ ,]*)*)"
-_QUESTION = (
-    rf"{_POLITE}(?:what|who|whom|whose|when|where|why|which|how|is|are|does|did|do (?:you|i|we|they)|should|can|"
-    r"define|explain|describe|tell me (?:about|a|what|how|why))\b"
-)
-_HERE = r"\b(?:this|these|our|my|we|here|above|attached|codebase|repo|repository|workspace|today|currently|now)\b"
-_SOFTWARE = (
+# Each may be followed by an "s", hence "classe" and "directorie".
+_SOFTWARE_NOUNS = (
     "project|code|file|folder|director(?:y|ie)|module|package|function|method|class|classe|test|build|log|error|bug|failure"
     "|flow|api|app|application|server|service|config|configuration|setting|script|branch|commit|diff|change|readme|doc|data"
     "|dataset|database|schema|endpoint|handler|parser|output|version|dependenc(?:y|ie)|ticket|artifact|pipeline|logic"
     "|architecture|implementation|entry|issue|job|query|table|cache|client|request|response|result|line|variable|problem"
 )
-_THE_THING_HERE = (
-    rf"\bthe (?:(?!of |between )[\w-]+ ){{0,2}}(?:{_SOFTWARE})s?\b"
-    r"|\b(?:explain|describe|does|do|did) the (?!(?:\w+ ){1,3}(?:of|between) )"
-    rf"|\b(?:how many|which|what|any) (?:\w+ )?(?:{_SOFTWARE})s\b"
+# Signs that a question is about this project rather than about programming in general.
+_PROJECT_QUESTION = (
+    rf"\bthe (?:(?!of |between )[\w-]+ ){{0,2}}(?:{_SOFTWARE_NOUNS})s?\b"  # the login handler
+    r"|\b(?:explain|describe|does|do|did) the (?!(?:\w+ ){1,3}(?:of|between) )"  # but not "explain the idea of"
+    rf"|\b(?:how many|which|what|any) (?:\w+ )?(?:{_SOFTWARE_NOUNS})s\b"  # which unit tests
     r"|\b(?:defined|declared|implemented|called from|failing|failed|broke|broken|changed)\b"
-    r"|\b(?:is|does|did|was) (?:it|that)\b|`|\b[a-z]+_\w+|\w\(\)|https?://"
+    r"|\b(?:is|does|did|was) (?:it|that)\b"
+    r"|`|\b[a-z]+_\w+|\w\(\)"  # `code`, snake_case or call()
+    r"|https?://"
 )
+
 _SUFFIXES = (
     "py|pyi|js|jsx|ts|tsx|mjs|go|rs|java|kt|c|h|cc|cpp|hpp|cs|rb|php|swift|sh|sql|html|css|vue|md|rst|txt|log|csv|tsv"
     "|json|jsonl|ya?ml|toml|ini|cfg|conf|xml|lock|env|ipynb|png|jpe?g|pdf"
 )
+_LIBRARY_NAME = r"(?:Node|Next|Vue|React|Three|D3|Express)\.js\b"
 _PATH = (
-    rf"(?<![\w.-])(?!(?:Node|Next|Vue|React|Three|D3|Express)\.js\b)[\w.-]{{0,100}}\.(?:{_SUFFIXES})\b"
-    r"|(?<![\w:/])(?:\.{0,2}|~)/[\w.-]+|\b(?:src|lib|tests?|docs|app|bin)/|(?<![\w/:])[\w.-]{1,60}/[\w.-]{1,60}/"
-    r"|(?<!\w)@[\w./]|\b(?:README|Makefile|Dockerfile)\b"
+    rf"(?<![\w.-])(?!{_LIBRARY_NAME})[\w.-]{{0,100}}\.(?:{_SUFFIXES})\b"  # main.py
+    r"|(?<![\w:/])(?:\.{0,2}|~)/[\w.-]+"  # /etc, ./run or ~/notes
+    r"|\b(?:src|lib|tests?|docs|app|bin)/"
+    r"|(?<![\w/:])[\w.-]{1,60}/[\w.-]{1,60}/"  # two slashes, since one may be "and/or"
+    r"|(?<!\w)@[\w./]"  # an attachment
+    r"|\b(?:README|Makefile|Dockerfile)\b"
 )
-_FENCED = r"(?s)```.*?(?:```|\Z)"
-_PASTED_LINE = (
-    r"(?m)^(?:(?:\t| {4})(?! *(?:[-*]|\d+[.)]) )|\s{0,3}(?:\[|\$ |>>> |at |E  |#\d|@@|\d{4}-\d\d|\d\d:\d\d|Traceback"
-    r"|(?:def|class|import|from|return|const|let|fn|func) .{0,200}[(=:{]|[A-Z]{4,}\b[: ](?![A-Z ]*$)"
+_HINT_OF_PATH = r"[./@]\w|\w/|README|file\b"  # much quicker to compile and to search for than _PATH
+
+_FENCED_BLOCK = r"(?s)```.*?(?:```|\Z)"
+_CODE_INDENT = r"(?:\t| {4})(?! *(?:[-*]|\d+[.)]) )"  # but not that of a nested list item
+_START_OF_CODE_OR_OUTPUT = (
+    r"\[|\$ |>>> "  # a log's [tag], or a prompt
+    r"|at |E  |#\d|@@"  # a stack frame, pytest's error or a diff's hunk
+    r"|\d{4}-\d\d|\d\d:\d\d"  # a date or a time
+    r"|Traceback"
+    r"|(?:def|class|import|from|return|const|let|fn|func) .{0,200}[(=:{]"
+    r"|[A-Z]{4,}\b[: ](?![A-Z ]*$)"  # a log level, but not a line that is all in capitals
     r"|\w*(?:[Ee]rror|Exception|[Ww]arning|fatal)\S*:"
-    r"|npm (?:ERR|WARN)|\S{1,200}:\d+[:\s]|.{0,300}[;{}]$)).*$"
+    r"|npm (?:ERR|WARN)"
+    r"|\S{1,200}:\d+[:\s]"  # file:line
+    r"|.{0,300}[;{}]$"  # a line that ends as code does
 )
+_PASTED_LINE = rf"(?m)^(?:{_CODE_INDENT}|\s{{0,3}}(?:{_START_OF_CODE_OR_OUTPUT})).*$"
+_QUOTED = r"`[^`\n]*`|\"[^\"\n]*\"|(?<!\w)'[^'\n]*'(?!\w)"  # in backticks, double quotes or single quotes
+
+_SENTENCE_BREAK = r"[.!?;:](?:\s|$)|\n"
+_NUMBERED_ITEM = r"(?m)^ *\d+[.)] "
+_SEQUENCE_WORD = r"\b(?:then|after that|afterwards|finally)\b"
 _FOLLOW_UP = (
     r"(?:y|yes|yeah|yep|sure|ok|okay|go|continue|proceed|do (?:it|that|so)|carry on|keep going|try again|retry"
     r"|please do|sounds good|lgtm|next|no)\b"
 )
+_LONGEST_FOLLOW_UP = 8  # words
 _ANALYSED_CHARS = 6000  # at each end; a request stands before or after what was pasted
 
 
 def analyze_prompt(prompt: str) -> set[str]:
-    text = re.sub(_FENCED, "\n```\n", prompt) if "```" in prompt else prompt
-    if len(text) > 2 * _ANALYSED_CHARS:
-        text = f"{text[:_ANALYSED_CHARS]}\n{text[-_ANALYSED_CHARS:].partition(chr(10))[2]}"
-    prose = re.sub(_PASTED_LINE, "", text) if "\n" in text.strip() else text
-    found = {"code_blocks"} if "```" in prose or prose != text else set()
-    if re.search(r"[./@]\w|\w/|README|file\b", text) and re.search(_PATH, text):
-        found.add("file_references")
-        prose = re.sub(_PATH, " it ", prose)
-    spoken = re.sub(r"`[^`\n]*`|\"[^\"\n]*\"|(?<!\w)'[^'\n]*'(?!\w)", " it ", prose).lower().replace("\u2019", "'")
-    sentences = [sentence for part in re.split(r"[.!?;:](?:\s|$)|\n", spoken) if (sentence := part.strip(" \t\r-*`"))]
-    intents, actions = _intents(sentences)
-    listed = len(re.findall(r"(?m)^ *\d+[.)] ", prose))
-    if actions >= 3 or (
-        actions >= 2 and (listed >= 2 or re.search(r"\b(?:then|after that|afterwards|finally)\b", spoken))
-    ):
+    """Return the names of the signals in the prompt, such as "edit_intent" and "file_references"."""
+    signals = set()
+    text = _shorten(prompt)
+    prose = _without_pasted_lines(text)
+    if "```" in prose or prose != text:
+        signals.add("code_blocks")
+    if re.search(_HINT_OF_PATH, text) and re.search(_PATH, text):
+        signals.add("file_references")
+        prose = re.sub(_PATH, " it ", prose)  # so that "build.py" is not read as a verb
+
+    own_words = _own_words(prose)
+    sentences = _sentences(own_words)
+    actions = requested_actions(sentences)
+    intents: set[str] = set().union(*actions)
+    if _is_multi_step(len(actions), prose, own_words):
         intents.add("multi_step")
-    asks = any(re.match(_QUESTION, sentence) for sentence in sentences)
-    if re.search(_HERE, spoken) or (asks and not intents and re.search(_THE_THING_HERE, prose.lower())):
-        found.add("repo_context")
-    if asks and not found and not intents and not actions:
-        found.add("simple_question")
-    return found | intents
+
+    only_asks = not intents and any(is_question(sentence) for sentence in sentences)
+    if re.search(_HERE_AND_NOW, own_words) or (only_asks and re.search(_PROJECT_QUESTION, prose.lower())):
+        signals.add("repo_context")
+    if only_asks and not signals and not actions:
+        signals.add("simple_question")
+    return signals | intents
 
 
 def stage_for(signals: set[str]) -> Stage:
@@ -101,61 +100,54 @@ def stage_for(signals: set[str]) -> Stage:
         return Stage.AUTONOMOUS
     if signals & {"edit_intent", "test_intent", "build_intent"}:
         return Stage.PLANNED
-    return Stage.DIRECT if signals == {"simple_question"} else Stage.HEURISTIC
+    if signals == {"simple_question"}:
+        return Stage.DIRECT
+    return Stage.HEURISTIC
 
 
 def is_follow_up(prompt: str) -> bool:
+    """Return whether the prompt only continues the one before it, as "yes, go on" does."""
     words = prompt[:200].split()
-    return len(words) <= 8 and (bool(re.match(_FOLLOW_UP, " ".join(words).lower())) or not analyze_prompt(prompt))
+    if len(words) > _LONGEST_FOLLOW_UP:
+        return False
+    if re.match(_FOLLOW_UP, " ".join(words).lower()):
+        return True
+    return not analyze_prompt(prompt)
 
 
-def _intents(sentences: list[str]) -> tuple[set[str], int]:
-    """The intents, and the number of clauses that ask for something to be done."""
-    intents: set[str] = set()
-    actions = 0
-    for sentence in sentences:
-        is_question = bool(re.match(_QUESTION, sentence))
-        how_to = is_question and bool(re.search(r"\b(?:to|i|you|between) \w", re.sub(f"^{_POLITE}", "", sentence)))
-        for at, clause in enumerate(re.split(r",|\b(?:and|then|but)\b", sentence)):
-            words = [_american(word) for word in re.findall(r"[\w']+", re.sub(f"^ *{_POLITE}", "", clause))]
-            # A question has no intent, but may end with a request: "why does it fail, and fix it".
-            if not words or (is_question and (at == 0 or how_to or len(words) < 2 or words[0] not in _ALL_VERBS)):
-                continue
-            own = _clause_intents(words)
-            intents |= own
-            actions += bool(own) or words[0] in _OTHER_VERBS
-    return intents, actions
+def _shorten(prompt: str) -> str:
+    """Return the prompt with its fenced blocks emptied and, if it is still long, without its middle."""
+    text = prompt
+    if "```" in text:
+        text = re.sub(_FENCED_BLOCK, "\n```\n", text)
+    if len(text) <= 2 * _ANALYSED_CHARS:
+        return text
+    _, _, last_whole_lines = text[-_ANALYSED_CHARS:].partition("\n")
+    return f"{text[:_ANALYSED_CHARS]}\n{last_whole_lines}"
 
 
-def _clause_intents(words: list[str]) -> set[str]:
-    intents = set()
-    only_looks = words[0] in _OTHER_VERBS - _DOING
-    for at, word in enumerate(words):
-        before = words[max(at - 3, 0) : at]
-        if _NEGATIONS.intersection(before):
-            continue
-        if (
-            not only_looks
-            and not _DETERMINERS.intersection(before[-1:])
-            and (at == 0 or word not in ("tests", "changes"))
-        ):
-            intents |= _BY_FORM.get(word, set())
-        if _DOING.intersection(words[max(at - 5, 0) : at]):
-            intents |= {intent for intent, nouns in _TASK_NOUNS.items() if word in nouns}
-    return intents
+def _without_pasted_lines(text: str) -> str:
+    """Return the text without the lines that look like code or a program's output. A lone line always stays."""
+    if "\n" not in text.strip():
+        return text
+    return re.sub(_PASTED_LINE, "", text)
 
 
-def _american(word: str) -> str:
-    return _IRREGULAR.get(word) or re.sub(r"(?<=\w{3}[iy])s(?=e[sd]?$|ing$|ation$)", "z", word)
+def _own_words(prose: str) -> str:
+    """Return the prose in lower case, with plain apostrophes, and with "it" in place of whatever it quotes."""
+    return re.sub(_QUOTED, " it ", prose).lower().replace("\u2019", "'")
 
 
-def _forms(verb: str) -> set[str]:
-    stems = {verb.removesuffix("e"), verb + verb[-1], verb.removesuffix("y") + "i"}
-    return {verb, verb + "s", *(stem + ending for stem in stems for ending in ("es", "ed", "ing"))}
+def _sentences(text: str) -> list[str]:
+    parts = [part.strip(" \t\r-*`") for part in re.split(_SENTENCE_BREAK, text)]
+    return [part for part in parts if part]
 
 
-_BY_FORM: dict[str, set[str]] = {}
-for _intent, _verbs in _INTENTS.items():
-    for _form in (form for verb in _verbs.split() for form in _forms(verb)):
-        _BY_FORM.setdefault(_form, set()).add(_intent)
-_ALL_VERBS = _OTHER_VERBS | {verb for verbs in _INTENTS.values() for verb in verbs.split()}
+def _is_multi_step(action_count: int, prose: str, own_words: str) -> bool:
+    """Return whether there are three actions or more, or two that are put in order."""
+    if action_count < 2:
+        return False
+    if action_count > 2:
+        return True
+    has_numbered_list = len(re.findall(_NUMBERED_ITEM, prose)) >= 2
+    return has_numbered_list or bool(re.search(_SEQUENCE_WORD, own_words))

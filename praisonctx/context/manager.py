@@ -46,7 +46,7 @@ class ContextManager(ToolBudgets):
         self._model_window = model_window or (lambda: int(self.window.setup.get("window", 128_000)))
         self._emit, self._name = emit, name
         self._learned_window: int | None = None
-        self._rent = masking.Rent()
+        self._rent = masking.Schedule()
         self._fixed: tuple[str, list[Json], Item] | None = None
         self._reported = (0, 0)  # the provider's count of the latest request, and our bytes for it
 
@@ -257,7 +257,7 @@ class ContextManager(ToolBudgets):
 
     def _rewrite(self, entry: Json) -> None:
         self.record(entry)
-        self._rent, self._reported = masking.Rent(), (0, 0)
+        self._rent, self._reported = masking.Schedule(), (0, 0)
 
 
 def _title(items: list[Item]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from praisonctx.artifacts.json_values import json_pieces
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
-from praisonctx.context.tokens import Allowance
+from praisonctx.context.tokens import BYTES_PER_TOKEN, Allowance
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.messages import Image
 from praisonctx.text import byte_size, clip, decode, human_size
@@ -15,33 +15,44 @@ from praisonctx.tools.tool import CallNext, ToolContext, ToolRequest, ToolRespon
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 MAX_IMAGE_BYTES = 3_750_000  # Anthropic takes 5 MB of base64
-_SMALLEST_PREVIEW = 300
+_SMALLEST_PREVIEW = 300  # bytes
+_LONGEST_HEADER = 1500  # bytes, above a preview
+# Of an output that cannot be stored, more is redacted than is shown, so that a secret across the cut is still found.
+_UNSTORED_REDACTED = 20_000  # characters
+_UNSTORED_SHOWN = 4000  # bytes
 
 
 def present(request: ToolRequest, call_next: CallNext) -> ToolResponse:
+    """Run the call as middleware, and return its response as the model will read it."""
     return presented(call_next(request), request.context)
 
 
 def presented(response: ToolResponse, context: ToolContext) -> ToolResponse:
-    """`result` becomes all that the model reads: the header, then the content or its preview."""
+    """Return the response with all that the model reads in `result`: the header, then the content or its preview."""
     redactor = context.store.redactor
     header = redactor.text(response.header) + "\n" if response.header else ""
     content = _as_text(response.result, context.allowance)
+
     if isinstance(content, str) and len(content) <= context.allowance.max_bytes:
-        is_page = content is response.page  # and no hook has replaced it
-        shown = content if is_page else redactor.text(content)
-        if is_page or context.allowance.fits(shown):
-            return replace(response, result=(header + shown if shown else header[:-1]) or "(no output)", header="")
-    try:
-        metadata = ArtifactMetadata(response.name, context.tool_name)
-        ref = content if isinstance(content, ArtifactRef) else context.store.store(response.result, metadata)
-    except StorageError as error:
-        text = f"{header}{error} Only the start of this output is left:\n{redactor.text(str(content)[:20_000])}"
-        return ToolResponse(clip(text, max(min(*context.allowance, 4000), _SMALLEST_PREVIEW)), failed=True)
-    return replace(response, result=_previewed(ref, header, response.failed, context), header="", artifact=ref)
+        # A page is redacted and cut to fit already, unless a hook has replaced it.
+        if content is response.page:
+            return _inline(response, header, content)
+        redacted = redactor.text(content)
+        if context.allowance.fits(redacted):
+            return _inline(response, header, redacted)
+
+    if isinstance(content, ArtifactRef):
+        ref = content
+    else:
+        try:
+            ref = context.store.store(response.result, ArtifactMetadata(response.name, context.tool_name))
+        except StorageError as error:
+            return _unstored(content, header, error, context)
+    return replace(response, result=_preview(ref, header, response.failed, context), header="", artifact=ref)
 
 
 def as_image(ref: ArtifactRef, name: str, context: ToolContext) -> Image:
+    """Return the artifact as an image for the model, or raise ToolError if the model cannot take it."""
     if not context.sees_images():
         raise ToolError(f"{name} is an image, and this model cannot see images.")
     if ref.size_bytes > MAX_IMAGE_BYTES:
@@ -52,24 +63,52 @@ def as_image(ref: ArtifactRef, name: str, context: ToolContext) -> Image:
 
 
 def _as_text(value: Any, allowance: Allowance) -> Any:
-    """Small values as text. Large or binary ones stay as they are."""
+    """Return a small value as text, and a large or binary one as it is."""
+    if value is None:
+        return ""
     if isinstance(value, str | ArtifactRef):
         return value
     if isinstance(value, bytes | bytearray):
-        return decode(bytes(value)) if len(value) <= allowance.max_bytes and b"\0" not in value else value
+        if len(value) > allowance.max_bytes or b"\0" in value:
+            return value
+        return decode(bytes(value))
     text = ""
-    for piece in json_pieces(value) if value is not None else ():
-        if len(text := text + piece) > allowance.max_bytes:
+    for piece in json_pieces(value):
+        text += piece
+        if len(text) > allowance.max_bytes:
             return value
     return text.replace(",\n", ", ").replace("\n", "")
 
 
-def _previewed(ref: ArtifactRef, header: str, failed: bool, context: ToolContext) -> str:
+def _inline(response: ToolResponse, header: str, content: str) -> ToolResponse:
+    """Return the response with its whole content under the header."""
+    text = header + content if content else header.removesuffix("\n")
+    return replace(response, result=text or "(no output)", header="")
+
+
+def _unstored(content: Any, header: str, error: StorageError, context: ToolContext) -> ToolResponse:
+    """Return a failure that shows the start of an output that could not be stored."""
+    start = context.store.redactor.text(str(content)[:_UNSTORED_REDACTED])
+    text = f"{header}{error} Only the start of this output is left:\n{start}"
+    room = min(context.allowance.sure_bytes, _UNSTORED_SHOWN)
+    return ToolResponse(clip(text, max(room, _SMALLEST_PREVIEW)), failed=True)
+
+
+def _preview(ref: ArtifactRef, header: str, failed: bool, context: ToolContext) -> str:
+    """Return the header and a preview of the artifact. However small the allowance, both get some room."""
     from praisonctx.artifacts.previews.preview import MAX_BYTES, preview
 
-    most_bytes, most_tokens = context.allowance
-    header = clip(header, 1500)
-    floor = _SMALLEST_PREVIEW + byte_size(header)
-    allowance = Allowance(max(min(most_bytes, MAX_BYTES), floor), max(most_tokens, floor // 3))
+    header = clip(header, _LONGEST_HEADER)
+    least_bytes = byte_size(header) + _SMALLEST_PREVIEW
+    most_bytes = min(context.allowance.max_bytes, MAX_BYTES)
+    allowance = Allowance(
+        max_bytes=max(most_bytes, least_bytes),
+        max_tokens=max(context.allowance.max_tokens, least_bytes // BYTES_PER_TOKEN),
+    )
     with context.store.open(ref) as file:
-        return allowance.fill(lambda room: header + preview(ref, file, max(room, floor) - byte_size(header), failed))
+
+        def render(room: int) -> str:
+            preview_room = max(room - byte_size(header), _SMALLEST_PREVIEW)
+            return header + preview(ref, file, preview_room, failed)
+
+        return allowance.fill(render)

@@ -18,81 +18,119 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 _SCALARS: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
-_SECTION = re.compile(r"\n\s*(?:Args|Arguments|Parameters|Returns|Raises):\s*\n")
+_SECTION_HEADING = re.compile(r"\n\s*(?:Args|Arguments|Parameters|Returns|Raises):\s*\n")
+_PARAMETER_LINE = r"^\s*(\w+)(?: \(.*?\))?: (.+)$"  # "name: description" or "name (type): description"
 
 
 class Signature:
-    """Everyday types are handled here. Pydantic, which is slow to import, takes the rest."""
+    """Describes a function to the model, and calls it with the model's arguments.
+
+    Everyday types are handled here. Pydantic, which is slow to import, takes the rest.
+    """
 
     def __init__(self, function: Callable[..., Any], injected: type) -> None:
-        inner = getattr(function, "func", function)
-        inner = inner if inspect.isroutine(inner) else type(inner).__call__
+        """Read the function's parameters. We fill in those of type `injected`, and the model never sees them."""
+        definition = _definition_of(function)
         try:
-            hints = get_type_hints(inner, include_extras=True)
+            hints = get_type_hints(definition, include_extras=True)
         except NameError as error:
-            raise UsageError(f"Cannot read the annotations of the tool {inner.__name__}: {error}.") from error
-        self.summary, *sections = _SECTION.split(inspect.getdoc(inner) or "")
-        self.summary = " ".join(self.summary.split())
-        self._notes = dict(re.findall(r"^\s*(\w+)(?: \(.*?\))?: (.+)$", "\n".join(sections), re.MULTILINE))
+            raise UsageError(f"Cannot read the annotations of the tool {definition.__name__}: {error}.") from error
+        self.summary, self._descriptions = _parse_docstring(inspect.getdoc(definition) or "")
         self.injected = [name for name, hint in hints.items() if hint is injected]
-        parameters = [
-            parameter
-            for parameter in inspect.signature(function).parameters.values()
-            if parameter.name not in (*self.injected, *getattr(function, "keywords", ()))
-            and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        ]
+        parameters = _open_parameters(function, self.injected)
         self._function = function
-        self._positional = [item for item in parameters if item.kind is item.POSITIONAL_ONLY]
+        self._positional = [parameter for parameter in parameters if parameter.kind is parameter.POSITIONAL_ONLY]
         self._hints = {parameter.name: hints.get(parameter.name, Any) for parameter in parameters}
         self._required = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
 
     @cached_property
     def schema(self) -> Json:
         definitions: Json = {}
-        schema = _object(self._hints, self._required, definitions)
-        for name in self._notes.keys() & self._hints.keys():
-            schema["properties"][name]["description"] = self._notes[name]
-        return {**schema, "$defs": definitions} if definitions else schema
+        properties = {name: _schema(hint, definitions) for name, hint in self._hints.items()}
+        for name, description in self._descriptions.items():
+            if name in properties:
+                properties[name]["description"] = description
+        schema: Json = {"type": "object", "properties": properties}
+        if self._required:
+            schema["required"] = self._required
+        if definitions:
+            schema["$defs"] = definitions
+        return schema
 
     def call(self, arguments: Json, injected: object) -> Any:
-        named = self._bind(arguments)
-        first = [named.pop(parameter.name, parameter.default) for parameter in self._positional]
-        return self._function(*first, **dict.fromkeys(self.injected, injected), **named)
+        keywords = self._bind(arguments)
+        positional = [keywords.pop(parameter.name, parameter.default) for parameter in self._positional]
+        return self._function(*positional, **dict.fromkeys(self.injected, injected), **keywords)
 
     def _bind(self, arguments: Json) -> Json:
-        """The arguments as the function expects them. Models send null for what they mean to leave out."""
-        arguments = {self._meant(name, arguments): value for name, value in arguments.items()}
-        unknown = [name for name in arguments if name not in self._hints]
+        """Return the arguments with the names and the types that the function expects."""
+        arguments = {self._intended_name(name, arguments): value for name, value in arguments.items()}
+        self._check_names(arguments)
+        bound = {}
+        for name, value in arguments.items():
+            if value is None and name not in self._required:  # models send null for what they mean to leave out
+                continue
+            bound[name] = _convert(name, value, self._hints[name])
+        return bound
+
+    def _intended_name(self, name: str, arguments: Json) -> str:
+        """Return the parameter that `name` stands for. Models borrow from other tools: `file_path` for `path`."""
+        if name in self._hints:
+            return name
+        candidates = [word for word in name.split("_") if word in self._required and word not in arguments]
+        return candidates[0] if len(candidates) == 1 else name
+
+    def _check_names(self, arguments: Json) -> None:
         missing = [name for name in self._required if name not in arguments]
-        if unknown or missing:
-            problem = f"Missing argument: {', '.join(missing)}" if missing else f"Unknown argument: {unknown[0]}"
-            usage = ", ".join(name if name in self._required else f"[{name}]" for name in self._hints)
-            raise ToolError(f"{problem}. This tool takes: {usage or 'no arguments'}.")
-        return {
-            name: _convert(name, value, self._hints[name])
-            for name, value in arguments.items()
-            if value is not None or name in self._required
-        }
+        if missing:
+            raise ToolError(f"Missing argument: {', '.join(missing)}. This tool takes: {self._usage()}.")
+        for name in arguments:
+            if name not in self._hints:
+                raise ToolError(f"Unknown argument: {name}. This tool takes: {self._usage()}.")
 
-    def _meant(self, name: str, given: Json) -> str:
-        """Models bring names from other tools, such as `file_path` for `path`."""
-        near = [word for word in name.split("_") if word in self._required and word not in given]
-        return near[0] if name not in self._hints and len(near) == 1 else name
+    def _usage(self) -> str:
+        if not self._hints:
+            return "no arguments"
+        return ", ".join(name if name in self._required else f"[{name}]" for name in self._hints)
 
 
-def _object(hints: Json, required: list[str], definitions: Json) -> Json:
-    properties = {name: _schema(hint, definitions) for name, hint in hints.items()}
-    return {"type": "object", "properties": properties, **({"required": required} if required else {})}
+def _definition_of(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return the function that has the annotations and the docstring, given also a partial or a callable object."""
+    unwrapped: Callable[..., Any] = getattr(function, "func", function)
+    if inspect.isroutine(unwrapped):
+        return unwrapped
+    return type(unwrapped).__call__
+
+
+def _parse_docstring(docstring: str) -> tuple[str, dict[str, str]]:
+    """Return the summary as one line, and each parameter's description by its name."""
+    summary, *sections = _SECTION_HEADING.split(docstring)
+    descriptions = dict(re.findall(_PARAMETER_LINE, "\n".join(sections), re.MULTILINE))
+    return " ".join(summary.split()), descriptions
+
+
+def _open_parameters(function: Callable[..., Any], injected: list[str]) -> list[inspect.Parameter]:
+    """Return the parameters that are left for the model to fill in."""
+    fixed_by_partial = getattr(function, "keywords", ())
+    parameters = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if is_variadic or name in injected or name in fixed_by_partial:
+            continue
+        parameters.append(parameter)
+    return parameters
 
 
 def _schema(hint: Any, definitions: Json) -> Json:
+    """Return the JSON schema of a type, and put any schemas that it refers to in `definitions`."""
     hint = _without_none(hint)
-    origin, arguments = get_origin(hint), get_args(hint)
+    origin = get_origin(hint)
+    arguments = get_args(hint)
     if hint is Any:
         return {}
     if origin is Annotated and isinstance(arguments[1], str):
         return {**_schema(arguments[0], definitions), "description": arguments[1]}
-    if origin is Annotated and isinstance(arguments[1], dict):
+    if origin is Annotated and isinstance(arguments[1], dict):  # a ready-made schema
         return arguments[1]
     if origin is Literal and type(arguments[0]) in _SCALARS:
         return {"type": _SCALARS[type(arguments[0])], "enum": list(arguments)}
@@ -100,7 +138,8 @@ def _schema(hint: Any, definitions: Json) -> Json:
         return {"type": "array", "items": _schema(arguments[0], definitions)}
     if origin is None and hint in _SCALARS:
         return {"type": _SCALARS[hint]}
-    if dict in (hint, origin) and arguments[1:] in ((), (Any,)):
+    takes_any_values = arguments[1:] in ((), (Any,))
+    if dict in (hint, origin) and takes_any_values:
         return {"type": "object"}
     schema = _adapter(hint).json_schema()
     definitions.update(schema.pop("$defs", {}))
@@ -108,28 +147,46 @@ def _schema(hint: Any, definitions: Json) -> Json:
 
 
 def _convert(name: str, value: Any, hint: Any) -> Any:
+    """Return an argument as the type that its parameter has, or raise ToolError."""
     if get_origin(hint) is Annotated and isinstance(get_args(hint)[1], str | dict):
         hint = get_args(hint)[0]
-    plain = _without_none(hint)
-    if plain is Any or type(value) is plain or (type(value), plain) in ((list, list[Any]), (dict, dict[str, Any])):
+    expected = _without_none(hint)
+    if _already_is(value, expected):
         return value
-    if type(value) is int and plain in (float, str):
-        return plain(value)
+    if type(value) is int and expected in (float, str):
+        return expected(value)
+    return _convert_with_pydantic(name, value, hint)
+
+
+def _already_is(value: Any, expected: Any) -> bool:
+    """Return whether `value` has the expected type, as far as that shows without looking inside it."""
+    if expected is Any or type(value) is expected:
+        return True
+    if type(value) is list:
+        return bool(expected == list[Any])
+    if type(value) is dict:
+        return bool(expected == dict[str, Any])
+    return False
+
+
+def _convert_with_pydantic(name: str, value: Any, hint: Any) -> Any:
     from pydantic import ValidationError
 
+    adapter = _adapter(hint)
     try:
-        return _adapter(hint).validate_python(value)
+        return adapter.validate_python(value)
     except ValidationError as error:
         if isinstance(value, str):  # small models send a list or an object as JSON text
             with suppress(ValidationError):
-                return _adapter(hint).validate_json(value)
-        first = error.errors()[0]
-        place = ".".join(map(str, (name, *first["loc"])))
-        got = json.dumps(first["input"], default=str)[:80]
-        raise ToolError(f"Bad argument {place}: {first['msg']}; got {got}.") from error
+                return adapter.validate_json(value)
+        problem = error.errors()[0]
+        place = ".".join(str(step) for step in (name, *problem["loc"]))
+        got = json.dumps(problem["input"], default=str)[:80]
+        raise ToolError(f"Bad argument {place}: {problem['msg']}; got {got}.") from error
 
 
 def _without_none(hint: Any) -> Any:
+    """Return `X` for `X | None`, and any other type as it is."""
     if get_origin(hint) in (Union, UnionType):
         others = [member for member in get_args(hint) if member is not NoneType]
         if len(others) == 1:

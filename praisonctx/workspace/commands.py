@@ -3,16 +3,32 @@
 import re
 import shlex
 
-_TOKEN = re.compile(
-    r"""(?P<word>(?>(?:[^\s;&|<>()`$\\'"\#{}]|(?<=[^\s;&|])\#|\\[^\n]|'[^']*'|\$\w+|\{\}
-                 |"(?:[^"`$\\]|\\[^\n]|\$\w+)*")+))(?![<>])
-      | (?P<harmless>[12]?>&[12](?![^\s;&|])|[12&]?>[ \t]*/dev/null(?![^\s;&|])|[ \t]+)
-      | (?P<joint>&&|\|\||[;|\n]|&(?!>))""",
-    re.VERBOSE,
+_WORD_PART = "|".join(
+    (
+        r"""[^\s;&|<>()`$\\'"#{}]""",  # a character with no special meaning
+        r"(?<=[^\s;&|])#",  # a hash inside a word, where it starts no comment
+        r"\\[^\n]",  # an escaped character
+        r"'[^']*'",  # single quotes
+        r"\$\w+",  # a plain variable
+        r"\{\}",  # the placeholder of find and xargs
+        r'"(?:[^"`$\\]|\\[^\n]|\$\w+)*"',  # double quotes with no substitution in them
+    )
 )
-_ONLY_LOOK = frozenset("cat cd cut echo grep head ls nl pwd seq sleep stat tail tr true wc which yes".split())
-_GIT_LOOKS = frozenset(("status", "diff", "log", "show", "blame", "ls-files"))
-# For these, the first word says nothing of what will happen.
+_WORD = rf"(?>(?:{_WORD_PART})+)(?![<>])"  # not the 2 of `2>file`
+_END_OF_WORD = r"(?![^\s;&|])"
+_HARMLESS = "|".join(
+    (
+        rf"[12]?>&[12]{_END_OF_WORD}",  # as in 2>&1
+        rf"[12&]?>[ \t]*/dev/null{_END_OF_WORD}",
+        r"[ \t]+",
+    )
+)
+_SEPARATOR = r"&&|\|\||[;|\n]|&(?!>)"
+_TOKEN = re.compile(f"(?P<word>{_WORD})|(?P<harmless>{_HARMLESS})|(?P<separator>{_SEPARATOR})")
+
+_READ_ONLY_PROGRAMS = frozenset("cat cd cut echo grep head ls nl pwd seq sleep stat tail tr true wc which yes".split())
+_READ_ONLY_GIT_COMMANDS = frozenset(("status", "diff", "log", "show", "blame", "ls-files"))
+# For these, the first word says nothing of what will happen. The last stands for `NAME=value command`.
 _OPEN_ENDED = re.compile(
     r"(?:ba|z|da|fi)?sh|python[\d.]*|node|perl|ruby|php|env|sudo|doas|xargs|find|eval|exec|nohup|time|timeout"
     r"|awk|sed|ssh|curl|wget|rm|mv|cp|dd|chmod|npx|uvx|git|docker|\w+=.*"
@@ -21,39 +37,62 @@ _HAS_SUBCOMMANDS = frozenset("git npm pnpm yarn cargo go pip uv poetry docker ku
 
 
 def simple_commands(line: str) -> list[list[str]] | None:
-    """The words of each part. None if the line has a substitution, a redirect or other grammar that we skip."""
-    parts: list[list[str]] = [[]]
+    """Return the words of each command in the line, or None if it has a substitution, a redirect or the like."""
+    commands: list[list[str]] = [[]]
     at = 0
     while at < len(line):
-        if not (token := _TOKEN.match(line, at)):
+        token = _TOKEN.match(line, at)
+        if not token:
             return None
         if token.lastgroup == "word":
-            parts[-1] += shlex.split(token[0])
-        elif token.lastgroup == "joint":
-            parts.append([])
+            commands[-1] += shlex.split(token[0])
+        elif token.lastgroup == "separator":
+            commands.append([])
         at = token.end()
-    return [part for part in parts if part]
+    return [words for words in commands if words]
 
 
 def only_looks(line: str) -> bool:
-    """Whether the line is known to change no file."""
-    parts = simple_commands(line)
-    return parts is not None and all(
-        words[0] in _ONLY_LOOK
-        or (words[0] == "git" and _GIT_LOOKS.intersection(words[1:2]) and not any("--out" in word for word in words))
-        for words in parts
-    )
+    """Return whether the line is known to change no file."""
+    commands = simple_commands(line)
+    if commands is None:
+        return False
+    return all(_is_read_only(words) for words in commands)
 
 
 def kind_of(words: list[str]) -> str | None:
-    """A pattern for commands like this one, such as `git commit *`, unless that would allow nearly anything."""
-    if words[0] in _HAS_SUBCOMMANDS and re.fullmatch(r"[a-z][a-z-]*", "".join(words[1:2])):
-        length = 3 if words[1] in ("run", "exec") else 2
-    elif words[0].startswith("python") and words[1:2] == ["-m"]:
-        length = 3
-    elif _OPEN_ENDED.fullmatch(words[0].rpartition("/")[2]):
+    """Return a pattern for commands like this one, such as `git commit *`, or None if it would allow too much."""
+    length = _name_length(words)
+    if length is None or len(words) < length:
         return None
-    else:
-        length = 1
-    start = " ".join(words[:length])
-    return f"{start} *" if len(words) >= length and re.fullmatch(r"[\w ./:-]+", start) else None
+    name = " ".join(words[:length])
+    if not re.fullmatch(r"[\w ./:-]+", name):  # other characters could be wildcards in the pattern
+        return None
+    return f"{name} *"
+
+
+def _is_read_only(words: list[str]) -> bool:
+    if words[0] != "git":
+        return words[0] in _READ_ONLY_PROGRAMS
+    has_output_option = any("--out" in word for word in words)
+    return _first_argument(words) in _READ_ONLY_GIT_COMMANDS and not has_output_option
+
+
+def _name_length(words: list[str]) -> int | None:
+    """Return how many of the first words say what the command does, or None if they do not say it."""
+    program = words[0]
+    argument = _first_argument(words)
+    if program in _HAS_SUBCOMMANDS and argument in ("run", "exec"):
+        return 3  # npm run build
+    if program in _HAS_SUBCOMMANDS and re.fullmatch(r"[a-z][a-z-]*", argument):
+        return 2  # git commit
+    if program.startswith("python") and argument == "-m":
+        return 3  # python -m pytest
+    file_name = program.rpartition("/")[2]
+    if _OPEN_ENDED.fullmatch(file_name):
+        return None
+    return 1
+
+
+def _first_argument(words: list[str]) -> str:
+    return words[1] if len(words) > 1 else ""

@@ -1,4 +1,4 @@
-"""Changing a file's text, and no byte beside it."""
+"""Editing a file's text while keeping its encoding, its line endings and every byte outside the edit."""
 
 from __future__ import annotations
 
@@ -7,195 +7,164 @@ from collections import Counter
 
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import PLACEHOLDER
-from praisonctx.text import decode, encode, shared_length
+from praisonctx.text import encode, shared_length
+from praisonctx.workspace.loose_edits import BOM, MOST_LINES_LISTED, NotFound, replace_loosely
 
-_BOM = "\ufeff"
+__all__ = ["NotFound", "replace", "rewrite"]
+
+_UTF_16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _UNREADABLE = "\ufffd"  # how the model sees a byte that is not UTF-8
-_LONGEST_DIFFED = 4000  # lines; comparing more can take quadratic time
-
-
-class NotFound(ToolError):
-    """`old` is nowhere in the file."""
+# Decoding with "surrogateescape" keeps such a byte as the character at this offset from its value.
+_RAW_BYTE_OFFSET = 0xDC00
+_RAW_BYTE = "[\udc80-\udcff]"
+_VALID_NON_ASCII = "[\x80-\udc7f\udd00-\U0010ffff]"
 
 
 def replace(data: bytes, old: str, new: str, every: bool = False) -> tuple[bytes, int]:
-    """The new content, and the number of places changed."""
-    if not old or old == new:
-        raise ToolError("old and new are the same." if old else "old is empty. To make a whole file, use file_write.")
+    """Return the file's content with `old` replaced by `new`, and the number of places changed."""
+    if not old:
+        raise ToolError("old is empty. To make a whole file, use file_write.")
+    if old == new:
+        raise ToolError("old and new are the same.")
     _refuse_utf_16(data)
     text = data.decode(errors="surrogateescape")
-    if old.replace("\r\n", "\n") != new.replace("\r\n", "\n"):
-        old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
-    # What both sides share stays as the file has it.
-    start = shared_length(old, new)
-    end = shared_length(old[start:][::-1], new[start:][::-1])
-    before, middle, after = old[:start], old[start : len(old) - end], old[len(old) - end :]
-    matches = list(re.finditer(f"{_pattern(before)}({_pattern(middle)}){_pattern(after)}", text))
+    if _with_unix_endings(old) != _with_unix_endings(new):  # otherwise the endings are the change
+        old = _with_unix_endings(old)
+        new = _with_unix_endings(new)
+
+    # Only the middle is replaced, so what both sides share stays as the file has it.
+    prefix, suffix = _shared_ends(old, new)
+    removed = old.removeprefix(prefix).removesuffix(suffix)
+    added = new.removeprefix(prefix).removesuffix(suffix)
+    pattern = f"{_pattern_for(prefix)}(?P<removed>{_pattern_for(removed)}){_pattern_for(suffix)}"
+    matches = list(re.finditer(pattern, text))
     if not matches:
-        return _encoded(_replace_loosely(text, old, new), data), 1
+        return _encode_like(replace_loosely(text, old, new), data), 1
     if len(matches) > 1 and not every:
-        lines = ", ".join(str(text.count("\n", 0, match.start()) + 1) for match in matches[:8])
+        lines = ", ".join(str(_line_number(text, match.start())) for match in matches[:MOST_LINES_LISTED])
         raise ToolError(f"old occurs {len(matches)} times (lines {lines}). Add nearby text to it, or set all to true.")
-    added, parts, at = new[start : len(new) - end], [], 0
-    for match in matches:
-        parts += [
-            text[at : match.start(1)],
-            added if "\r" in old or "\n" not in added else added.replace("\n", _ending(text, match.start(1))),
-        ]
-        at = match.end(1)
-    return _encoded("".join([*parts, text[at:]]), data), len(matches)
+    edited = _substitute(text, matches, added, adapt_endings="\n" in added and "\r" not in old)
+    return _encode_like(edited, data), len(matches)
 
 
 def rewrite(data: bytes | None, content: str) -> bytes:
-    """`content` as the file's new whole, with the BOM and the Windows line endings that it had."""
-    _refuse_utf_16(data or b"")
-    converts = data is not None and data.replace(b"\r\n", b"\n") == encode(content)  # the endings are the change
-    if data and not converts and 0 < data.count(b"\n") == data.count(b"\r\n"):
+    """Return `content` as bytes, with the BOM and the Windows line endings that the file's old `data` had."""
+    if not data:
+        return _encode_like(content, b"")
+    _refuse_utf_16(data)
+    endings_are_the_change = data.replace(b"\r\n", b"\n") == encode(content)
+    if _has_only_windows_endings(data) and not endings_are_the_change:
         content = re.sub(r"\r?\n", "\r\n", content)
-    if data and data.startswith(_BOM.encode()):
-        content = _BOM + content.removeprefix(_BOM)
-    return _encoded(content, data or b"")
+    if data.startswith(BOM.encode()):
+        content = BOM + content.removeprefix(BOM)
+    return _encode_like(content, data)
 
 
-def nearest(text: str, old: str) -> str:
-    """The lines of `text` that are most like `old`."""
-    from difflib import get_close_matches
-
-    lines = text.split("\n")
-    wanted = [line.strip()[:200] for line in old.split("\n")]
-    stripped = [line.strip()[:200] for line in lines[:50_000]]
-    offsets = {line: at for at, line in enumerate(wanted) if len(line) > 3}
-    votes = Counter(at - offsets[line] for at, line in enumerate(stripped) if line in offsets)
-    if not votes:
-        longest = max(wanted, key=len)
-        words = set(re.findall(r"\w+", longest))
-        likely = sorted(set(stripped), key=lambda line: -len(words.intersection(re.findall(r"\w+", line))))[:200]
-        votes.update(
-            stripped.index(line) - wanted.index(longest) for line in get_close_matches(longest, likely, 1, 0.4)
-        )
-    if not votes:
-        return f"The file holds:\n{text}" if len(text) < 1500 else "Nothing like it is there. Read the file again."
-    first = max(votes.most_common(1)[0][0], 0)
-    shown = "\n".join(line[:300].rstrip("\r") for line in lines[first : first + min(len(wanted), 30)])
-    return f"The nearest text is at line {first + 1}; copy it exactly:\n{shown}"
+def _shared_ends(old: str, new: str) -> tuple[str, str]:
+    """Return the prefix and the suffix that both texts have. The two do not overlap."""
+    start = shared_length(old, new)
+    suffix_length = shared_length(reversed(old[start:]), reversed(new[start:]))
+    return old[:start], old[len(old) - suffix_length :]
 
 
-def unified_diff(path: str, old: bytes | None, new: bytes | None) -> str:
-    from difflib import unified_diff as diff
+def _pattern_for(text: str) -> str:
+    """Return a regex that finds `text` in a file, whose bytes may differ from what the model was shown."""
+    escaped_newline = re.escape("\n")
+    any_newline = r"\n" if "\r" in text else r"(?:\r\n|(?<!\r)\n)"
 
-    if old == new:
-        return ""
-    if b"\0" in (old or b"") or b"\0" in (new or b""):
-        return f"Binary file {path} changed\n"
-    before, after = (decode(data or b"").splitlines(keepends=True) for data in (old, new))
-    skip = max(shared_length(before, after) - 3, 0)
-    tail = max(shared_length(before[skip + 3 :][::-1], after[skip + 3 :][::-1]) - 3, 0)
-    before, after = before[skip : len(before) - tail], after[skip : len(after) - tail]
-    title = f"--- {'/dev/null' if old is None else f'a/{path}'}\n+++ {'/dev/null' if new is None else f'b/{path}'}\n"
-    if min(len(before), len(after)) > _LONGEST_DIFFED:
-        rows = [
-            f"@@ -1,{len(before)} +1,{len(after)} @@",
-            *(f"-{line}" for line in before),
-            *(f"+{line}" for line in after),
-        ]
-    else:
-        rows = list(diff(before, after))[2:]
-    moved = (
-        re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + skip), row) if row[0] == "@" else row
-        for row in rows
-    )
-    return title + "".join(row if row.endswith("\n") else row + "\n" for row in moved)
+    def widen(match: re.Match[str]) -> str:
+        found = match[0]
+        if found == escaped_newline:
+            return any_newline
+        if found == _UNREADABLE:  # one of these can stand for up to three bytes
+            return f"(?:{_UNREADABLE}|{_RAW_BYTE}{{1,3}}?)"
+        as_latin_1_byte = chr(_RAW_BYTE_OFFSET + ord(found))
+        return f"[{found}{as_latin_1_byte}]"
+
+    latin_1_letters = "\xa0-\xff"
+    return re.sub(f"{re.escape(escaped_newline)}|[{_UNREADABLE}{latin_1_letters}]", widen, re.escape(text))
 
 
-def _refuse_utf_16(data: bytes) -> None:
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise ToolError("Not written: the file is UTF-16. Convert it with iconv, change it, and convert it back.")
+def _substitute(text: str, matches: list[re.Match[str]], added: str, adapt_endings: bool) -> str:
+    """Return `text` with `added` in place of each match's group "removed"."""
+    parts = []
+    copied_to = 0
+    for match in matches:
+        start, end = match.span("removed")
+        parts.append(text[copied_to:start])
+        if adapt_endings:
+            parts.append(added.replace("\n", _line_ending_at(text, start)))
+        else:
+            parts.append(added)
+        copied_to = end
+    parts.append(text[copied_to:])
+    return "".join(parts)
 
 
-def _pattern(text: str) -> str:
-    def widened(match: re.Match[str]) -> str:
-        if match[0] == "\\\n":
-            return r"(?:\r\n|(?<!\r)\n)" if "\r" not in text else r"\n"
-        if match[0] == _UNREADABLE:
-            return f"(?:{_UNREADABLE}|[\udc80-\udcff]{{1,3}}?)"
-        return f"[{match[0]}{chr(0xDC00 + ord(match[0]))}]"  # the same letter in Latin-1
-
-    return re.sub(f"\\\\\n|[{_UNREADABLE}\xa0-\xff]", widened, re.escape(text))
+def _line_number(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
 
 
-def _ending(text: str, at: int) -> str:
-    newline = text.find("\n", at)
-    newline = text.rfind("\n", 0, at) if newline < 0 else newline
-    return "\r\n" if newline > 0 and text[newline - 1] == "\r" else "\n"
+def _line_ending_at(text: str, offset: int) -> str:
+    """Return the ending of the line at `offset` or, if it has none, of the line before it."""
+    newline = text.find("\n", offset)
+    if newline < 0:
+        newline = text.rfind("\n", 0, offset)
+    if newline > 0 and text[newline - 1] == "\r":
+        return "\r\n"
+    return "\n"
 
 
-def _replace_loosely(text: str, old: str, new: str) -> str:
-    """Match whole lines whatever their white space, and indent the new ones as the file does."""
-    bom = _BOM * text.startswith(_BOM)
-    lines = text.removeprefix(_BOM).split("\n")
-    while old.startswith("\n") and new.startswith("\n"):
-        old, new = old[1:], new[1:]
-    while old.endswith("\n") and new.endswith("\n"):
-        old, new = old[:-1], new[:-1]
-    wanted = old.strip("\n").split("\n")
-    keys, sought = [line.split() for line in lines], [line.split() for line in wanted]
-    places = [at for at, key in enumerate(keys) if key == sought[0] and keys[at : at + len(sought)] == sought]
-    if len(places) > 1 and any(sought):
-        numbers = ", ".join(str(at + 1) for at in places[:8])
-        raise ToolError(f"old matches only if white space is ignored, and then at lines {numbers}. Copy it exactly.")
-    if len(places) != 1 or not any(sought):
-        raise NotFound("old was not found.")
-    found = lines[places[0] : places[0] + len(wanted)]
-    pairs = {(_indent(ours), _indent(theirs)) for ours, theirs in zip(wanted, found, strict=True) if ours.strip()}
-    indents = dict(pairs)
-    if len(indents) < len(pairs):
-        raise NotFound("old is indented differently from the file.")
-    unchanged = {ours: theirs.rstrip("\r") for ours, theirs in zip(wanted, found, strict=True)}
-    carriage = "\r" * (_ending("\n".join([*lines[: places[0] + 1], ""][-3:]), 0) == "\r\n")
-    added = [unchanged.get(line) or _reindented(line, indents) for line in new.split("\n")] if new else []
-    added = [line + carriage for line in added[:-1]] + [line + "\r" * found[-1].endswith("\r") for line in added[-1:]]
-    return bom + "\n".join([*lines[: places[0]], *added, *lines[places[0] + len(wanted) :]])
+def _with_unix_endings(text: str) -> str:
+    return text.replace("\r\n", "\n")
 
 
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
+def _has_only_windows_endings(data: bytes) -> bool:
+    newlines = data.count(b"\n")
+    return newlines > 0 and newlines == data.count(b"\r\n")
 
 
-def _reindented(line: str, indents: dict[str, str]) -> str:
-    if not line.strip():
-        return ""
-    own = _indent(line)
-    if own in indents:
-        return indents[own] + line[len(own) :]
-    # A level that `old` does not show lies on the line through the levels that it does.
-    (low, low_file), (high, high_file) = min(indents.items()), max(indents.items())
-    unit = (high_file or own)[0:1] or " "
-    if len(high) > len(low):
-        scale = (len(high_file) - len(low_file)) / (len(high) - len(low))
-    elif high and high_file and high[0] != unit:
-        scale = len(high_file) / len(high)
-    else:
-        scale = 1 if own[:1] in ("", unit) else 0.25 if unit == "\t" else 4
-    return unit * max(round(len(low_file) + (len(own) - len(low)) * scale), 0) + line[len(own) :]
-
-
-def _encoded(text: str, original: bytes) -> bytes:
-    """Refuses text that would put a stand-in where the file has the real thing."""
-    had = original.decode(errors="surrogateescape")
-    if new_marks := Counter(PLACEHOLDER.findall(text)) - Counter(PLACEHOLDER.findall(had)):
-        raise ToolError(
-            f"Not written: {next(iter(new_marks))} only stands for text that you were not shown. "
-            "Use file_edit on the parts around it."
-        )
-    if not re.search("[\udc80-\udcff]", had):
+def _encode_like(text: str, original: bytes) -> bytes:
+    """Return `text` in the encoding of `original`. Raise ToolError if writing it would damage the file."""
+    original_text = original.decode(errors="surrogateescape")
+    _refuse_new_placeholders(text, original_text)
+    is_utf_8 = not re.search(_RAW_BYTE, original_text)
+    if is_utf_8:
         return encode(text)
-    if text.count(_UNREADABLE) > had.count(_UNREADABLE):
+    if text.count(_UNREADABLE) > original_text.count(_UNREADABLE):
         raise ToolError(
             f"Not written: the file is not UTF-8, and {_UNREADABLE} would replace its bytes. Edit around them."
         )
-    # Stray bytes that stand alone mean a one-byte encoding, which new letters follow. Of any other we cannot be sure.
-    is_latin = not re.search("[\x80-\udc7f\udd00-\U0010ffff]|[\udc80-\udcff]{3}", had)
-    added = set(text) - set(had)
-    if unfit := [letter for letter in added if ord(letter) > (0xFF if is_latin else 0x7F)]:
-        raise ToolError(f"Not written: the file is not UTF-8, and may not be able to hold {unfit[0]!r}.")
-    return text.encode("latin-1" if is_latin else "utf-8", "surrogateescape")
+    new_characters = set(text) - set(original_text)
+    if _looks_like_latin_1(original_text):
+        _refuse_characters_above(0xFF, new_characters)
+        return text.encode("latin-1", "surrogateescape")
+    # The encoding is unknown, so only ASCII is safe to add.
+    _refuse_characters_above(0x7F, new_characters)
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _looks_like_latin_1(text: str) -> bool:
+    """Return whether all that is not ASCII in `text` is raw bytes, at most two in a row, as accented letters are."""
+    return not re.search(f"{_VALID_NON_ASCII}|{_RAW_BYTE}{{3}}", text)
+
+
+def _refuse_utf_16(data: bytes) -> None:
+    if data.startswith(_UTF_16_BOMS):
+        raise ToolError("Not written: the file is UTF-16. Convert it with iconv, change it, and convert it back.")
+
+
+def _refuse_new_placeholders(text: str, original_text: str) -> None:
+    """Raise ToolError if `text` would put a placeholder where the file has the real thing."""
+    added = list(Counter(PLACEHOLDER.findall(text)) - Counter(PLACEHOLDER.findall(original_text)))
+    if added:
+        raise ToolError(
+            f"Not written: {added[0]} only stands for text that you were not shown. "
+            "Use file_edit on the parts around it."
+        )
+
+
+def _refuse_characters_above(highest_code: int, characters: set[str]) -> None:
+    for character in characters:
+        if ord(character) > highest_code:
+            raise ToolError(f"Not written: the file is not UTF-8, and may not be able to hold {character!r}.")

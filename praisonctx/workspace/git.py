@@ -7,15 +7,19 @@ from pathlib import Path
 
 from praisonctx.errors import ToolError
 
+_KEPT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME", "LANG", "LC_ALL")
+
 
 def start_git(folder: Path, *arguments: str, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
-    """A repository's settings can name a file monitor for git to run, so that is turned off."""
-    kept = ("PATH", "HOME", "XDG_CONFIG_HOME", "LANG", "LC_ALL")
+    """Start git in `folder` and return the process, with its output and errors piped."""
+    # A repository's settings can name any program as a file monitor for git to run, so that is turned off.
+    command = ["git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *arguments]
+    environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
     try:
         return subprocess.Popen(
-            ["git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *arguments],
+            command,
             cwd=folder,
-            env={name: os.environ[name] for name in kept if name in os.environ},
+            env=environment,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -29,10 +33,24 @@ def in_repository(folder: Path) -> bool:
 
 
 def ignored_among(root: Path, folders: Iterable[str]) -> set[str]:
-    """Those that git ignores and that hold no tracked file."""
-    asked = b"".join(os.fsencode(f"./{folder}\0") for folder in folders)
-    answer = start_git(root, "check-ignore", "--no-index", "--stdin", "-z", stdin=subprocess.PIPE).communicate(asked)[0]
-    ignored = {os.fsdecode(path[2:]) for path in answer.split(b"\0") if path}
-    tracked = start_git(root, "ls-files", "-z").communicate()[0] if ignored else b""
-    outermost = (folder for folder in ignored if folder.rpartition("/")[0] not in ignored)
-    return {folder for folder in outermost if os.fsencode(f"\0{folder}/") not in b"\0" + tracked}
+    """Return the outermost of the `folders` that git ignores, unless they hold a tracked file."""
+    ignored = _check_ignore(root, folders)
+    if not ignored:
+        return set()
+    listing, _ = start_git(root, "ls-files", "-z").communicate()
+    tracked = b"\0" + listing  # so that every path follows a NUL
+
+    def holds_tracked_file(folder: str) -> bool:
+        return os.fsencode(f"\0{folder}/") in tracked
+
+    outermost = [folder for folder in ignored if folder.rpartition("/")[0] not in ignored]
+    return {folder for folder in outermost if not holds_tracked_file(folder)}
+
+
+def _check_ignore(root: Path, paths: Iterable[str]) -> set[str]:
+    """Return the paths that match one of git's ignore rules."""
+    # With "./" in front, a name that starts with a colon is not taken for pathspec magic.
+    question = b"".join(os.fsencode(f"./{path}\0") for path in paths)
+    git = start_git(root, "check-ignore", "--no-index", "--stdin", "-z", stdin=subprocess.PIPE)
+    answer, _ = git.communicate(question)
+    return {os.fsdecode(path.removeprefix(b"./")) for path in answer.split(b"\0") if path}

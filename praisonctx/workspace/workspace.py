@@ -16,7 +16,7 @@ from blake3 import blake3
 from praisonctx.config.options import PermissionMode
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.workspace.bounds import Bounds
-from praisonctx.workspace.edits import unified_diff
+from praisonctx.workspace.diffs import unified_diff
 from praisonctx.workspace.permissions import Action, Permissions
 from praisonctx.workspace.sandbox import policy as sandbox
 from praisonctx.workspace.sandbox.process import Launcher, command_environment

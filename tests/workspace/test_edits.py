@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from praisonctx.workspace import edits
+from praisonctx.workspace import diffs, edits
 from tests.helpers import fake_key, use, write
 
 
@@ -119,7 +119,7 @@ def test_a_placeholder_never_replaces_the_real_content(agent):
 
 def test_a_diff_has_the_files_own_line_numbers():
     before = "".join(f"{n}\n" for n in range(1, 100))
-    assert "@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+fifty\n" in edits.unified_diff(
+    assert "@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+fifty\n" in diffs.unified_diff(
         "f", before.encode(), before.replace("50", "fifty").encode()
     )
 

@@ -11,118 +11,183 @@ from praisonctx.text import strip_escapes
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
-_FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#-]*)")
-_ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
+# A line with more backticks after the first ones is inline code, not a fence.
+_FENCE = re.compile(r" *(?P<marker>`{3,}(?=[^`]*$)|~{3,})\s*(?P<language>[\w+#-]*)")
+_LIST_ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
 _HEADING = re.compile(r"#{1,6} ")
 _LONGEST_BLOCK = 60  # lines; a longer one is shown in parts
 _LONGEST_LINE = 4000  # characters; the same for one line
+_LONGEST_WORD = 200  # characters; a line is cut at a space only if one is this near its end
+_PENDING_LINES = 3
+_PENDING_CHARACTERS = 600
+_RESET_STYLE = "\x1b[0m"
 
 
 class MarkdownStream:
-    """`feed` and `finish` give terminal text. The caller has made control characters harmless."""
+    """Turns Markdown that arrives in pieces into terminal text. The caller has made control characters harmless."""
 
     def __init__(self, colour: bool) -> None:
         self._colour = colour
-        self._line = ""
+        self._partial_line = ""
         self._block: list[str] = []
-        self._fence: re.Match[str] | None = None
-        self._gap = False
+        self._open_fence: re.Match[str] | None = None
+        self._blank_line_due = False
 
     def pending(self) -> list[str]:
-        """The end of what has come and is not yet rendered."""
-        return [*self._block[-3:], self._line[-600:]] if self._line else self._block[-3:]
+        """Return the last few lines that have arrived but are not yet rendered."""
+        lines = self._block[-_PENDING_LINES:]
+        if self._partial_line:
+            lines.append(self._partial_line[-_PENDING_CHARACTERS:])
+        return lines
 
     def feed(self, text: str, width: int) -> str:
-        *lines, self._line = (self._line + text).split("\n")
-        shown = "".join(self._take(line, width) for line in lines)
-        if len(self._line) > _LONGEST_LINE:
-            start, _, self._line = self._line.rpartition(" ") if " " in self._line[-200:] else (self._line, "", "")
-            shown += self._take(start, width) + self._flush(width)
+        """Take more Markdown, and return the terminal text of any blocks that it finishes."""
+        lines = (self._partial_line + text).split("\n")
+        self._partial_line = lines.pop()
+        shown = "".join(self._add_line(line, width) for line in lines)
+        if len(self._partial_line) > _LONGEST_LINE:
+            start, self._partial_line = _split_off_last_word(self._partial_line)
+            shown += self._add_line(start, width)
+            shown += self._flush(width)
         return shown
 
     def finish(self, width: int) -> str:
-        shown = (self._take(self._line, width) if self._line else "") + self._flush(width)
-        self._line, self._fence, self._gap = "", None, False
+        """Return the terminal text of all that is left, and get ready for a new document."""
+        shown = ""
+        if self._partial_line:
+            shown += self._add_line(self._partial_line, width)
+        shown += self._flush(width)
+        self._partial_line = ""
+        self._open_fence = None
+        self._blank_line_due = False
         return shown
 
-    def _take(self, line: str, width: int) -> str:
-        fence = _FENCE.match(line)
-        if self._fence:
-            if fence and not fence[3] and fence[2].startswith(self._fence[2]):
-                shown, self._fence = self._flush(width), None
-                return shown
-            self._block.append(line)
-            return self._flush(width) if len(self._block) >= _LONGEST_BLOCK else ""
+    def _add_line(self, line: str, width: int) -> str:
+        """Take a whole line, and return the terminal text of the block that it ends, if any."""
+        if self._open_fence:
+            return self._add_code_line(line, self._open_fence, width)
         if not line.strip():
             shown = self._flush(width)
-            self._gap = True
+            self._blank_line_due = True
             return shown
-        starts_block = fence or _ITEM.match(line) or _HEADING.match(line)
-        too_long = len(self._block) >= _LONGEST_BLOCK and not line.startswith("|")
-        shown = self._flush(width) if starts_block or too_long else ""
-        if fence:
-            self._fence = fence
-        else:
-            self._block.append(line)
+        if fence := _FENCE.match(line):
+            shown = self._flush(width)
+            self._open_fence = fence
+            return shown
+        shown = self._flush(width) if self._starts_block(line) else ""
+        self._block.append(line)
         return shown
 
+    def _add_code_line(self, line: str, open_fence: re.Match[str], width: int) -> str:
+        if _closes_fence(line, open_fence):
+            shown = self._flush(width)
+            self._open_fence = None
+            return shown
+        self._block.append(line)
+        if len(self._block) >= _LONGEST_BLOCK:
+            return self._flush(width)
+        return ""
+
+    def _starts_block(self, line: str) -> bool:
+        if _LIST_ITEM.match(line) or _HEADING.match(line):
+            return True
+        is_table_row = line.startswith("|")  # a table cannot be rendered in parts
+        return len(self._block) >= _LONGEST_BLOCK and not is_table_row
+
     def _flush(self, width: int) -> str:
+        """Return the terminal text of the block so far, and start a new one."""
         if not self._block:
             return ""
-        text, gap = "\n".join(self._block), "\n" * self._gap
-        self._block, self._gap = [], False
-        if self._fence:
-            return gap + render_code(text, self._fence[3], self._colour)
+        text = "\n".join(self._block)
+        gap = "\n" if self._blank_line_due else ""
+        self._block = []
+        self._blank_line_due = False
+        if self._open_fence:
+            return gap + render_code(text, self._open_fence["language"], self._colour)
         return gap + render_markdown(text, width, self._colour)
 
 
 def render_markdown(text: str, width: int, colour: bool) -> str:
+    """Return one block of Markdown as terminal text, with no padding around it."""
     from rich.markdown import Markdown
 
     markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
     markdown.parsed = _parser().parse(text)
     for token in markdown.parsed:
-        token.tag = "h2" if token.tag == "h1" else token.tag  # rich centres a first-level heading
-        for child in token.children or ():
-            if child.type == "softbreak":
-                child.type = "hardbreak"
-            elif child.markup in ("_", "__"):  # __init__ is far more often a name than emphasis
-                child.type, child.tag, child.nesting, child.content = "text", "", 0, child.markup
-    rendered = _rendered(markdown, width, colour)
-    lines = [
-        re.sub(r" +((?:\x1b\[0m)?)$", r"\1", line.rstrip(" ")) if "\x1b" in line else line.rstrip()
-        for line in rendered.split("\n")
-    ]
-    filled = [at for at, line in enumerate(lines) if strip_escapes(line).strip()]
-    return ("\n".join(lines[filled[0] : filled[-1] + 1]) if filled else text) + "\n"
+        _adjust_for_terminal(token)
+    lines = [_strip_padding(line) for line in _render(markdown, width, colour).split("\n")]
+    visible = [at for at, line in enumerate(lines) if strip_escapes(line).strip()]
+    if not visible:
+        return text + "\n"
+    return "\n".join(lines[visible[0] : visible[-1] + 1]) + "\n"
 
 
 def render_code(code: str, language: str, colour: bool) -> str:
-    """Not wrapped or padded, so that it can be copied."""
-    if not (colour and language):
+    """Return highlighted code. It is neither wrapped nor padded, so that it can be copied."""
+    if not colour or not language:
         return code + "\n"
     from rich.syntax import Syntax
 
-    text = Syntax("", language, theme="ansi_dark").highlight(code)
-    return _rendered(text, 80, colour, soft_wrap=True, end="").removesuffix("\n") + "\n"
+    highlighted = Syntax("", language, theme="ansi_dark").highlight(code)
+    rendered = _render(highlighted, width=80, colour=colour, soft_wrap=True, end="")
+    return rendered.removesuffix("\n") + "\n"
 
 
-def _rendered(renderable: Any, width: int, colour: bool, **options: Any) -> str:
+def _split_off_last_word(line: str) -> tuple[str, str]:
+    """Return the line up to its last word, and that word, which may be unfinished. A huge word stays in the line."""
+    if " " not in line[-_LONGEST_WORD:]:
+        return line, ""
+    start, _, last_word = line.rpartition(" ")
+    return start, last_word
+
+
+def _closes_fence(line: str, open_fence: re.Match[str]) -> bool:
+    fence = _FENCE.match(line)
+    if not fence or fence["language"]:
+        return False
+    return fence["marker"].startswith(open_fence["marker"])
+
+
+def _adjust_for_terminal(token: Token) -> None:
+    """Change the token in place where rich's rendering would not suit a model's answer."""
+    if token.tag == "h1":  # rich centres a first-level heading
+        token.tag = "h2"
+    for child in token.children or ():
+        if child.type == "softbreak":  # keep the model's line breaks
+            child.type = "hardbreak"
+        elif child.markup in ("_", "__"):  # __init__ is far more often a name than emphasis
+            child.type = "text"
+            child.tag = ""
+            child.nesting = 0
+            child.content = child.markup
+
+
+def _strip_padding(line: str) -> str:
+    """Return the line without the spaces that rich adds at its end, before or after a closing style code."""
+    if "\x1b" not in line:
+        return line.rstrip()
+    line = line.rstrip(" ")
+    if line.endswith(_RESET_STYLE):
+        return line.removesuffix(_RESET_STYLE).rstrip(" ") + _RESET_STYLE
+    return line
+
+
+def _render(renderable: Any, width: int, colour: bool, **options: Any) -> str:
     from rich.console import Console
     from rich.theme import Theme
 
     file = StringIO()
     theme = Theme({"markdown.code": "cyan", "markdown.h2": "bold magenta", "markdown.h3": "bold"})
-    Console(file=file, width=width, height=25, color_system="standard" if colour else None, theme=theme).print(
-        renderable, **options
-    )
+    console = Console(file=file, width=width, height=25, color_system="standard" if colour else None, theme=theme)
+    console.print(renderable, **options)
     return file.getvalue()
 
 
 @cache
 def _parser() -> MarkdownIt:
-    """With HTML off, `List<T>` is text. Without references, so is `[name]: value`."""
+    """Return a parser without HTML and link references, so that `List<T>` and `[name]: value` stay text."""
     from markdown_it import MarkdownIt
 
     return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable(["reference", "code"])

@@ -6,6 +6,7 @@ import os
 import re
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from praisonctx.artifacts import pages
 from praisonctx.artifacts.lines import Lines
@@ -14,13 +15,26 @@ from praisonctx.errors import ArtifactError, ToolError
 from praisonctx.text import clip, human_size, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 
+if TYPE_CHECKING:
+    from praisonctx.artifacts.grep import Hit
+
 _RESUME = "artifact_chunk start_line={line}"
-_DEFAULT_CHUNK = 200
-_MOST_SHOWN = 2000
-_MOST_COUNTED = 100_000
-_MOST_CONTEXT = 100
-_NEAR_MISSES = 2
-_NEAR_MISSES_UP_TO = 200 * 10**6
+_DEFAULT_CHUNK = 200  # lines
+_MOST_ARTIFACTS_LISTED = 40
+
+_MOST_MATCHES_COUNTED = 100_000
+_MOST_LINES_SHOWN = 2000
+_MOST_CONTEXT_LINES = 100
+_NARROWEST_LINE = 60  # bytes shown of a long matching line
+_WIDEST_LINE = 600
+
+_NEAR_MISSES = 2  # passages
+_NEAR_MISSES_ROOM = 2000  # bytes, with the title
+_NEAR_MISSES_TITLE_ROOM = 100
+_LARGEST_SEARCHED_FOR_NEAR_MISSES = 200 * 10**6  # bytes
+_REQUEST_IN_QUERY = 300  # characters of what the user asked
+_REGEX_SYNTAX = r"\\\w|\(\?\w+\)"  # letters that are no part of a word, as in \d and (?i)
+_LETTER_OR_DIGIT = r"[^\W_]"
 
 
 @tool(effect="read")
@@ -61,23 +75,23 @@ def artifact_grep(
     start_line: int = 1,
 ) -> ToolResponse:
     """Find and count an artifact's lines that match a regex. Prefer one rare word or number."""
-    from praisonctx.artifacts.grep import Pattern, describe
+    from praisonctx.artifacts.grep import describe
 
     require_count("context_lines", context_lines)
     require_count("max_matches", max_matches)
     with _open(context, artifact) as file:
-        for source in (pattern, f"(?i){pattern}"):
-            hits = Pattern(source).hits(file, file.offset_of(start_line), context.cancel)
-            if found := list(islice(hits, _MOST_COUNTED)):
-                break
-        else:
+        hits = _find_hits(context, file, pattern, start_line)
+        ignoring_case = not hits
+        if ignoring_case:
+            hits = _find_hits(context, file, f"(?i){pattern}", start_line)
+        if not hits:
             return _near_misses(context, file, pattern, start_line)
-        total = f"{'At least ' * (len(found) == _MOST_COUNTED)}{plural(len(found), 'matching line')}"
-        total += "" if source == pattern else ", but only if case is ignored"
-        width = min(max(min(context.allowance) // 3, 60), 600)
-        wanted = found[: min(max_matches, _MOST_SHOWN // (1 + context_lines) + 1)]
-        matches = list(describe(file, wanted, min(context_lines, _MOST_CONTEXT), width))
-    return context.paged(lambda room: pages.matches_page(matches, total, len(found) > len(matches), room))
+        enough_to_fill_page = _MOST_LINES_SHOWN // (1 + context_lines) + 1
+        shown_hits = hits[: min(max_matches, enough_to_fill_page)]
+        matches = list(describe(file, shown_hits, min(context_lines, _MOST_CONTEXT_LINES), _line_width(context)))
+    total = _describe_total(len(hits), ignoring_case)
+    has_more = len(hits) > len(matches)
+    return context.paged(lambda room: pages.matches_page(matches, total, has_more, room))
 
 
 @tool(effect="read")
@@ -108,14 +122,18 @@ def artifact_list(context: ToolContext) -> ToolResponse:
     refs = context.store.list_artifacts()
     rows = [
         f"{ref.id}  {human_size(ref.size_bytes)}, {plural(ref.lines, 'line')}  {one_line(ref.summary)}"
-        for ref in refs[:40]
+        for ref in refs[:_MOST_ARTIFACTS_LISTED]
     ]
-    rows += [f"[{len(refs) - 40:,} older ones are not listed.]"] if len(refs) > 40 else []
-    rows += [f"Also, by name: {', '.join(context.store.live)}"] if context.store.live else []
-    return context.paged(lambda room: clip("\n".join(rows) or "There are no artifacts.", room))
+    if unlisted := len(refs) - len(rows):
+        rows.append(f"[{unlisted:,} older ones are not listed.]")
+    if context.store.live:
+        rows.append(f"Also, by name: {', '.join(context.store.live)}")
+    listing = "\n".join(rows) or "There are no artifacts."
+    return context.paged(lambda room: clip(listing, room))
 
 
 def _open(context: ToolContext, artifact: str) -> Lines:
+    """Open an artifact. If the model gave the path of a file instead, the error says which tool to use."""
     try:
         return context.store.open(artifact)
     except ArtifactError:
@@ -127,26 +145,49 @@ def _open(context: ToolContext, artifact: str) -> Lines:
         raise
 
 
+def _find_hits(context: ToolContext, file: Lines, pattern: str, start_line: int) -> list[Hit]:
+    from praisonctx.artifacts.grep import Pattern
+
+    hits = Pattern(pattern).hits(file, file.offset_of(start_line), context.cancel)
+    return list(islice(hits, _MOST_MATCHES_COUNTED))
+
+
+def _line_width(context: ToolContext) -> int:
+    """Return how much of a long matching line to show, so that about three fit on a page."""
+    width = max(context.allowance.sure_bytes // 3, _NARROWEST_LINE)
+    return min(width, _WIDEST_LINE)
+
+
+def _describe_total(count: int, ignoring_case: bool) -> str:
+    total = plural(count, "matching line")
+    if count == _MOST_MATCHES_COUNTED:
+        total = f"At least {total}"
+    if ignoring_case:
+        total += ", but only if case is ignored"
+    return total
+
+
 def _near_misses(context: ToolContext, file: Lines, pattern: str, start_line: int) -> ToolResponse:
-    """Small models grep for a phrase, miss, and give up. So a miss shows what is closest to it and to the request."""
+    """Return the passages closest to a pattern that matched nothing, and to the user's request.
+
+    Without these, small models grep for a phrase, miss, and give up.
+    """
     from praisonctx.artifacts.search import search
 
-    title = f"No line matches{f' from line {start_line:,} on' if start_line > 1 else ''}."
-    words = re.sub(r"\\\w|\(\?\w+\)", " ", pattern)
-    query = f"{words} {context.request()[:300]}"
-    passages = (
-        search(file, query, _NEAR_MISSES, context.cancel)
-        if file.size < _NEAR_MISSES_UP_TO and re.search(r"[^\W_]", query)
-        else []
-    )
+    title = f"No line matches from line {start_line:,} on." if start_line > 1 else "No line matches."
+    words = re.sub(_REGEX_SYNTAX, " ", pattern)
+    query = f"{words} {context.request()[:_REQUEST_IN_QUERY]}"
+    passages = []
+    if file.size < _LARGEST_SEARCHED_FOR_NEAR_MISSES and re.search(_LETTER_OR_DIGIT, query):
+        passages = search(file, query, _NEAR_MISSES, context.cancel)
     if not passages:
         return ToolResponse(f"{title} artifact_search takes plain words.")
-    return context.paged(
-        lambda room: (
-            f"{title} These passages do not match, but come closest:\n"
-            + pages.passages_page(passages, min(room, 2000) - 100)
-        )
-    )
+
+    def render(room: int) -> str:
+        page = pages.passages_page(passages, min(room, _NEAR_MISSES_ROOM) - _NEAR_MISSES_TITLE_ROOM)
+        return f"{title} These passages do not match, but come closest:\n{page}"
+
+    return context.paged(render)
 
 
 ARTIFACT_TOOLS = [

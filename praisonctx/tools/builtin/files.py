@@ -19,6 +19,7 @@ from praisonctx.text import decode, encode, plural
 from praisonctx.tools.results import IMAGE_TYPES, as_image
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace import edits
+from praisonctx.workspace.nearest import nearest
 
 _DEFAULT_LIMIT = 2000
 
@@ -75,7 +76,7 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
                 raise ToolError(
                     f"{mark[0]} is not in the file; it stands for text that you were not shown. Edit around it."
                 ) from None
-            raise ToolError(f"{error} {edits.nearest(decode(context.store.redactor.data(data)), old)}") from None
+            raise ToolError(f"{error} {nearest(decode(context.store.redactor.data(data)), old)}") from None
         return changed
 
     with _explained(path, context):

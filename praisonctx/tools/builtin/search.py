@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import threading
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 from praisonctx.artifacts.capture import Capture
 from praisonctx.artifacts.kinds import LISTING
@@ -18,11 +19,20 @@ from praisonctx.text import decode, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.git import start_git
 
-_TIMEOUT = 60
+_TIMEOUT = 60  # seconds
+_MOST_GLOB_CHOICES = 20  # in one pair of braces
 _GREP = ["grep", "--no-index", "--no-color", "--no-column", "--no-full-name", "--no-textconv"]
-# The files that lack a text which none has. Unlike ls-files, this enters nested repositories and needs none.
-_LIST = [*_GREP, "--files-without-match", "--fixed-strings", "-e", os.urandom(16).hex()]
-_KEY_LINE = re.compile(rb"(?m)^([^\n:]+)(:\d+:[ \t\"']*)(?:[A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9+/]++=+\r?$)")
+# Every file lacks a random text, so this lists them all. Unlike ls-files, it enters nested repositories and needs none.
+_LIST_FILES = [*_GREP, "--files-without-match", "--fixed-strings", "-e", os.urandom(16).hex()]
+
+# A line of git's output that could come from the middle of a private key.
+_BASE64_LINE = re.compile(
+    rb"(?m)^(?P<path>[^\n:]+)"
+    rb"(?P<lead>:\d+:[ \t\"']*)"  # the line number, then any indent and quotes
+    rb"(?:[A-Za-z0-9+/]{40,}+=*"  # a full line of Base64
+    rb"|[A-Za-z0-9+/]++=+\r?$)"  # or a short last one, which ends in padding
+)
+_SEARCHED_FOR_KEY = 2**20  # bytes at the start of a file
 
 
 @tool(effect="read")
@@ -37,28 +47,44 @@ def file_search(
     place = workspace.readable(path or ".")
     if not place.exists():
         raise ToolError(f"There is no file or folder {path}.")
-    folder = workspace.root if place.is_relative_to(workspace.root) else place if place.is_dir() else place.parent
-    hidden = [] if workspace.mode == "full" else workspace.bounds.hidden
+    folder = _working_folder(place, workspace.root)
     pathspecs = _pathspecs(os.path.relpath(place, folder), glob if place.is_dir() else "")
-    pathspecs += [f":(exclude,literal){item.relative_to(folder)}" for item in hidden if place in item.parents]
+    if workspace.mode != "full":
+        for hidden in workspace.bounds.hidden:
+            if place in hidden.parents:
+                pathspecs.append(f":(exclude,literal){hidden.relative_to(folder)}")
+
     capture = context.capture(mime_type=LISTING)
-    command = _grep(pattern) if pattern else _LIST
-    count = _run([*command, "--exclude-standard", "--", *pathspecs], folder, capture, context)
-    if not count and place != folder and _is_ignored(place, folder):  # but it was asked for by name
-        count = _run([*command, "--", *pathspecs], folder, capture, context)
-    where = "" if folder == workspace.root else f" in {folder}"
-    title = f"{plural(count, 'matching line' if pattern else 'file')}{where}"
+    command = _grep_command(pattern) if pattern else _LIST_FILES
+    count = _run_git([*command, "--exclude-standard", "--", *pathspecs], folder, capture, context)
+    if count == 0 and place != folder and _is_ignored(place, folder):
+        # It was asked for by name, so the ignore rules give way.
+        count = _run_git([*command, "--", *pathspecs], folder, capture, context)
+
+    title = plural(count, "matching line" if pattern else "file")
+    if folder != workspace.root:
+        title += f" in {folder}"
     return ToolResponse(capture.finish(), title)
 
 
-def _grep(pattern: str) -> list[str]:
-    if re.fullmatch(r"[\w ]+", pattern):
-        return [*_GREP, "-I", "--line-number", "--fixed-strings", "-e", pattern]
-    return [*_GREP, "-I", "--line-number", "--perl-regexp", "-e", f"(*ANYCRLF){pattern}" if "$" in pattern else pattern]
+def _working_folder(place: Path, root: Path) -> Path:
+    """Return the folder to run git in. The paths in the results are relative to it."""
+    if place.is_relative_to(root):
+        return root
+    return place if place.is_dir() else place.parent
+
+
+def _grep_command(pattern: str) -> list[str]:
+    is_plain_words = re.fullmatch(r"[\w ]+", pattern)
+    syntax = "--fixed-strings" if is_plain_words else "--perl-regexp"
+    if "$" in pattern:
+        pattern = f"(*ANYCRLF){pattern}"  # so that $ also matches before a Windows line ending
+    return [*_GREP, "-I", "--line-number", syntax, "-e", pattern]
 
 
 def _is_ignored(place: Path, folder: Path) -> bool:
-    with start_git(folder, *_LIST, "--exclude-standard", "--", f":(literal){place.relative_to(folder)}") as git:
+    """Return whether git's ignore rules leave no file at `place`."""
+    with start_git(folder, *_LIST_FILES, "--exclude-standard", "--", f":(literal){place.relative_to(folder)}") as git:
         assert git.stdout
         is_empty = not git.stdout.read(1)
         git.kill()
@@ -66,55 +92,79 @@ def _is_ignored(place: Path, folder: Path) -> bool:
 
 
 def _pathspecs(place: str, glob: str) -> list[str]:
+    """Return git's pathspecs for the files that match `glob` at any depth under `place`."""
     if not glob:
         return [f":(literal){place}"]
-    if choice := re.search(r"\{([^{}]*)\}", glob):
-        options = (glob[: choice.start()] + option + glob[choice.end() :] for option in choice[1].split(",")[:20])
-        return [pathspec for option in options for pathspec in _pathspecs(place, option)]
-    prefix = "" if place == "." else re.sub(r"([][*?\\])", r"\\\1", place) + "/"
+    # git does not expand braces, as in *.{js,ts}.
+    if braces := re.search(r"\{([^{}]*)\}", glob):
+        pathspecs = []
+        for choice in braces[1].split(",")[:_MOST_GLOB_CHOICES]:
+            pathspecs += _pathspecs(place, glob[: braces.start()] + choice + glob[braces.end() :])
+        return pathspecs
     if ".." in glob.split("/"):
         raise ToolError("A glob cannot hold `..`; give the folder as path.")
-    return [f":(glob){prefix}**/{glob.removeprefix('./').lstrip('/')}"]
+    prefix = "" if place == "." else _escape_wildcards(place) + "/"
+    relative_glob = glob.removeprefix("./").lstrip("/")
+    return [f":(glob){prefix}**/{relative_glob}"]
 
 
-def _run(arguments: list[str], folder: Path, capture: Capture, context: ToolContext) -> int:
+def _escape_wildcards(path: str) -> str:
+    return re.sub(r"([][*?\\])", r"\\\1", path)
+
+
+def _run_git(arguments: list[str], folder: Path, capture: Capture, context: ToolContext) -> int:
+    """Run git, write its output to `capture`, and return the number of lines."""
     git = start_git(folder, *arguments)
-    assert git.stdout and git.stderr
+    stdout, stderr = git.stdout, git.stderr
+    assert stdout and stderr
     timer = threading.Timer(_TIMEOUT, git.kill)
-    complaints: list[bytes] = []
-    listener = threading.Thread(target=_collect, args=(git.stderr, complaints), daemon=True)
+    # Errors are read on another thread, or git could block on a full pipe.
+    errors = bytearray()
+    error_reader = threading.Thread(target=lambda: errors.extend(stderr.read()), daemon=True)
+    redact_key = _key_redactor(folder, context)
     count = 0
-
-    @cache
-    def holds_key(name: bytes) -> bool:
-        with open(folder / os.fsdecode(name), "rb") as file:
-            return b"PRIVATE KEY" in file.read(2**20)
-
-    def hide_key(line: re.Match[bytes]) -> bytes:
-        """A line from the middle of a private key does not look like one."""
-        hide = context.store.redactor.enabled and (folder / os.fsdecode(line[1])).is_file() and holds_key(line[1])
-        return line[1] + line[2] + redacted("private-key").encode() if hide else line[0]
 
     with git, context.cancel.on_cancel(git.kill):
         timer.start()
-        listener.start()
+        error_reader.start()
         try:
-            while block := git.stdout.read(BLOCK) + git.stdout.readline(BLOCK):
+            while block := stdout.read(BLOCK):
+                block += stdout.readline(BLOCK)  # the rest of its last line
                 count += block.count(b"\n")
-                capture.write(_KEY_LINE.sub(hide_key, block))
+                capture.write(_BASE64_LINE.sub(redact_key, block))
         except BaseException:
             git.kill()
             raise
         finally:
             timer.cancel()
-            listener.join()
+            error_reader.join()
+
     context.cancel.check()
-    if git.returncode < 0:
+    if git.returncode < 0:  # it was killed
         raise ToolError(f"The search took over {_TIMEOUT} s. Narrow it, or simplify the pattern.")
-    if git.returncode > 1:
-        raise ToolError(f"The search failed: {one_line(decode(b''.join(complaints)).removeprefix('fatal: '), 300)}")
+    if git.returncode > 1:  # 1 only means that nothing matched
+        reason = decode(bytes(errors)).removeprefix("fatal: ")
+        raise ToolError(f"The search failed: {one_line(reason, 300)}")
     return count
 
 
-def _collect(source: IO[bytes], into: list[bytes]) -> None:
-    into.append(source.read())
+def _key_redactor(folder: Path, context: ToolContext) -> Callable[[re.Match[bytes]], bytes]:
+    """Return a function that redacts a match of `_BASE64_LINE` if its file holds a private key.
+
+    The store's redactor cannot do this, since it sees the line without the key's header.
+    """
+
+    @cache
+    def holds_key(name: bytes) -> bool:
+        path = folder / os.fsdecode(name)
+        if not path.is_file():
+            return False
+        with open(path, "rb") as file:
+            return b"PRIVATE KEY" in file.read(_SEARCHED_FOR_KEY)
+
+    def redact(line: re.Match[bytes]) -> bytes:
+        if context.store.redactor.enabled and holds_key(line["path"]):
+            return line["path"] + line["lead"] + redacted("private-key").encode()
+        return line[0]
+
+    return redact

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from praisonctx.workspace.edits import unified_diff
+from praisonctx.workspace.diffs import unified_diff
 from praisonctx.workspace.undo.checkpoints import Checkpoints
 from praisonctx.workspace.undo.tree import CACHES
 from praisonctx.workspace.undo.vault import Change, Vault, Version
