@@ -1,22 +1,56 @@
-"""A coding agent that keeps every byte of tool output on disk and shows the model the part that matters."""
+"""A coding agent that keeps every byte of tool output on disk and shows the model the part that matters.
+
+Each public name is loaded on first use, so that a small command starts quickly. `__init__.pyi` repeats the names for
+type checkers, and `python -m tests.reference` writes it from the table below.
+"""
 
 from importlib import import_module
-from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-if TYPE_CHECKING:
-    from praisonctx.public import *  # noqa: F403
-else:
+_PUBLIC_NAMES = {
+    "agent.agent": "Agent",
+    "agent.attachments": "Attachment text_attachment",
+    "agent.coding": "coding_agent",
+    "agent.delegation": "DelegationResult",
+    "agent.standalone": "DynamicContextSetup SubagentDelegator create_subagent_tool execute_code setup_dynamic_context",
+    "agent.status": "Status",
+    "artifacts.reader": "OpenArtifact",
+    "artifacts.refs": "ArtifactMetadata ArtifactRef ArtifactStoreProtocol GrepMatch",
+    "artifacts.retrieval": "merge_adjacent_chunks reciprocal_rank_fusion",
+    "artifacts.store": "FileSystemArtifactStore",
+    "autonomy.loops": "DoomLoopTracker",
+    "autonomy.pipeline": "EscalationPipeline",
+    "autonomy.signals": "analyze_prompt stage_for",
+    "cancel": "CancelToken",
+    "config.defaults": "Defaults",
+    "config.options": "PERMISSION_MODES AutonomyConfig DelegationConfig ExecutionConfig ManagerConfig "
+    "QueueConfig Stage",
+    "config.skills": "Skill",
+    "context.manager": "ContextManager",
+    "errors": "ApprovalError ArtifactError Interrupted LimitError LoopError PraisonError ProviderError StorageError "
+    "ToolError UsageError",
+    "events": "Event RunResult",
+    "messages": "PlanStep Usage",
+    "models.catalog": "chat_models",
+    "project.project": "Project trust_project",
+    "runs.catalog": "StoredRun",
+    "text": "human_size one_line plural strip_escapes",
+    "tools.builtin": "coding_tools",
+    "tools.tool": "Tool ToolContext ToolRequest ToolResponse tool",
+    "workspace.permissions": "Action Decision",
+    "workspace.undo.restore": "Undone",
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names.split()}
 
-    def __getattr__(name):
-        """The public names are loaded on first use, so that the command starts quickly."""
-        if name == "__all__" or not (name.startswith("_") or find_spec(f"praisonctx.{name}")):
-            public = import_module("praisonctx.public")
-            if hasattr(public, name):
-                return getattr(public, name)
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'praisonctx' has no attribute {name!r}")
+    return getattr(import_module(f"praisonctx.{_MODULE_OF[name]}"), name)
 
-    def __dir__():
-        return import_module("praisonctx.public").__all__
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,4 +1,4 @@
-"""What a run reports as it goes. Every front end consumes these and nothing else."""
+"""What a run reports as it goes. Every front end draws its screen from these."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import ClassVar
 
-from praisonctx.messages import Json, Usage
+from praisonctx.messages import Json, PlanStep, Usage
 
 
 @dataclass
@@ -31,11 +31,14 @@ class RunResult:
 
     def to_json(self) -> Json:
         fields = asdict(self)
-        return {**fields, "cost": fields["usage"].pop("cost")}
+        fields["cost"] = fields["usage"].pop("cost")
+        return fields
 
 
 @dataclass
 class Event:
+    """Something that happened in a run. `type` is its name in JSON."""
+
     type: ClassVar[str]
     agent: str = field(default="", kw_only=True)  # the subagent that it comes from, if any
 
@@ -48,6 +51,8 @@ Emit = Callable[[Event], None]
 
 @dataclass
 class RunStarted(Event):
+    """A prompt has begun."""
+
     type = "run_started"
     run_id: str
     model: str
@@ -65,12 +70,16 @@ class StageChanged(Event):
 
 @dataclass
 class TextDelta(Event):
+    """A piece of the model's reply."""
+
     type = "text"
     text: str
 
 
 @dataclass
 class ReasoningDelta(Event):
+    """A piece of the model's reasoning."""
+
     type = "reasoning"
     text: str
 
@@ -87,6 +96,8 @@ class StepFinished(Event):
 
 @dataclass
 class ToolStarted(Event):
+    """A call has begun."""
+
     type = "tool_started"
     call_id: str
     tool_name: str
@@ -104,7 +115,7 @@ class ToolProgress(Event):
 
 @dataclass
 class ToolFinished(Event):
-    """`text` is what the model saw. `artifact` holds the whole output, of `size_bytes`, if it was stored."""
+    """A call has ended. `text` is what the model saw; `artifact`, if any, holds all `size_bytes` of its output."""
 
     type = "tool_finished"
     call_id: str
@@ -119,10 +130,10 @@ class ToolFinished(Event):
 
 @dataclass
 class PlanUpdated(Event):
-    """Each step is `{"step": text, "status": "pending" | "in_progress" | "done"}`."""
+    """The model set or changed its plan."""
 
     type = "plan"
-    steps: list[Json]
+    steps: list[PlanStep]
 
 
 @dataclass
@@ -148,6 +159,8 @@ class Notice(Event):
 
 @dataclass
 class RunFinished(Event):
+    """A prompt has ended, well or not. It is the last event."""
+
     type = "result"
     result: RunResult
 

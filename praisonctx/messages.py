@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
 Json = dict[str, Any]
 
@@ -19,9 +19,11 @@ class Image(NamedTuple):
 
 @dataclass
 class ToolCall:
+    """The model's request to run one tool."""
+
     id: str
     name: str
-    arguments: Json
+    arguments: Json = field(default_factory=dict)
     problem: str = ""  # why the arguments were unusable; such a call is never run
     opaque: Json = field(default_factory=dict)  # the provider's own fields, such as a thought signature
 
@@ -32,12 +34,16 @@ class ToolCall:
 
 @dataclass
 class UserMessage:
+    """What the user said, or what we say in their place."""
+
     text: str
     images: tuple[Image, ...] = ()
 
 
 @dataclass
 class AssistantMessage:
+    """What the model said, and the calls that it made."""
+
     text: str
     calls: tuple[ToolCall, ...] = ()
     model: str = ""
@@ -46,6 +52,8 @@ class AssistantMessage:
 
 @dataclass
 class ToolMessage:
+    """The result of one call."""
+
     call_id: str
     tool_name: str
     text: str
@@ -57,7 +65,7 @@ Message = UserMessage | AssistantMessage | ToolMessage
 
 @dataclass
 class Usage:
-    """`input_tokens` includes `cached_tokens`. `cost` is in US dollars, or None if no price is known."""
+    """Tokens and money spent. `input_tokens` includes `cached_tokens`; `cost` is in US dollars, or None if unknown."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -74,8 +82,18 @@ class Usage:
         )
 
 
+StepStatus = Literal["pending", "in_progress", "done"]
+
+
+class PlanStep(TypedDict):
+    """One step of the model's plan."""
+
+    step: str
+    status: StepStatus
+
+
 class Request(NamedTuple):
-    """`tools` holds one `{name, description, parameters}` object for each tool."""
+    """What is sent to the model. `tools` holds one `{name, description, parameters}` object for each tool."""
 
     system: str
     messages: list[Message]
@@ -83,6 +101,8 @@ class Request(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """The model's answer to one request."""
+
     message: AssistantMessage
     usage: Usage
     truncated: bool = False  # the output limit ended it

@@ -15,7 +15,7 @@ def config_dir() -> Path:
 
 
 def cache_dir() -> Path:
-    """For what can be made again, such as compiled patterns."""
+    """Return the folder for what can be made again, such as compiled patterns."""
     return platformdirs.user_cache_path("praisonai")
 
 
@@ -28,7 +28,7 @@ def make_private_dir(path: Path) -> Path:
 
 
 def private_opener(path: str, flags: int) -> int:
-    """An `opener` for `open` that creates files which only the user can read."""
+    """Open a file as `open` would, but create it so that only the user can read it."""
     return os.open(path, flags, 0o600)
 
 
@@ -45,12 +45,12 @@ def write_private(path: Path, data: bytes) -> None:
 
 
 def socket_dir() -> Path:
-    """Short, since a socket's path may not pass about 100 bytes."""
+    """Return the folder for our sockets. It is short, since a socket's path may not pass about 100 bytes."""
     return Path(f"/tmp/praisonai-{os.getuid()}")
 
 
 def litellm_file(name: str) -> Path:
-    """A data file of litellm's, found without importing it."""
+    """Return the path of one of litellm's files, without importing litellm."""
     spec = find_spec("litellm")
     assert spec is not None and spec.origin is not None
     return Path(spec.origin).parent / name

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from itertools import takewhile
-from operator import eq
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_ESCAPES = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]"  # colours and cursor movements
+    r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # titles and links
+    r"|\x1b[()][0-9A-Z]"  # character sets
+)
+_LOOK_AHEAD = 8  # times the width of a line, so that a huge text is not split whole
 
 
 def decode(data: bytes) -> str:
@@ -14,7 +16,7 @@ def decode(data: bytes) -> str:
 
 
 def encode(text: str) -> bytes:
-    """Lone surrogates, which come from odd file names and broken JSON, become `?`."""
+    """Return `text` in UTF-8. Lone surrogates, which come from odd file names and broken JSON, become `?`."""
     return text.encode(errors="replace")
 
 
@@ -23,13 +25,14 @@ def byte_size(text: str) -> int:
 
 
 def clip(text: str, max_bytes: int) -> str:
-    """The longest start of `text` that takes at most `max_bytes`."""
+    """Return the longest start of `text` that takes at most `max_bytes`."""
     limit = max(max_bytes, 0)
     return encode(text[:limit])[:limit].decode(errors="ignore")
 
 
 def one_line(text: str, width: int = 80) -> str:
-    line = " ".join(text[: width * 8].split())
+    """Return `text` on one line of at most `width` characters."""
+    line = " ".join(text[: width * _LOOK_AHEAD].split())
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
@@ -38,17 +41,14 @@ def strip_escapes(text: str) -> str:
     return _ESCAPES.sub("", text)
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, so that outside text cannot drive a terminal."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
-
-
 def human_size(size: float) -> str:
-    for unit in ("B", "KB", "MB", "GB"):
-        if size < 1000 or unit == "GB":
-            break
+    if size < 1000:
+        return f"{size:.0f} B"
+    for unit in ("KB", "MB"):
         size /= 1000
-    return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
+        if size < 1000:
+            return f"{size:.1f} {unit}"
+    return f"{size / 1000:.1f} GB"
 
 
 def plural(count: int, noun: str) -> str:
@@ -56,5 +56,10 @@ def plural(count: int, noun: str) -> str:
 
 
 def shared_length(first: Iterable[object], second: Iterable[object]) -> int:
-    """How many items two texts, or two lists, have in common at their start."""
-    return sum(takewhile(bool, map(eq, first, second)))
+    """Return how many items two texts, or two lists, have in common at their start."""
+    length = 0
+    for ours, theirs in zip(first, second, strict=False):
+        if ours != theirs:
+            break
+        length += 1
+    return length

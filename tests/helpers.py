@@ -7,12 +7,7 @@ from pathlib import Path
 
 from hypothesis import settings
 
-from praisonctx import CancelToken
-from praisonctx.messages import ToolCall
-from praisonctx.tools.builtin import coding_tools
-from praisonctx.tools.builtin.artifacts import ARTIFACT_TOOLS
-from praisonctx.tools.builtin.code import execute_code
-from praisonctx.tools.toolbox import Toolbox
+from tests.scripted import ScriptedModel, call
 
 
 def fake(length, alphabet=string.ascii_letters + string.digits, seed=0):
@@ -43,12 +38,24 @@ def repository(files, root="."):
     git("commit", "-qm", "start", cwd=root)
 
 
+def finished_calls(agent, *calls):
+    """Have the agent's scripted model make these calls in one prompt, a step each. Gives their last events."""
+    model, events = ScriptedModel.by_url[agent.settings.base_url], []
+    model.script(*calls, "Done.")
+    result = agent.run("Use the tools", on_event=events.append)
+    assert result.result == "Done.", result.error
+    return [event for event in events if event.type == "tool_finished" and not event.agent]
+
+
+def use_all(agent, *calls):
+    """What the model sees when it makes these calls in one prompt."""
+    return [event.text for event in finished_calls(agent, *calls)]
+
+
 def use(agent, tool, /, **arguments):
-    """What the model would see if it made this call."""
-    toolbox = Toolbox([*coding_tools(), *ARTIFACT_TOOLS, execute_code])
-    return toolbox.run_one(
-        ToolCall("id", tool, arguments), agent.session.tool_context("id", tool, CancelToken())
-    ).result
+    """What the model sees when it makes this call."""
+    [text] = use_all(agent, call(tool, **arguments))
+    return text
 
 
 def eventually(condition, seconds=20):

@@ -1,12 +1,13 @@
-"""The parts of the docs and of completions/ that follow from the code. `python -m tests.reference` rewrites them."""
+"""What follows from the code: tables in the docs, completions/ and the type stub. `python -m tests.reference` rewrites them."""
 
 import re
 from pathlib import Path
 
-from praisonctx.cli.app import build
-from praisonctx.cli.chat.slash import HELP
-from praisonctx.cli.commands.completions import script
-from praisonctx.config.settings import FIELDS, Settings
+import praisonctx
+from praisonctx.cli.chat.slash import help_rows
+from praisonctx.cli.completions import script
+from praisonctx.cli.registry import build
+from praisonctx.config.settings import SETTINGS, Settings
 from praisonctx.models.routing import DEFAULT_MODELS
 
 ROOT = Path(__file__).parents[1]
@@ -28,11 +29,11 @@ def tables():
         (
             code(name),
             code(getattr(Settings(), name)),
-            code(about["variable"]),
-            "yes" * about["needs_trust"],
-            about["about"],
+            code(about.variable),
+            "yes" if about.needs_trust else "",
+            about.about,
         )
-        for name, about in FIELDS.items()
+        for name, about in SETTINGS.items()
     ]
     return {
         "options": table(
@@ -42,16 +43,25 @@ def tables():
                 for item in options
             ],
         ),
-        "slash": table(["Command", "Does"], [(code(name), about) for name, about in HELP.items()]),
+        "slash": table(["Command", "Does"], [(code(name), about) for name, about in help_rows().items()]),
         "settings": table(["Key", "Default", "Variable", "Needs trust", "Meaning"], settings),
         "models": table(["Key", "Model"], [map(code, pair) for pair in DEFAULT_MODELS.items()]),
     }
 
 
+def stub():
+    """The public names, for type checkers."""
+    lines = ["# Written by `python -m tests.reference` from the table in __init__.py."]
+    for module, names in praisonctx._PUBLIC_NAMES.items():
+        lines += [f"from praisonctx.{module} import {name} as {name}" for name in names.split()]
+    return "\n".join([*lines, "", "__version__: str", "__all__: list[str]", ""])
+
+
 def generated():
     """Each file, with the content that it should have."""
     filled = tables()
-    files = {ROOT / "completions" / name: script(shell) for shell, name in COMPLETIONS.items()}
+    files = {ROOT / "completions" / name: script(build(), shell) for shell, name in COMPLETIONS.items()}
+    files[ROOT / "praisonctx/__init__.pyi"] = stub()
     for page in (ROOT / "docs").glob("*.md"):
         files[page] = re.sub(
             r"(?s)(<!-- (?!end)(\w+) -->\n).*?(?=<!-- end -->)",

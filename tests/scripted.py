@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import ClassVar
 
 _ids = itertools.count(1)
 
@@ -62,6 +63,8 @@ def stream(reply, request_bytes):
 class ScriptedModel:
     """`script(a, b)` answers with a, then b; `always(f)` with f(body) from then on. A step may be a function too."""
 
+    by_url: ClassVar = {}
+
     def __init__(self):
         self.requests = []  # the JSON bodies, in order
         self.sizes = []
@@ -76,6 +79,7 @@ class ScriptedModel:
         self._server.model = self
         self.origin = f"http://127.0.0.1:{self._server.server_port}"
         self.url = f"{self.origin}/v1"
+        self.by_url[self.url] = self
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def script(self, *steps):
@@ -94,6 +98,7 @@ class ScriptedModel:
         return [tool["function"]["name"] for tool in self.requests[request].get("tools", [])]
 
     def close(self):
+        self.by_url.pop(self.url, None)
         self._server.shutdown()
         self._server.server_close()
 

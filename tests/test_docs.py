@@ -7,10 +7,12 @@ import tomllib
 
 import pytest
 
+import praisonctx
 from praisonctx import Agent
 from praisonctx.paths import config_dir
 from tests.helpers import write
 from tests.reference import ROOT, generated
+from tests.scripted import call
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -24,11 +26,38 @@ def examples(language):
     return pytest.mark.parametrize("example", found.values(), ids=found)
 
 
+# For each prompt in an example, the calls that the model makes, and a part of what each must give.
+CALLS = {
+    "Do we have any M8 bolts?": [(call("stock", item="M8"), "12")],
+    "Look up 'artifact'": [(call("lookup", word="a"), '{"word": "a"}'), (call("publish", title="t"), "read-only")],
+    "Tidy the build folder": [
+        (call("shell", command="rm -r build"), "not wanted"),
+        (call("shell", command="ls"), "auth.py"),
+    ],
+    "Find where sessions expire": [(call("file_search", pattern="expire"), "auth.py:1:")],
+    "Review auth.py": [(call("file_read", path="auth.py"), "expire = 60")],
+    "Hello": [(call("artifact_grep", artifact="history", pattern="Hello"), ":Hello")],
+    "Add a changelog": [(call("file_write", path="CHANGES", content="First\n"), "Wrote CHANGES")],
+}
+
+
 @examples("python")
-def test_a_python_example_runs(model, example):
-    model.always("Fine.")
+def test_a_python_example_runs_and_its_tools_work(model, example):
+    write({"auth.py": "expire = 60\n"})
+    due = {prompt: calls for prompt, calls in CALLS.items() if f'"{prompt}"' in example}
+    assert due or not re.search(r"\btools=|coding_agent\(", example), "an example with tools needs a row in CALLS"
+    results = {}
+
+    def step(body):
+        prompt = body["messages"][1]["content"].partition("\n")[0]
+        results[prompt] = [message["content"] for message in body["messages"] if message["role"] == "tool"]
+        return [made for made, _ in due[prompt]] if prompt in due and not results[prompt] else "Fine."
+
+    model.always(step)
     done = subprocess.run([sys.executable, "-c", example], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+    for prompt, calls in due.items():
+        assert all(wanted in result for (_, wanted), result in zip(calls, results[prompt], strict=True))
 
 
 @examples("console")
@@ -54,3 +83,8 @@ def test_links_lead_somewhere(page):
 
 def test_what_follows_from_the_code_is_current():
     assert [path.name for path, content in generated().items() if path.read_text() != content] == []
+
+
+def test_every_public_name_is_in_the_manual():
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [name for name in praisonctx.__all__ if not re.search(rf"\b{name}\b", manual)] == []

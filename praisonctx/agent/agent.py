@@ -1,46 +1,58 @@
-"""The agent: the one place that wires the parts together."""
+"""`Agent`, the one door through which programs and front ends reach a conversation."""
 
 from __future__ import annotations
 
 import os
-import queue
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from praisonctx import prompts
-from praisonctx.agent.attachments import Attachment
-from praisonctx.agent.delegator import DelegationResult, Delegator, Task
-from praisonctx.agent.queueing import QueueMiddleware
-from praisonctx.agent.role import Role, execution_from, limits_from, tools_from
-from praisonctx.agent.run import Run
-from praisonctx.agent.session import Session
-from praisonctx.agent.subagents import Subagents
+from praisonctx.agent.attachments import Attachment, text_attachment
+from praisonctx.agent.bridges import as_awaitable, as_stream
+from praisonctx.agent.budget import Budget
+from praisonctx.agent.conversation import Conversation
+from praisonctx.agent.definition import Definition, DefinitionFor, Hooks, read_autonomy, read_model, read_tools
+from praisonctx.agent.delegation import DEFAULT_PROFILE, DelegationResult, Scheduler, Task
+from praisonctx.agent.event_hub import EventHub
+from praisonctx.agent.loop import Loop
+from praisonctx.agent.open_run import OpenRun
+from praisonctx.agent.outcome import Outcome
+from praisonctx.agent.services import Services
+from praisonctx.agent.status import Status, status_of
+from praisonctx.agent.subagents import Subagents, delegate_tool_for, like_parent
+from praisonctx.agent.users_command import run_users_command
+from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.autonomy.pipeline import EscalationPipeline
 from praisonctx.cancel import CancelToken
 from praisonctx.config.options import (
+    PERMISSION_MODES,
     AutonomyConfig,
     ExecutionConfig,
     ManagerConfig,
     PermissionMode,
     Stage,
-    as_config,
+    require_one_of,
 )
-from praisonctx.config.settings import load_settings
+from praisonctx.context.manager import ContextManager
 from praisonctx.errors import UsageError
-from praisonctx.events import Emit, Event, RunFinished, RunResult
+from praisonctx.events import Emit, Event, RunResult, RunStarted
 from praisonctx.messages import Json
-from praisonctx.runs.catalog import StoredRun, find_run
-from praisonctx.text import one_line
+from praisonctx.models.routing import route
+from praisonctx.project.project import Project
+from praisonctx.runs.catalog import StoredRun
 from praisonctx.tools.tool import Middleware
-from praisonctx.workspace.permissions import Approver, Permissions
+from praisonctx.workspace.permissions import Approver
 
 if TYPE_CHECKING:
-    from praisonctx.context.manager import ContextManager
+    from asyncio import AbstractEventLoop
 
-Result = TypeVar("Result")
+    from praisonctx.agent.answers import Schema
+    from praisonctx.config.skills import Skill
+    from praisonctx.workspace.undo.restore import Undone
 
 
 class Agent:
@@ -66,62 +78,52 @@ class Agent:
         *,
         approve: Approver | None = None,
         on_event: Emit | None = None,
+        mcp_servers: bool = False,
         **settings: Any,
     ) -> None:
+        model = settings.pop("model", None) or llm
+        if llm not in (None, model):
+            raise UsageError("llm and model are the same setting. Give one of them.")
+        if context is False:
+            raise UsageError("context cannot be turned off, since a conversation must fit its window. Leave it out.")
         self.name = name or "agent"
-        self.workspace = Path(workspace or ".").expanduser().resolve()
-        if not self.workspace.is_dir():
-            raise UsageError(f"The workspace {workspace} is not a folder.")
-        hooks = list(hooks or ())
-        # The middleware of `setup_dynamic_context` is a step that every agent has. It brings that step's settings.
-        self._queue = next((hook for hook in hooks if isinstance(hook, QueueMiddleware)), None)
-        options = {"model": llm, "base_url": base_url, "api_key": api_key, "permissions": permissions, **settings}
-        self.settings = load_settings(self.workspace, options | (self._queue.settings if self._queue else {}))
-        self.permissions = Permissions(self.settings.permissions, self.settings.allow, approve)
-        self.role = Role(
-            instructions or prompts.ASSISTANT,
-            tools_from(tools or ()),
-            [hook for hook in hooks if callable(hook) and hook is not self._queue],
-            limits_from(autonomy, self.settings),
-            execution_from(execution, self.settings),
-            staged=autonomy not in (None, False),
-            settings=self.settings,
+        self.project = Project(
+            workspace, model=model, base_url=base_url, api_key=api_key, permissions=permissions, **settings
         )
-        self._budgets = self.settings.manager_config(
-            as_config(ManagerConfig, {} if isinstance(context, bool | None) else context)
+        self.workspace: Path = self.project.root
+        self.settings = self.project.settings
+
+        sorted_hooks = Hooks(hooks or ())
+        self._queue = sorted_hooks.queue
+        if self._queue:
+            self._queue.apply_to(self.settings)
+        has_autonomy, limits = read_autonomy(autonomy, self.settings)
+        self._definition = Definition(
+            instructions=instructions or prompts.ASSISTANT,
+            tools=read_tools(tools or (), self.settings),
+            hooks=sorted_hooks.middleware,
+            has_autonomy=has_autonomy,
+            limits=limits,
+            execution=self.settings.execution_config(execution or None),
+            model=read_model(self.settings),
         )
-        self._listeners = [
-            listener for listener in (on_event, *(getattr(hook, "on_event", None) for hook in hooks)) if listener
-        ]
-        self._run: Run | None = None
+        events = EventHub([on_event, *sorted_hooks.listeners] if on_event else sorted_hooks.listeners)
+        budgets = self.settings.manager_config(None if context is True else context)
+        self._services = Services(self.project, events, budgets, self._queue, mcp_servers)
+        self._services.permissions.approver = approve
+        weakref.finalize(self, self._services.close)
+
+        self._chosen_model: str | None = None  # by `set_model`
+        self._attachments: list[Attachment] = []  # for the next prompt
+        self._loop: Loop | None = None  # of the running prompt
         self._busy = threading.Lock()
-        self._open()
+        self._enter(self._new_conversation())
 
-    @property
-    def context_manager(self) -> ContextManager:
-        return self.session.context
+    # Prompts
 
-    @property
-    def run_id(self) -> str:
-        return self.session.id
-
-    @property
-    def autonomy_enabled(self) -> bool:
-        return self.role.staged
-
-    @property
-    def autonomy_config(self) -> AutonomyConfig | None:
-        return self.role.limits if self.role.staged else None
-
-    def analyze_prompt(self, prompt: str) -> set[str]:
-        return EscalationPipeline.analyze_prompt(prompt)
-
-    def get_recommended_stage(self, prompt: str) -> Stage:
-        return EscalationPipeline.get_recommended_stage(prompt)
-
-    def chat(self, prompt: str, files: Sequence[Attachment] = (), schema: Json | None = None) -> str:
-        """The answer. Anything else raises a `PraisonError`, whose `result` holds what was done."""
-        return self._prompt(prompt, files, schema, None, CancelToken()).answer()
+    def chat(self, prompt: str, files: Sequence[Attachment] = (), schema: Schema | None = None) -> str:
+        """Return the answer. Anything else raises a `PraisonError`, whose `result` holds what was done."""
+        return self._answer(prompt, files, schema, CancelToken()).answer()
 
     start = chat
 
@@ -129,86 +131,121 @@ class Agent:
         self,
         prompt: str,
         files: Sequence[Attachment] = (),
-        schema: Json | None = None,
+        schema: Schema | None = None,
         on_event: Emit | None = None,
         cancel: CancelToken | None = None,
     ) -> RunResult:
-        """The full result, of a failed run too."""
-        return self._prompt(prompt, files, schema, on_event, cancel or CancelToken()).outcome.result
+        """Return the full result, of a prompt that failed too."""
+        return self._answer(prompt, files, schema, cancel or CancelToken(), on_event).result
 
-    def stream(self, prompt: str, files: Sequence[Attachment] = (), schema: Json | None = None) -> Iterator[Event]:
-        """The run's events, ending with `RunFinished`. Leaving early cancels the run."""
-        events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
-        cancel = CancelToken()
+    def stream(self, prompt: str, files: Sequence[Attachment] = (), schema: Schema | None = None) -> Iterator[Event]:
+        """Yield the prompt's events, ending with `RunFinished`. Leaving early cancels the prompt."""
+        return as_stream(lambda on_event, cancel: self.run(prompt, files, schema, on_event, cancel))
 
-        def work() -> None:
-            try:
-                self.run(prompt, files, schema, events.put, cancel)
-            except BaseException as error:
-                events.put(error)
-
-        worker = threading.Thread(target=work, daemon=True)
-        worker.start()
-        try:
-            while not isinstance(event := events.get(), BaseException):
-                yield event
-                if isinstance(event, RunFinished):
-                    return
-            raise event
-        finally:
-            cancel.cancel()
-            worker.join()
-
-    async def achat(self, prompt: str, files: Sequence[Attachment] = (), schema: Json | None = None) -> str:
-        """As `chat`. Async tools run on the caller's event loop."""
+    async def achat(self, prompt: str, files: Sequence[Attachment] = (), schema: Schema | None = None) -> str:
+        """Do as `chat` does. Async tools and hooks run on the caller's event loop."""
         import asyncio
 
-        from praisonctx.tools.event_loop import EventLoop
-
-        loop = self.session.resources.get(EventLoop)
-        loop.callers = asyncio.get_running_loop()
-        try:
-            return await off_the_event_loop(lambda cancel: self._prompt(prompt, files, schema, None, cancel).answer())
-        finally:
-            loop.callers = None
+        event_loop = asyncio.get_running_loop()
+        outcome = await as_awaitable(lambda cancel: self._answer(prompt, files, schema, cancel, event_loop=event_loop))
+        return outcome.answer()
 
     def steer(self, text: str) -> bool:
-        """Add the user's words to the running prompt before its next step. False if none is running."""
-        turn = self._run and self._run.turn
-        if turn:
-            turn.steering.append(text)
-        return bool(turn)
+        """Add the user's words to the running prompt before its next step. Return False if none is running."""
+        loop = self._loop
+        return loop is not None and loop.steer(text)
 
-    def delegate(self, task: str, profile: str = "general", context: Any = None) -> DelegationResult:
-        return self.run_tasks([Task(task, profile, context)], Delegator(self.role.limits.delegation), CancelToken())[0]
+    def delegate(self, task: str, profile: str = DEFAULT_PROFILE, context: Any = None) -> DelegationResult:
+        """Give one task to a subagent, and wait for its result."""
+        tasks, scheduler = [Task(task, profile, context)], Scheduler(self.limits.delegation)
+        [result] = self._services.event_loop.call(lambda: self._delegate(tasks, scheduler, CancelToken()))
+        return result
 
-    def run_tasks(
-        self,
-        tasks: list[Task],
-        delegator: Delegator,
-        cancel: CancelToken,
-        role_for: Callable[[str], Role] | None = None,
-    ) -> list[DelegationResult]:
-        """Subagents outside any prompt of this agent's, or within the running one."""
-        run = self._run or Run(self.session, self.role, self._listeners, cancel)
-        if not self._run:  # several such calls may overlap, so none of them ends the checkpoint
-            self.session.listen(run.outcome)
-            self.session.workspace.checkpoints.begin(one_line(tasks[0].objective) if tasks else "")
-        return Subagents(self.session, self.role, run.budget, delegator, cancel, role_for).run(tasks)
+    def attach(self, *files: Attachment) -> None:
+        """Send these with the next prompt, as if they were among its `files`."""
+        self._attachments += files
+
+    def load_skill(self, skill: Skill, request: str = "") -> str:
+        """Attach a skill's instructions, and return the prompt that has the model follow them."""
+        self.attach(text_attachment(str(skill.path), skill.instructions().replace("$ARGUMENTS", request)))
+        return prompts.FOLLOW_SKILL.format(name=skill.name, request=request).strip()
+
+    @contextmanager
+    def planning(self, task: str) -> Iterator[str]:
+        """Give the prompt that asks only for a plan for `task`. Within the block, nothing can be changed."""
+        stage, mode = self.limits.stage, self.permissions
+        self.set_stage(Stage.PLANNED)
+        self.set_permissions("read-only")
+        try:
+            yield prompts.PLAN_ONLY.format(task=task)
+        finally:
+            self.set_stage(stage)
+            self.set_permissions(mode)
+
+    def analyze_prompt(self, prompt: str) -> set[str]:
+        return EscalationPipeline.analyze_prompt(prompt)
+
+    def get_recommended_stage(self, prompt: str) -> Stage:
+        return EscalationPipeline.get_recommended_stage(prompt)
+
+    # Between prompts
+
+    def run_command(self, command: str, on_event: Emit | None = None, cancel: CancelToken | None = None) -> str:
+        """Run a command with the user's own rights, and return its output. The next prompt tells the model of it."""
+        with self._exclusively(), self._services.events.delivering(on_event):
+            output = run_users_command(self._conversation, command, cancel or CancelToken())
+        self.attach(text_attachment("a command that the user ran", f"$ {command}\n{output}"))
+        return output
+
+    def diff(self) -> str:
+        """Return what `undo` would take back, as a unified diff with its secrets redacted."""
+        from praisonctx.workspace.undo.restore import latest_diff
+
+        return self.redact(latest_diff(self._conversation.run.checkpoints))
+
+    def undo(self, redo: bool = False) -> Undone | None:
+        """Take back the latest prompt's file changes, or the latest undo. Return None if there is nothing to do."""
+        from praisonctx.workspace.undo.restore import undo
+
+        with self._exclusively():
+            undone = undo(self._conversation.run.checkpoints, redo)
+        if undone:
+            self.attach(text_attachment("what the user did", str(undone)))
+        return undone
+
+    def compact(self, keep: str = "", on_event: Emit | None = None) -> bool:
+        """Archive all but the latest step, and return whether there was anything. `keep` stays, word for word."""
+        with self._exclusively(), self._services.events.delivering(on_event):
+            return self.context_manager.compact(keep)
+
+    def list_runs(self) -> list[StoredRun]:
+        """Return this workspace's stored runs, most recently used first."""
+        return self.project.list_runs()
 
     def resume(self, run: str | None = None) -> None:
-        """Go on with a stored run: by its id, or the latest in this workspace."""
-        stored = find_run(self.settings.store, self.workspace, run)
-        if stored.id != self.run_id:
-            self._open(stored)
+        """Go on with a stored run: by its id or a part of it, or else the latest in this workspace."""
+        stored = self.project.find_run(run)
+        if stored.id == self.run_id:
+            return
+        conversation = self._new_conversation(stored)
+        conversation.model_name = self._chosen_model
+        runs_model = conversation.context.window.model
+        if runs_model and not (self._chosen_model or self.settings.model):
+            with suppress(UsageError):  # its key or endpoint may be gone
+                conversation.switch_model(runs_model)
+        self._replace(conversation)
 
     def reset(self) -> None:
-        """Start a new conversation."""
-        self._open()
+        """Start a new conversation, with the same model."""
+        conversation = self._new_conversation()
+        conversation.model_name = self._conversation.model_name
+        self._replace(conversation)
+        self._attachments.clear()
 
     def close(self) -> None:
-        """End the jobs and the sandbox, and release the run. This also happens at exit."""
-        self._close_session()
+        """End the jobs, the sandbox and the MCP servers, and release the run. This also happens at exit."""
+        self._conversation.close()
+        self._services.close()
 
     def __enter__(self) -> Agent:
         return self
@@ -216,41 +253,153 @@ class Agent:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open(self, stored: StoredRun | None = None) -> None:
-        settings, given = self.settings, self._queue
-        config = given.store.config if given else settings.queue_config()
-        records = {"history": given.history, "terminal": given.terminal} if given else {}
-        session = Session(
-            self.workspace, settings, self.permissions, self._budgets, config, self.name, stored, **records
-        )
-        if hasattr(self, "session"):
-            session.chosen_model = self.session.chosen_model or session.chosen_model
-            self.close()
-        self.session: Session = session
-        self._close_session = weakref.finalize(self, session.close)
-        if given:
-            given.store.live = session.store.live
+    # Changing how it works
 
-    def _prompt(
-        self, text: str, files: Sequence[Attachment], schema: Json | None, on_event: Emit | None, cancel: CancelToken
-    ) -> Run:
+    def set_model(self, name: str) -> None:
+        """Use this model from the next step on. If it cannot be used, raise `UsageError` and change nothing."""
+        self._conversation.switch_model(name)
+        self._chosen_model = name
+
+    def set_permissions(self, mode: PermissionMode) -> None:
+        require_one_of("permissions", mode, *PERMISSION_MODES)
+        self._services.permissions.mode = mode
+
+    def set_stage(self, stage: str | None) -> None:
+        """Hold every prompt at this stage or, with None, let each have its own."""
+        if stage is not None:
+            require_one_of("stage", stage, *Stage)
+            stage = Stage(stage).value
+        self.limits.stage = stage
+
+    def set_autonomy(self, enabled: bool) -> None:
+        """Turn stages, plans and subagents on or off, from the next prompt on."""
+        self._definition.has_autonomy = enabled
+
+    def set_callbacks(self, approve: Approver | None, on_stuck: Callable[[str], bool] | None = None) -> None:
+        """Say who answers questions. `on_stuck` gets the reason, and returns whether a model in a loop may go on."""
+        self._services.permissions.approver = approve
+        self._definition.on_stuck = on_stuck
+
+    def warm_up(self) -> None:
+        """Start to load what the model needs, so that the first prompt waits less."""
+        self._conversation.model().warm_up()
+
+    # Looking at it
+
+    @property
+    def run_id(self) -> str:
+        return self._conversation.run.id
+
+    @property
+    def model(self) -> str:
+        """The name of the model in use. With none to be had, this raises a `UsageError` that says how to get one."""
+        return route(self._conversation.model_config()).name
+
+    @property
+    def permissions(self) -> PermissionMode:
+        return self._services.permissions.mode
+
+    @property
+    def limits(self) -> AutonomyConfig:
+        """The limits of each prompt, which hold without autonomy too."""
+        return self._definition.limits
+
+    @property
+    def autonomy_enabled(self) -> bool:
+        return self._definition.has_autonomy
+
+    @property
+    def autonomy_config(self) -> AutonomyConfig | None:
+        return self.limits if self.autonomy_enabled else None
+
+    @property
+    def context_manager(self) -> ContextManager:
+        return self._conversation.context
+
+    @property
+    def store(self) -> FileSystemArtifactStore:
+        return self._conversation.store
+
+    def status(self) -> Status:
+        """Return where the conversation stands."""
+        return status_of(self._conversation)
+
+    def redact(self, text: str) -> str:
+        """Return `text` with its secrets hidden, as they are in a tool's output."""
+        return self._services.redactor.text(text)
+
+    def take_events(self) -> list[Event]:
+        """Return the events, such as warnings about settings, that would otherwise wait for the next prompt."""
+        return self._services.events.take_held()
+
+    def _answer(
+        self,
+        text: str,
+        files: Sequence[Attachment],
+        schema: Schema | None,
+        cancel: CancelToken,
+        on_event: Emit | None = None,
+        event_loop: AbstractEventLoop | None = None,
+    ) -> Outcome:
+        conversation, services = self._conversation, self._services
+        outcome = Outcome(conversation)
+        with (
+            self._exclusively(),
+            services.events.delivering(outcome.count, on_event),
+            services.event_loop.borrowing(event_loop),
+        ):
+            budget = self._new_budget()
+            loop = Loop(conversation, budget, cancel, delegate_tool_for(conversation, budget, cancel))
+            with outcome.recording(text, loop, cancel):
+                if not text.strip():
+                    raise UsageError("The prompt is empty.")
+                conversation.emit(RunStarted(self.run_id, conversation.model().name))
+                attached, self._attachments = self._attachments, []
+                self._loop = loop
+                try:
+                    outcome.result.result = loop.run(text, [*attached, *files], schema)
+                finally:
+                    self._loop = None
+        return outcome
+
+    def _delegate(
+        self, tasks: list[Task], scheduler: Scheduler, cancel: CancelToken, definition_for: DefinitionFor | None = None
+    ) -> list[DelegationResult]:
+        """Run subagents for a program. Several such calls may overlap, and within a prompt they count towards it."""
+        conversation, loop = self._conversation, self._loop
+        budget = loop.budget if loop else self._new_budget()
+        subagents = Subagents(conversation, definition_for or like_parent(conversation), budget, scheduler, cancel)
+        with self._services.events.delivering():
+            conversation.run.begin_checkpoint("; ".join(task.objective for task in tasks))
+            try:
+                return subagents.run(tasks)
+            finally:
+                conversation.run.end_checkpoint()
+
+    @contextmanager
+    def _exclusively(self) -> Iterator[None]:
         if not self._busy.acquire(blocking=False):
             raise UsageError("This agent is busy with a prompt. Use one Agent for each conversation.")
         try:
-            self._run = run = Run(self.session, self.role, [*self._listeners, *filter(None, [on_event])], cancel)
-            run.prompt(text, files, schema)
-            return run
+            yield
         finally:
-            self._run = None
             self._busy.release()
 
+    def _new_budget(self) -> Budget:
+        return Budget(self.limits.max_iterations, self.settings.max_cost)
 
-async def off_the_event_loop(work: Callable[[CancelToken], Result]) -> Result:
-    """Run blocking work on a thread. Cancelling the awaiting task cancels the work."""
-    import asyncio
+    def _new_conversation(self, stored: StoredRun | None = None) -> Conversation:
+        conversation = Conversation(OpenRun(self._services, self.name, stored), self._definition)
+        if stored:
+            conversation.resume()
+        return conversation
 
-    cancel = CancelToken()
-    try:
-        return await asyncio.to_thread(work, cancel)
-    finally:
-        cancel.cancel()
+    def _replace(self, conversation: Conversation) -> None:
+        self._close_conversation()
+        self._enter(conversation)
+
+    def _enter(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._close_conversation = weakref.finalize(self, conversation.close)
+        if self._queue:  # so that the setup's own store opens this conversation's `history` and `terminal`
+            self._queue.store.live = conversation.store.live

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from io import BufferedIOBase, BytesIO
 from typing import NamedTuple
 
-from praisonctx.artifacts.capture import with_progress
+from praisonctx.agent.conversation import Conversation
 from praisonctx.artifacts.lines import BLOCK
+from praisonctx.artifacts.progress import with_progress
 from praisonctx.artifacts.refs import ArtifactRef
+from praisonctx.cancel import CancelToken
 from praisonctx.errors import StorageError, ToolError, UsageError
 from praisonctx.events import Notice
 from praisonctx.messages import Image
@@ -18,24 +20,44 @@ from praisonctx.text import encode, human_size
 from praisonctx.tools.results import IMAGE_TYPES, as_image, presented
 from praisonctx.tools.tool import ToolContext, ToolResponse
 
-Attachment = str | os.PathLike[str] | BufferedIOBase
+Attachment = str | os.PathLike[str] | BufferedIOBase  # a path, which counts from the workspace, or a binary stream
 
 
 class Attached(NamedTuple):
+    """What the model gets for some attachments."""
+
     text: str
     images: tuple[Image, ...] = ()
 
 
-def attach(source: Attachment, context: ToolContext) -> Attached:
-    """A path, which counts from the workspace, or an open binary stream."""
+def text_attachment(name: str, text: str) -> Attachment:
+    """Return some text as an attachment that the model knows by this name."""
+    stream = BytesIO(encode(text))
+    stream.name = name
+    return stream
+
+
+def attach_all(sources: Sequence[Attachment], conversation: Conversation, cancel: CancelToken) -> Attached:
+    texts: list[str] = []
+    images: list[Image] = []
+    for source in sources:
+        attached = _attach(source, conversation.tool_context("", "attachment", cancel, len(sources)))
+        if attached.text:
+            texts.append(attached.text)
+            images.extend(attached.images)
+    return Attached("\n".join(texts), tuple(images))
+
+
+def _attach(source: Attachment, context: ToolContext) -> Attached:
     is_stream = isinstance(source, BufferedIOBase)
     name = str(getattr(source, "name", "input")).strip("<>") if is_stream else str(source)
+
+    def report(size: str) -> None:
+        context.emit(Notice("info", f"Reading {name}: {size} so far."))
+
     try:
         with closing(_pieces(source, context)) as pieces:
-            reported = with_progress(
-                pieces, lambda size: context.emit(Notice("info", f"Reading {name}: {size} so far."))
-            )
-            content = context.capture(name).copy(reported, context.cancel)
+            content = context.capture(name).copy(with_progress(pieces, report), context.cancel)
         if isinstance(content, ArtifactRef) and content.mime_type in IMAGE_TYPES:
             return Attached(f'<attachment name="{name}">(the image)</attachment>', (as_image(content, name, context),))
     except OSError as error:
@@ -45,7 +67,7 @@ def attach(source: Attachment, context: ToolContext) -> Attached:
     if is_stream and content == "":
         return Attached("")
     response = presented(ToolResponse(content or "(empty)", name=name), context)
-    if response.failed:
+    if response.failed:  # a tool's result would go on with its start, but a prompt must not lose its material
         raise StorageError(response.result.partition(" Only the start")[0])
     if ref := response.artifact:
         context.emit(Notice("info", f"Stored {name} ({human_size(ref.size_bytes)}) as artifact {ref.id}."))
@@ -55,15 +77,12 @@ def attach(source: Attachment, context: ToolContext) -> Attached:
 
 def _pieces(source: Attachment, context: ToolContext) -> Generator[bytes, None, None]:
     if isinstance(source, BufferedIOBase):
-        yield from iter(lambda: source.read1(BLOCK), b"")
-    elif (path := context.workspace.root / os.path.expanduser(source)).is_dir():
+        while piece := source.read1(BLOCK):
+            yield piece
+        return
+    path = context.workspace.root / os.path.expanduser(source)
+    if path.is_dir():
         yield b"\n".join(sorted(os.listdir(os.fsencode(path))))
-    else:
-        with path.open("rb") as file:
-            yield from context.workspace.reading(path.resolve(), file)
-
-
-def named_stream(name: str, text: str) -> BytesIO:
-    stream = BytesIO(encode(text))
-    stream.name = name
-    return stream
+        return
+    with path.open("rb") as file:
+        yield from context.workspace.reading(path.resolve(), file)

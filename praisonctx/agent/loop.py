@@ -1,94 +1,240 @@
-"""Ask the model, run its calls, repeat."""
+"""Answering one prompt: ask the model, run its calls, repeat."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import glob
+import threading
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from praisonctx import prompts
+from praisonctx.agent.attachments import Attachment, attach_all
+from praisonctx.agent.briefing import brief, has_been_briefed
 from praisonctx.agent.budget import Budget
+from praisonctx.agent.conversation import Conversation
+from praisonctx.agent.subcalls import SubCalls
 from praisonctx.autonomy.loops import LoopGuard
+from praisonctx.autonomy.pipeline import EscalationPipeline, escalate
+from praisonctx.autonomy.plan import plan_tool
 from praisonctx.cancel import CancelToken
-from praisonctx.context.manager import ContextManager
+from praisonctx.config.options import Stage
 from praisonctx.errors import ContextOverflowError, LimitError, LoopError, StaleReasoningError
-from praisonctx.events import Emit, Notice, StepFinished
-from praisonctx.messages import Json, Reply, ToolCall, ToolMessage
-from praisonctx.runs.entries import result_entry
-from praisonctx.tools.tool import ToolContext
+from praisonctx.events import Notice, StepFinished
+from praisonctx.messages import Json, Reply, ToolCall
+from praisonctx.runs.entries import Note, Prompt, ReasoningDropped, ToolResult, new_entry_id
+from praisonctx.tools.builtin.artifacts import ARTIFACT_TOOLS
+from praisonctx.tools.builtin.code import execute_code
+from praisonctx.tools.builtin.web import hosts_named_in
+from praisonctx.tools.tool import Middleware, Tool, ToolContext
 from praisonctx.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
-    from praisonctx.models.model import Model
+    from praisonctx.agent.answers import AnswerSchema, Schema
 
-_MOST_CONTINUATIONS = 3
+_MOST_CONTINUATIONS = 3  # of one answer that the output limit cuts off
+_IDEMPOTENT_REPEATS = 2  # without autonomy, an idempotent tool may repeat this many times as often as another
 
 
-@dataclass
 class Loop:
-    model: Model
-    context: ContextManager
-    toolbox: Toolbox
-    guard: LoopGuard
-    budget: Budget
-    emit: Emit
-    cancel: CancelToken
-    before_step: Callable[[], list[Json]]  # gives the tools to offer
-    call_context: Callable[[ToolCall, int], ToolContext]
-    objection: Callable[[str], bool]  # to an answer; if so, it has told the model why
-    may_go_on: Callable[[str], bool]  # asked when the model is stuck
-    text: str = ""  # the latest that the model has said
+    """Holds what lasts for one prompt, in the user's conversation or a subagent's. `run` is called once."""
 
-    def run(self) -> str:
-        pieces: list[str] = []  # of an answer that the output limit keeps cutting
+    def __init__(self, conversation: Conversation, budget: Budget, cancel: CancelToken, delegate: Tool | None) -> None:
+        self.budget = budget
+        self.entry_id = new_entry_id()  # of the prompt's entry in the log
+        self.latest_text = ""  # the last that the model said, which is all there is of an answer if it is stopped
+        self.files_changed: dict[str, None] = {}  # by its calls, in order
+        self.sub_calls = SubCalls(conversation, budget, cancel)
+        self._conversation = conversation
+        self._context = conversation.context
+        self._cancel = cancel
+        self._schema: AnswerSchema | None = None
+        self._is_briefed = False
+        self._steering: list[str] = []
+        self._is_over = False
+        self._steering_lock = threading.Lock()
+
+        definition = conversation.definition
+        self._tools = _tools_of(conversation, delegate)
+        self._stages = EscalationPipeline(definition.limits, conversation.emit) if definition.has_autonomy else None
+        self._guard = LoopGuard(
+            definition.limits.doom_loop_threshold,
+            1 if self._stages else _IDEMPOTENT_REPEATS,
+            lambda: conversation.run.checkpoints.revision,
+        )
+        self._toolbox = self._new_toolbox()
+
+    def run(self, text: str, files: Sequence[Attachment] = (), schema: Schema | None = None) -> str:
+        """Return the model's answer, or raise the `PraisonError` that stopped it."""
+        if schema is not None:
+            from praisonctx.agent.answers import AnswerSchema
+
+            self._schema = AnswerSchema(schema)
+        try:
+            self._add_prompt(text, files)
+            answer = self._work_until_answered()
+        except LoopError as error:
+            if error.partial:
+                self.latest_text = error.partial
+                self._conversation.emit(Notice("loop", str(error)))
+            raise
+        finally:
+            self._context.answer_open_calls()
+            self._is_over = True
+            self._record_steering()  # so that the next prompt has what was typed before an interruption
+        return self._schema.as_json(answer) if self._schema else answer
+
+    def steer(self, text: str) -> bool:
+        """Add the user's words before the next step, from any thread. Return False if there will be none."""
+        with self._steering_lock:
+            if self._is_over:
+                return False
+            self._steering.append(text)
+            return True
+
+    def _work_until_answered(self) -> str:
+        cut_off: list[str] = []  # the earlier pieces of an answer that did not fit the model's output limit
         while True:
             reply = self._ask()
             message = reply.message
-            self.text = "".join([*pieces, message.text]).strip() or self.text
-            pieces = [*pieces, message.text] if reply.truncated and not message.calls else []
+            self.latest_text = "".join([*cut_off, message.text]).strip() or self.latest_text
+            if reply.truncated and not message.calls:
+                cut_off.append(message.text)
+                if len(cut_off) > _MOST_CONTINUATIONS:
+                    raise LimitError("The model's output limit kept cutting its answer off.")
+                self._context.record(Note(prompts.CONTINUE))
+                continue
+            cut_off.clear()
             if message.calls:
-                self._run(message.calls)
-            elif len(pieces) > _MOST_CONTINUATIONS:
-                raise LimitError("The model's output limit kept cutting its answer off.")
-            elif pieces:
-                self.context.add_note(prompts.CONTINUE)
-            elif not self.objection(self.text):
-                return self.text
+                self._run_calls(message.calls)
+            elif self._steering:
+                continue
+            elif correction := self._correction(self.latest_text):
+                self._context.record(Note(correction))
+            else:
+                return self.latest_text
+
+    def _add_prompt(self, text: str, files: Sequence[Attachment]) -> None:
+        attached = attach_all(files, self._conversation, self._cancel)
+        entry = Prompt(text, attached.text, attached.images, id=self.entry_id)
+        guidance = []
+        if self._stages:
+            entry.stage = self._stages.begin(text, self._context.window.stage, bool(attached.text)).value
+            guidance.append(self._stages.guidance())
+        if self._schema:
+            guidance.append(self._schema.guidance)
+        entry.guidance = "\n".join(part for part in guidance if part)
+        self._context.instruct("agent", self._conversation.definition.instructions)
+        self._brief_once()
+        self._record_prompt(entry)
+
+    def _record_prompt(self, entry: Prompt) -> None:
+        if self._conversation.parent is None:  # a subagent's prompt is the model's writing, not the user's
+            rules = [f"fetch:{glob.escape(host)}" for host in hosts_named_in(entry.text)]
+            self._conversation.services.permissions.add(rules)
+        self._context.record(entry)
+
+    def _record_steering(self) -> None:
+        with self._steering_lock:
+            texts, self._steering = self._steering, []
+        for text in texts:
+            self._record_prompt(Prompt(text, steering=True))
 
     def _ask(self) -> Reply:
-        self.cancel.check()
-        tools = self.before_step()
-        request = self.context.request(tools, self.model.name)
-        self.budget.take_step()
-        reply, mended = None, set[type]()
-        while not reply:
-            try:
-                reply = self.model.complete(request, self.emit, self.cancel)
-            except (ContextOverflowError, StaleReasoningError) as error:
-                if type(error) in mended:
-                    raise
-                mended.add(type(error))
-                self._mend(error)
-                request = self.context.request(tools, self.model.name)
+        """Take one step: send the window to the model, and add its reply."""
+        self._cancel.check()
+        self._brief_once()
+        self._record_steering()
+        reply = self._complete(self._offered_tools())
         self.budget.spend(reply.usage)
-        self.context.add_reply(reply)
-        self.emit(StepFinished(reply.message.text.strip(), len(reply.message.calls), reply.usage))
+        self._context.add_reply(reply)
+        self._conversation.emit(StepFinished(reply.message.text.strip(), len(reply.message.calls), reply.usage))
         return reply
 
-    def _mend(self, error: ContextOverflowError | StaleReasoningError) -> None:
-        if isinstance(error, ContextOverflowError):
-            self.emit(Notice("retry", "The provider finds the request too long. Making room and trying again."))
-            self.context.shrink(error.window)
-        else:
-            self.emit(Notice("info", "Dropped the model's earlier reasoning, which the provider no longer takes."))
-            self.context.record({"type": "reasoning_dropped"})
+    def _complete(self, tools: list[Json]) -> Reply:
+        """Return the model's reply. A request that is too long or has stale reasoning is changed and sent again."""
+        model, emit = self._conversation.model(), self._conversation.emit
+        request = self._context.request(tools, model.name)
+        self.budget.take_step()
+        has_shrunk = has_dropped_reasoning = False
+        while True:
+            try:
+                return model.complete(request, emit, self._cancel)
+            except ContextOverflowError as error:
+                if has_shrunk:
+                    raise
+                has_shrunk = True
+                emit(Notice("retry", "The provider finds the request too long. Making room and trying again."))
+                self._context.shrink(error.window)
+            except StaleReasoningError:
+                if has_dropped_reasoning:
+                    raise
+                has_dropped_reasoning = True
+                emit(Notice("info", "Dropped the model's earlier reasoning, which the provider no longer takes."))
+                self._context.record(ReasoningDropped())
+            request = self._context.request(tools, model.name)
 
-    def _run(self, calls: tuple[ToolCall, ...]) -> None:
-        responses = self.toolbox.run(calls, lambda call: self.call_context(call, len(calls)))
-        for call, response in zip(calls, responses, strict=True):
-            message = ToolMessage(call.id, call.name, response.result, response.images)
-            self.context.record(result_entry(message, response.failed, response.changed))
-        if self.guard.stuck:
-            if not self.may_go_on(self.guard.stuck):
-                raise LoopError(f"Stopped in a loop: {self.guard.stuck}")
-            self.guard.forgive()
+    def _run_calls(self, calls: tuple[ToolCall, ...]) -> None:
+        def context_for(call: ToolCall) -> ToolContext:
+            return self._conversation.tool_context(call.id, call.name, self._cancel, len(calls), self.sub_calls.ask)
+
+        for call, response in zip(calls, self._toolbox.run(calls, context_for), strict=True):
+            changed = tuple(response.changed)
+            self.files_changed.update(dict.fromkeys(changed))
+            images = tuple(response.images)
+            self._context.record(ToolResult(call.id, call.name, response.result, images, response.failed, changed))
+        if reason := self._guard.stuck:
+            on_stuck = self._conversation.definition.on_stuck
+            if on_stuck is None or not on_stuck(reason):
+                raise LoopError(f"Stopped in a loop: {reason}")
+            self._guard.forgive()
+
+    def _correction(self, answer: str) -> str:
+        """Return what the model must be told because its answer cannot stand yet, if anything."""
+        if self._stages and self.budget.steps_left and (reminder := self._stages.reminder()):
+            return reminder
+        return self._schema.correction(answer) if self._schema else ""
+
+    @property
+    def _is_direct(self) -> bool:
+        """Whether the model has no real tools. Once it has had them they stay, or the cache would be lost."""
+        if self._stages is None or self._stages.stage is not Stage.DIRECT:
+            return False
+        return not has_been_briefed(self._conversation)
+
+    def _brief_once(self) -> None:
+        if not self._is_direct and not self._is_briefed:
+            self._is_briefed = True
+            brief(self._conversation, self._tools)
+
+    def _offered_tools(self) -> list[Json]:
+        if not self._is_direct:
+            return [tool.schema for tool in self._tools.values()]
+        return [escalate.schema] if self._stages and self._stages.can_climb else []
+
+    def _new_toolbox(self) -> Toolbox:
+        conversation = self._conversation
+        tools = list(self._tools.values())
+        middleware: list[Middleware] = [self._guard]
+        if self._stages:
+            tools.append(escalate)
+            middleware.append(self._stages)
+        middleware += conversation.definition.hooks
+        return Toolbox(tools, conversation.services.event_loop, middleware, conversation.run.terminal)
+
+
+def _tools_of(conversation: Conversation, delegate: Tool | None) -> dict[str, Tool]:
+    """Return the agent's own tools by name, followed by those that we add, unless it has one of the same name."""
+    definition, mcp = conversation.definition, conversation.services.mcp
+    tools = {tool.name: tool for tool in definition.tools}
+    added = list(mcp.tools) if mcp else []
+    if definition.execution.code_execution:
+        added.append(execute_code)
+    if definition.has_autonomy:
+        added.append(plan_tool(conversation.context.record))
+    for tool in added:
+        tools.setdefault(tool.name, tool)
+    if delegate:
+        tools[delegate.name] = delegate
+    for tool in ARTIFACT_TOOLS:
+        tools.setdefault(tool.name, tool)
+    return tools

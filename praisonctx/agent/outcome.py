@@ -1,17 +1,23 @@
-"""Adding up a prompt's events into its result."""
+"""Adding up what one of the user's prompts did, into its result."""
 
 from __future__ import annotations
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from praisonctx.errors import ApprovalError, LimitError, PraisonError
-from praisonctx.events import Emit, Event, Notice, RunResult, StageChanged, Subagent, ToolFinished
+from praisonctx.agent.conversation import Conversation
+from praisonctx.agent.loop import Loop
+from praisonctx.cancel import CancelToken
+from praisonctx.errors import ApprovalError, Interrupted, LimitError, PraisonError
+from praisonctx.events import Event, Notice, RunFinished, RunResult, StageChanged, Subagent, ToolFinished
+from praisonctx.runs import layout
+from praisonctx.runs.entries import End
 from praisonctx.text import one_line, plural
 from praisonctx.workspace.permissions import Action
 
-_NOTICES = {
+_METRIC_OF_NOTICE = {
     "loop_warning": "loop_warnings",
     "loop": "loops",
     "recovery": "recoveries",
@@ -19,55 +25,125 @@ _NOTICES = {
     "mask": "masks",
     "compaction": "compactions",
 }
-METRICS = ("tool_calls", "tool_failures", "escalations", "subagents", "sub_calls", *_NOTICES.values())
+_METRICS = ("tool_calls", "tool_failures", "escalations", "subagents", "sub_calls", *_METRIC_OF_NOTICE.values())
+_MOST_FILES_LOGGED = 200
+_MOST_TOOLS_NAMED = 6
+_LONGEST_QUOTE = 200
+_LONGEST_RULES = 300
+_LARGE_ARTIFACT = 10**6
+_LARGE_STORE = 5 * 10**9
 
 
 class Outcome:
-    """Passes each event on to the listeners, and counts it."""
+    """The `result` of one prompt, and the `error` that ended it, if any."""
 
-    def __init__(self, run_id: str, listeners: Sequence[Emit]) -> None:
-        self.result = RunResult(run_id=run_id, metrics=dict.fromkeys(METRICS, 0))
+    def __init__(self, conversation: Conversation) -> None:
+        self.result = RunResult(run_id=conversation.run.id, metrics=dict.fromkeys(_METRICS, 0))
         self.error: PraisonError | None = None
-        self._listeners = listeners
-        self._tools: Counter[str] = Counter()
+        self._conversation = conversation
+        self._calls_by_tool: Counter[str] = Counter()
+        self._artifacts_before = len(conversation.run.artifacts)
+        self._usage_before = conversation.context.window.usage
 
-    def __call__(self, event: Event) -> None:
+    def count(self, event: Event) -> None:
         metrics = self.result.metrics
         match event:
             case ToolFinished():
-                self._tools[event.tool_name] += 1
+                self._calls_by_tool[event.tool_name] += 1
                 metrics["tool_calls"] += 1
-                metrics["tool_failures"] += event.failed
+                if event.failed:
+                    metrics["tool_failures"] += 1
             case StageChanged():
                 self.result.stage = event.stage
-                metrics["escalations"] += event.previous is not None
+                if event.previous:
+                    metrics["escalations"] += 1
             case Subagent(status="running"):
                 metrics["subagents"] += 1
-            case Notice(kind=kind) if kind in _NOTICES:
-                metrics[_NOTICES[kind]] += 1
-        for listener in self._listeners:
-            listener(event)
+            case Notice(kind=kind) if kind in _METRIC_OF_NOTICE:
+                metrics[_METRIC_OF_NOTICE[kind]] += 1
 
-    def settle(self, unanswered: Sequence[Action], redact: Callable[[str], str]) -> None:
-        """Set the status. A refusal for want of approval outranks a loop or limit that followed from it."""
-        error, result = self.error, self.result
-        if unanswered and (error is None or isinstance(error, LimitError)):
-            error = ApprovalError(_needs_approval(unanswered))
-        elif isinstance(error, LimitError) and self._tools:
-            calls = ", ".join(f"{name} \u00d7{count}" for name, count in self._tools.most_common(6))
-            files = f"; changed {one_line(', '.join(result.files_changed), 200)}" if result.files_changed else ""
-            error.args = (f"{error} Done so far: {plural(result.steps, 'step')}; {calls}{files}.",)
-        if error:
-            error.args, error.result = (redact(str(error)),), result
-            result.status, result.error, result.exit_code = error.status, str(error), error.exit_code
-        self.error = error
+    @contextmanager
+    def recording(self, text: str, loop: Loop, cancel: CancelToken) -> Iterator[None]:
+        """Put a checkpoint around the prompt, and complete the result however it ends.
+
+        Our own errors stop here, in `error`. Any other is raised, once the result has been emitted.
+        """
+        self._conversation.workspace.unanswered.clear()
+        self._conversation.run.begin_checkpoint(text, loop.entry_id)
+        try:
+            yield
+        except PraisonError as error:
+            self.error = error
+        except KeyboardInterrupt:
+            cancel.cancel()
+            self.error = Interrupted("Interrupted.")
+            raise
+        except BaseException as error:
+            self.error = PraisonError(f"{type(error).__name__}: {error}")
+            raise
+        finally:
+            self._add_up(loop)
+            self._set_status()
+            self._log_end()
+            self._conversation.emit(RunFinished(self.result))
+
+    def answer(self) -> str:
+        if self.error:
+            raise self.error
+        return self.result.result
+
+    def _add_up(self, loop: Loop) -> None:
+        run, result = self._conversation.run, self.result
+        result.files_changed = run.end_checkpoint()
+        result.result = result.result or loop.latest_text
+        result.steps = loop.budget.steps
+        result.usage = loop.budget.usage
+        result.metrics["sub_calls"] = loop.sub_calls.made
+        stored = run.artifacts[self._artifacts_before :]
+        result.artifacts = list(dict.fromkeys(ref.id for ref in stored))
+        # Measuring the store takes time, so only a prompt that added much to it does so.
+        store = self._conversation.store.base_dir
+        added_much = any(ref.size_bytes > _LARGE_ARTIFACT for ref in stored)
+        if added_much and layout.disk_usage(store / layout.CONTENT) > _LARGE_STORE:
+            run.services.events.warn(f"The store at {store} has grown large. `praisonai runs prune` frees space.")
+
+    def _set_status(self) -> None:
+        error = self.error = with_refusals(self.error, self._conversation.workspace.unanswered)
+        if error is None:
+            return
+        message = str(error)
+        if isinstance(error, LimitError) and self._calls_by_tool:
+            message += f" Done so far: {self._work_done()}."
+        message = self._conversation.services.redactor.text(message)
+        error.args = (message,)
+        error.result = self.result
+        self.result.status = error.status
+        self.result.error = message
+        self.result.exit_code = error.exit_code
+
+    def _work_done(self) -> str:
+        calls = [f"{name} ×{count}" for name, count in self._calls_by_tool.most_common(_MOST_TOOLS_NAMED)]
+        parts = [plural(self.result.steps, "step"), ", ".join(calls)]
+        if self.result.files_changed:
+            parts.append(f"changed {one_line(', '.join(self.result.files_changed), _LONGEST_QUOTE)}")
+        return "; ".join(parts)
+
+    def _log_end(self) -> None:
+        context, result = self._conversation.context, self.result
+        if context.window.handover.prompts:  # a run that never got a prompt leaves nothing on disk
+            changed = tuple(result.files_changed[:_MOST_FILES_LOGGED])
+            context.record(End(result.status, changed, self._usage_before + result.usage, result.stage))
 
 
-def _needs_approval(actions: Sequence[Action]) -> str:
-    action = actions[0]
-    reason = f" ({action.reason})" if action.reason else ""
-    more = f", and {len(actions) - 1} more" if len(actions) > 1 else ""
-    rules = " ".join(f"--allow {shlex.quote(rule.removeprefix('command:'))}" for rule in action.rules)
-    return (
-        f"Nobody could be asked to approve: {one_line(action.subject, 200)}{reason}{more}. To allow it: {rules[:300]}"
-    )
+def with_refusals(error: PraisonError | None, unanswered: Sequence[Action]) -> PraisonError | None:
+    """Return the error to report. A refusal for want of approval outranks a loop or a limit that followed from it."""
+    if not unanswered or not isinstance(error, LimitError | None):
+        return error
+    first, *others = unanswered
+    what = one_line(first.subject, _LONGEST_QUOTE)
+    if first.reason:
+        what += f" ({first.reason})"
+    if others:
+        what += f", and {len(others)} more"
+    options = " ".join(f"--allow {shlex.quote(rule.removeprefix('command:'))}" for rule in first.rules)
+    return ApprovalError(f"Nobody could be asked to approve: {what}. To allow it: {options[:_LONGEST_RULES]}")

@@ -1,94 +1,133 @@
-"""A subagent is one more turn, in a session of its own within its parent's."""
+"""Running subagents. Each is a new conversation in its parent's run, with a loop of its own."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
 
 from praisonctx import prompts
-from praisonctx.agent.attachments import named_stream
+from praisonctx.agent.attachments import text_attachment
 from praisonctx.agent.budget import Budget
-from praisonctx.agent.delegator import PROFILES, DelegationResult, Delegator, Task, delegate_tool
-from praisonctx.agent.role import Role
-from praisonctx.agent.session import Session
-from praisonctx.agent.turn import Turn
+from praisonctx.agent.conversation import Conversation
+from praisonctx.agent.definition import Definition, DefinitionFor, SubagentTool
+from praisonctx.agent.delegation import DELEGATE, PROFILES, DelegationResult, Profile, Scheduler, Task, delegate_tool
+from praisonctx.agent.loop import Loop
+from praisonctx.agent.outcome import with_refusals
 from praisonctx.artifacts.refs import ArtifactMetadata
 from praisonctx.cancel import CancelToken
 from praisonctx.context.tokens import Allowance
 from praisonctx.errors import Interrupted, PraisonError, StorageError
 from praisonctx.events import Subagent
 from praisonctx.text import byte_size, clip
-from praisonctx.tools.tool import Tool, ToolContext
+from praisonctx.tools.tool import Tool
 
-MAX_ANSWER_BYTES = 6000
+_LONGEST_ANSWER = 6000  # bytes
+_SHORTEST_ANSWER = 200  # bytes that an answer keeps, however many share the room
+_FEWEST_BYTES_PER_TOKEN = 2
+_ANSWER_WAS_CUT = "\n[The whole answer ends the transcript.]"
 
 
-@dataclass
 class Subagents:
-    """What one agent needs to start others. `role_for` gives a profile another role than the parent's."""
+    """Starts subagents for one conversation. `definition_for` gives the definition that each is derived from."""
 
-    session: Session
-    role: Role
-    budget: Budget
-    delegator: Delegator
-    cancel: CancelToken
-    role_for: Callable[[str], Role] | None = None
+    def __init__(
+        self,
+        parent: Conversation,
+        definition_for: DefinitionFor,
+        budget: Budget,
+        scheduler: Scheduler,
+        cancel: CancelToken,
+    ) -> None:
+        self._parent = parent
+        self._definition_for = definition_for
+        self._budget = budget
+        self._scheduler = scheduler
+        self._cancel = cancel
 
     def tool(self) -> Tool:
-        def run(tasks: list[Task], context: ToolContext) -> list[DelegationResult]:
-            return self.run(tasks, context.allowance)
+        return delegate_tool(lambda tasks, context: self.run(tasks, _answer_room(context.allowance, len(tasks))))
 
-        return delegate_tool(run)
+    def run(self, tasks: list[Task], answer_room: int = _LONGEST_ANSWER) -> list[DelegationResult]:
+        """Run the tasks side by side, and return their results with each answer cut to `answer_room` bytes."""
+        is_subagent = self._parent.parent is not None
+        with self._scheduler.lending_slot() if is_subagent else nullcontext():
+            results = self._scheduler.run(tasks, self._spawn, self._cancel)
+        for result in results:
+            if byte_size(result.result) > answer_room:
+                result.result = clip(result.result, answer_room - len(_ANSWER_WAS_CUT)) + _ANSWER_WAS_CUT
+        return results
 
-    def run(self, tasks: list[Task], allowance: Allowance | None = None) -> list[DelegationResult]:
-        """The answers are cut so that together they fit `allowance`."""
-        room = (
-            min(allowance.max_bytes, allowance.max_tokens * 2) // max(len(tasks), 1) if allowance else MAX_ANSWER_BYTES
-        )
-        room = max(min(room, MAX_ANSWER_BYTES), 200)
-        with self.delegator.waiting() if self.session.name else nullcontext():
-            return self.delegator.run(tasks, lambda task, name: self._spawn(task, name, room), self.cancel)
+    def _spawn(self, task: Task, name: str) -> DelegationResult:
+        profile, limits = PROFILES[task.profile], self._scheduler.config
+        definition = _derived(self._definition_for(task.profile), profile)
+        conversation = Conversation(self._parent.run, definition, self._parent, name, profile.read_only)
+        budget = Budget(limits.max_steps_per_subagent, max_tokens=limits.max_tokens_per_subagent, parent=self._budget)
+        delegate = None
+        if limits.allow_nested_delegation:
+            delegate = Subagents(conversation, self._definition_for, budget, self._scheduler, self._cancel).tool()
+        loop = Loop(conversation, budget, self._cancel, delegate)
 
-    def _spawn(self, task: Task, name: str, room: int) -> DelegationResult:
-        profile, limits = PROFILES[task.profile], self.delegator.config
-        base = self.role_for(task.profile) if self.role_for else self.role
-        session = self.session.for_subagent(name, profile.read_only, base.settings if self.role_for else None)
-        session.listen(lambda event: self.session.emit(event if event.agent else replace(event, agent=name)))
-        role = replace(
-            base,
-            instructions=f"{base.instructions}\n{prompts.SUBAGENT.format(role=profile.role)}",
-            tools=[
-                tool
-                for tool in base.tools
-                if tool.name != "delegate" and not (profile.read_only and tool.effect == "edit")
-            ],
-            staged=False,
-            on_stuck=lambda reason: False,
-        )
-        budget = Budget(limits.max_steps_per_subagent, max_tokens=limits.max_tokens_per_subagent, parent=self.budget)
-        own = replace(self, session=session, role=base, budget=budget)
-        turn = Turn(session, role, budget, self.cancel, [own.tool()] if limits.allow_nested_delegation else [])
+        conversation.emit(Subagent(task.objective, "running"))
         result = DelegationResult(task.profile, task.objective)
-        session.emit(Subagent(task.objective, "running"))
-        status = "done"
-        try:
-            result.result = turn.run(task.objective, [named_stream("context", task.material)])
-        except Interrupted:
-            raise
-        except PraisonError as error:
-            result.result, result.error, status = turn.partial, str(error), error.status
-        finally:
-            with suppress(StorageError):
-                metadata = ArtifactMetadata(f"{name}-transcript", "delegate", name, mime_type="text/markdown")
-                result.transcript = session.store.store(session.transcript(), metadata).id
-            session.close()
-        if byte_size(result.result) > room:
-            result.result = f"{clip(result.result, room - 60)}\n[The whole answer ends the transcript.]"
-        result.steps, result.usage, result.files_changed = (
-            budget.steps,
-            budget.usage,
-            list(session.context.window.handover.changed),
-        )
-        session.emit(Subagent(task.objective, status))
+        error = None
+        with closing(conversation):
+            try:
+                result.result = loop.run(task.objective, [text_attachment("context", task.context_text)])
+            except Interrupted:
+                raise
+            except PraisonError as failure:
+                result.result, error = loop.latest_text, failure
+            finally:
+                result.transcript = _store_transcript(conversation)
+
+        unanswered = conversation.workspace.unanswered
+        self._parent.workspace.unanswered.extend(unanswered)
+        error = with_refusals(error, unanswered)
+        if error:
+            result.error = conversation.services.redactor.text(str(error))
+        result.steps = budget.steps
+        result.usage = budget.usage
+        result.files_changed = list(loop.files_changed)
+        conversation.emit(Subagent(task.objective, error.status if error else "done"))
         return result
+
+
+def delegate_tool_for(conversation: Conversation, budget: Budget, cancel: CancelToken) -> Tool | None:
+    """Return the `delegate` tool for one of the user's prompts, or None if we are to give it none."""
+    definition = conversation.definition
+    own = {tool.name: tool for tool in definition.tools}.get(DELEGATE)
+    if isinstance(own, SubagentTool):
+        definition_for = own.definition_for or like_parent(conversation)
+    elif own is None and definition.has_autonomy:
+        definition_for = like_parent(conversation)
+    else:
+        return None
+    return Subagents(conversation, definition_for, budget, Scheduler(definition.limits.delegation), cancel).tool()
+
+
+def like_parent(parent: Conversation) -> DefinitionFor:
+    """Return the usual source of definitions: each subagent is made as its parent is, with the model that has now."""
+    return lambda profile: replace(parent.definition, model=None)
+
+
+def _derived(base: Definition, profile: Profile) -> Definition:
+    tools = [tool for tool in base.tools if tool.name != DELEGATE]
+    if profile.read_only:
+        tools = [tool for tool in tools if tool.effect != "edit"]
+    instructions = f"{base.instructions}\n{prompts.SUBAGENT.format(role=profile.role)}"
+    return replace(base, instructions=instructions, tools=tools, has_autonomy=False, on_stuck=None)
+
+
+def _answer_room(allowance: Allowance, answers: int) -> int:
+    """Return the bytes that each answer may take, so that together they fit one tool result."""
+    total = min(allowance.max_bytes, allowance.max_tokens * _FEWEST_BYTES_PER_TOKEN)
+    share = total // max(answers, 1)
+    return max(min(share, _LONGEST_ANSWER), _SHORTEST_ANSWER)
+
+
+def _store_transcript(conversation: Conversation) -> str | None:
+    name = conversation.name
+    with suppress(StorageError):
+        metadata = ArtifactMetadata(f"{name}-transcript", DELEGATE, name, mime_type="text/markdown")
+        return conversation.store.store(conversation.transcript(), metadata).id
+    return None

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from praisonctx.artifacts.kinds import is_text, mime_type
@@ -12,13 +11,10 @@ from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.artifacts.writer import ArtifactWriter
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import StorageError
-from praisonctx.text import decode, human_size
+from praisonctx.text import decode
 
 _END_BYTES = 2000  # this much of each end is left of output that cannot be stored
 _SNIFFED_BYTES = 2000
-_REPORT_FROM_BYTES = 50 * 10**6
-_FIRST_REPORT_SECONDS = 1
-_REPORT_EVERY_SECONDS = 2
 
 
 class Capture:
@@ -99,15 +95,3 @@ class Capture:
         except StorageError as error:
             self.failure = error
             raise
-
-
-def with_progress(pieces: Iterable[bytes], report: Callable[[str], None]) -> Iterator[bytes]:
-    """Yield the pieces, and report their size so far every few seconds once it is large."""
-    size = 0
-    next_report = time.monotonic() + _FIRST_REPORT_SECONDS
-    for piece in pieces:
-        size += len(piece)
-        if size > _REPORT_FROM_BYTES and time.monotonic() > next_report:
-            next_report = time.monotonic() + _REPORT_EVERY_SECONDS
-            report(human_size(size))
-        yield piece

@@ -7,51 +7,60 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from copy import copy
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from praisonctx.artifacts.json_values import json_pieces
-from praisonctx.artifacts.lines import BLOCK, Lines
+from praisonctx.artifacts.lines import BLOCK
+from praisonctx.artifacts.progress import Progress, with_progress
+from praisonctx.artifacts.reader import OpenArtifact
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef, Form, GrepMatch
-from praisonctx.artifacts.writer import ArtifactWriter, read_index, read_ref
+from praisonctx.artifacts.writer import ArtifactWriter, read_ref
+from praisonctx.config.defaults import Defaults
 from praisonctx.config.options import QueueConfig, as_config
 from praisonctx.errors import ArtifactError, StorageError
+from praisonctx.messages import Json
 from praisonctx.paths import DEFAULT_STORE
 from praisonctx.redaction.redactor import Redactor
 from praisonctx.runs import layout
 from praisonctx.text import decode, encode
 
+_ID = r"[0-9a-f]{10}"
+_SHORTEST_ID_PREFIX = 6
+_MOST_SUGGESTED = 8
+_LONGEST_QUOTE = 200
+
 
 class FileSystemArtifactStore:
     """Content on disk, redacted on its way in. Any number of threads and processes can share `base_dir`.
 
-    An artifact is named by its `ArtifactRef`, id, path, or a name that only one has.
+    An artifact is named by its `ArtifactRef`, id, path, or a name that only one has. New ones belong to the project of
+    `workspace`, by default the current folder. With a `run_folder` they belong to that run instead, and nothing
+    outside its project can be reached. `on_store` hears of each new artifact that is not hidden.
     """
 
     def __init__(
         self,
         base_dir: str | os.PathLike[str] = DEFAULT_STORE,
-        config: QueueConfig | None = None,
+        config: QueueConfig | Json | None = None,
         redactor: Redactor | None = None,
+        *,
+        workspace: Path | None = None,
+        run_folder: Path | None = None,
+        on_store: Callable[[ArtifactRef], None] = lambda ref: None,
     ) -> None:
         self.base_dir = Path(base_dir).expanduser().absolute()
-        self.config = config or QueueConfig()
+        self.config = as_config(QueueConfig, config)
         self.redactor = redactor or Redactor(enabled=self.config.redact_secrets)
-        self.folder = layout.project_dir(self.base_dir, Path.cwd()) / layout.ADDED / layout.ARTIFACTS
-        self.live: dict[str, Callable[[], Path]] = {}  # growing files, each with what brings it up to date
-        self.stored: list[ArtifactRef] = []  # what this object has written, hidden artifacts apart
-        self._confined = False
+        owner = run_folder or layout.project_dir(self.base_dir, workspace or Path.cwd()) / layout.ADDED
+        self.folder = owner / layout.ARTIFACTS
+        self.live: dict[str, Callable[[], Path]] = {}  # growing files by name, each with what brings it up to date
+        self._project = owner.parent
+        self._confined = run_folder is not None
+        self._on_store = on_store
 
-    def for_run(self, run_dir: Path) -> FileSystemArtifactStore:
-        """A view that writes into one run and reaches nothing outside that run's project."""
-        view = copy(self)
-        view.folder, view.live, view.stored, view._confined = run_dir / layout.ARTIFACTS, {}, [], True
-        return view
-
-    def store(self, content: Any, metadata: ArtifactMetadata | dict[str, Any] | None = None) -> ArtifactRef:
+    def store(self, content: Any, metadata: ArtifactMetadata | Json | None = None) -> ArtifactRef:
         """Keep text, bytes or a JSON value."""
         if isinstance(content, str):
             pieces = (encode(content[at : at + BLOCK]) for at in range(0, len(content), BLOCK))
@@ -62,14 +71,18 @@ class FileSystemArtifactStore:
         return self.store_stream(_batched(json_pieces(content)), metadata, "json")
 
     def store_stream(
-        self, pieces: Iterable[bytes], metadata: ArtifactMetadata | dict[str, Any] | None = None, form: Form = "text"
+        self,
+        pieces: Iterable[bytes],
+        metadata: ArtifactMetadata | Json | None = None,
+        form: Form = "text",
+        on_progress: Progress | None = None,
     ) -> ArtifactRef:
         """Keep content that arrives in pieces, without holding it in memory."""
         stream = self.redactor.stream()
         with self.writing():
-            writer = self.writer(as_config(ArtifactMetadata, metadata or {}), form)
+            writer = self.writer(as_config(ArtifactMetadata, metadata), form)
             try:
-                for piece in pieces:
+                for piece in with_progress(pieces, on_progress):
                     writer.write(stream.feed(piece))
                 writer.write(stream.feed(b"", final=True))
                 return self.commit(writer)
@@ -77,65 +90,62 @@ class FileSystemArtifactStore:
                 writer.discard()
 
     def writer(self, metadata: ArtifactMetadata, form: Form = "text") -> ArtifactWriter:
-        """For bytes that are redacted already."""
+        """Return a writer for bytes that are redacted already. Give it to `commit` when it is done."""
         clean = replace(metadata, name=self.redactor.text(metadata.name), summary=self.redactor.text(metadata.summary))
         return ArtifactWriter(self.folder, self.base_dir / layout.CONTENT, clean, form, self.config.summary_max_chars)
 
     def commit(self, writer: ArtifactWriter) -> ArtifactRef:
         ref = writer.commit()
         if not ref.metadata.hidden:
-            self.stored.append(ref)
+            self._on_store(ref)
         return ref
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Turn the disk's errors into a `StorageError` that names the store."""
         try:
             yield
         except OSError as error:
             raise StorageError(f"Cannot write to the store at {self.base_dir}: {error.strerror}.") from error
 
     def load(self, ref: ArtifactRef | str) -> Any:
-        """The content, in the form in which it was stored."""
+        """Return the content, in the form in which it was stored."""
         found = self.resolve(ref)
         data = Path(found.path).read_bytes()
-        return json.loads(data) if found.form == "json" else data if found.form == "bytes" else decode(data)
+        if found.form == "json":
+            return json.loads(data)
+        if found.form == "bytes":
+            return data
+        return decode(data)
 
-    def head(self, ref: ArtifactRef | str, lines: int = 50) -> str:
-        require_count("lines", lines)
+    def head(self, ref: ArtifactRef | str, lines: int = Defaults.lines) -> str:
         with self.open(ref) as file:
-            return file.text(1, lines)
+            return file.text(*file.head_range(lines))
 
-    def tail(self, ref: ArtifactRef | str, lines: int = 50) -> str:
-        require_count("lines", lines)
+    def tail(self, ref: ArtifactRef | str, lines: int = Defaults.lines) -> str:
         with self.open(ref) as file:
-            return file.text(file.count - lines + 1, file.count)
+            return file.text(*file.tail_range(lines))
 
     def chunk(self, ref: ArtifactRef | str, start_line: int, end_line: int | None = None) -> str:
-        require_range(start_line, end_line)
         with self.open(ref) as file:
-            return file.text(start_line, end_line or file.count)
+            return file.text(*file.chunk_range(start_line, end_line))
 
     def grep(
-        self, ref: ArtifactRef | str, pattern: str, max_matches: int = 50, context_lines: int = 2
+        self, ref: ArtifactRef | str, pattern: str, max_matches: int = Defaults.matches, context_lines: int = 2
     ) -> list[GrepMatch]:
-        from praisonctx.artifacts.grep import Pattern
-
-        require_count("max_matches", max_matches)
-        require_count("context_lines", context_lines)
         with self.open(ref) as file:
-            return list(islice(Pattern(pattern).matches(file, context_lines), max_matches))
+            return list(file.grep(pattern, context_lines, max_matches))
 
-    def open(self, ref: ArtifactRef | str) -> Lines:
-        path = self.resolve(ref).path
-        return Lines(path, read_index(Path(path)))
+    def open(self, ref: ArtifactRef | str) -> OpenArtifact:
+        """Open an artifact, for use in a `with` statement."""
+        return OpenArtifact(self.resolve(ref))
 
     def list_artifacts(self, every_project: bool = False) -> list[ArtifactRef]:
-        """This project's artifacts, newest first."""
-        folders = self._folders(every_project and not self._confined)
-        return newest_first(ref for folder in folders for ref in refs_in(folder) if not ref.metadata.hidden)
+        """Return this project's artifacts, or every project's, newest first."""
+        return _listed(self._folders(every_project))
 
     def delete(self, ref: ArtifactRef | str) -> bool:
-        """Remove one artifact. False means that there was none."""
+        """Remove one artifact, and return whether there was one."""
         try:
             path = Path(self.resolve(ref).path)
         except ArtifactError:
@@ -145,74 +155,90 @@ class FileSystemArtifactStore:
         layout.sweep_content(self.base_dir)
         return True
 
+    def delete_everywhere(self, refs: Iterable[ArtifactRef | str]) -> None:
+        """Remove these artifacts from every run within reach that holds them."""
+        for ref in [self.resolve(ref) for ref in refs]:
+            if ref.id in self.live:
+                raise ArtifactError(f"{ref.id} is part of its run. `praisonai runs rm` deletes that.")
+            while self.delete(ref.id):
+                pass
+
+    def live_names(self) -> list[str]:
+        """Return the names of the artifacts that still grow, such as `history`."""
+        return list(self.live)
+
     def resolve(self, ref: ArtifactRef | str) -> ArtifactRef:
+        """Return the artifact that `ref` names."""
         key = ref.path if isinstance(ref, ArtifactRef) else str(ref).strip()
         if key in self.live:
             path = self.live[key]()
             return ArtifactRef(str(path), key, path.stat().st_size, id=key, names=[key])
-        if found := self._by_place(key) or self._by_name(key):
+        if found := self._by_id(key) or self._by_path(key) or self._by_name(key):
             return found
-        known = [*self.live, *(ref.id for ref in newest_first(refs_in(self.folder)) if not ref.metadata.hidden)]
-        hint = f" These exist: {', '.join(known[:8])}." if known else ""
-        raise ArtifactError(f"No artifact {key[:200]!r}.{hint}")
+        known = [*self.live, *(ref.id for ref in _listed([self.folder]))]
+        hint = f" These exist: {', '.join(known[:_MOST_SUGGESTED])}." if known else ""
+        raise ArtifactError(f"No artifact {key[:_LONGEST_QUOTE]!r}.{hint}")
 
-    def _by_place(self, key: str) -> ArtifactRef | None:
-        name = key.rpartition("/")[2]
-        if not re.fullmatch(r"[0-9a-f]{10}", name):
+    def _by_id(self, key: str) -> ArtifactRef | None:
+        if not re.fullmatch(_ID, key):
             return None
-        reach = self.folder.parent.parent if self._confined else self.base_dir
-        if name != key:
-            path = os.path.normpath(os.path.abspath(os.path.expanduser(key)))
-            return _ref_at(Path(path)) if path.startswith(f"{os.path.normpath(reach)}/") else None
-        places = (os.path.join(folder, name) for folder in self._folders(not self._confined))
-        return next(filter(None, (_ref_at(Path(place)) for place in places if os.path.exists(place))), None)
+        for folder in self._folders(every_project=True):
+            path = os.path.join(folder, key)
+            if os.path.exists(path) and (ref := _ref_at(Path(path))):
+                return ref
+        return None
+
+    def _by_path(self, key: str) -> ArtifactRef | None:
+        if "/" not in key or not re.fullmatch(_ID, os.path.basename(key)):
+            return None
+        path = os.path.abspath(os.path.expanduser(key))
+        reachable = self._project if self._confined else self.base_dir
+        return _ref_at(Path(path)) if path.startswith(f"{os.path.normpath(reachable)}/") else None
 
     def _by_name(self, key: str) -> ArtifactRef | None:
-        """This run's artifacts come before the project's."""
+        # This run's artifacts come before the project's.
         for folders in ([self.folder], self._folders(every_project=False)):
-            matches = {
-                ref.id: ref
-                for folder in folders
-                for ref in refs_in(folder)
-                if any(key in (name, os.path.basename(name)) for name in ref.names)
-                or (len(key) >= 6 and ref.id.startswith(key))
-            }
+            matches = {ref.id: ref for ref in _refs_in(folders) if _answers_to(ref, key)}
             if len(matches) > 1:
-                ids = ", ".join(ref.id for ref in newest_first(matches.values())[:8])
+                ids = ", ".join(ref.id for ref in _newest_first(matches.values())[:_MOST_SUGGESTED])
                 raise ArtifactError(f"{key!r} names several artifacts. Give an id; newest first: {ids}.")
             if matches:
-                return matches.popitem()[1]
+                [only] = matches.values()
+                return only
         return None
 
     def _folders(self, every_project: bool) -> Iterator[str | Path]:
-        """Nearest first, so that the usual lookup lists no folder."""
+        """Yield the folders of artifacts within reach, nearest first, so that the usual lookup lists no folder."""
         yield self.folder
-        own = self.folder.parent.parent
-        for project in [own, *(set(layout.projects(self.base_dir)) - {own} if every_project else ())]:
+        projects = [self._project]
+        if every_project and not self._confined:
+            projects += [project for project in layout.projects(self.base_dir) if project != self._project]
+        for project in projects:
             for run in layout.names_in(project):
-                if (folder := f"{project}/{run}/{layout.ARTIFACTS}") != str(self.folder):
+                folder = f"{project}/{run}/{layout.ARTIFACTS}"
+                if folder != str(self.folder):
                     yield folder
 
 
-def refs_in(folder: str | Path) -> Iterator[ArtifactRef]:
-    records = (name for name in layout.names_in(folder) if name.endswith(".json"))
-    return filter(None, (_ref_at(Path(folder, name.removesuffix(".json"))) for name in records))
+def _answers_to(ref: ArtifactRef, key: str) -> bool:
+    if len(key) >= _SHORTEST_ID_PREFIX and ref.id.startswith(key):
+        return True
+    return any(key in (name, os.path.basename(name)) for name in ref.names)
 
 
-def newest_first(refs: Iterable[ArtifactRef]) -> list[ArtifactRef]:
+def _listed(folders: Iterable[str | Path]) -> list[ArtifactRef]:
+    return _newest_first(ref for ref in _refs_in(folders) if not ref.metadata.hidden)
+
+
+def _refs_in(folders: Iterable[str | Path]) -> Iterator[ArtifactRef]:
+    for folder in folders:
+        for name in layout.names_in(folder):
+            if name.endswith(".json") and (ref := _ref_at(Path(folder, name.removesuffix(".json")))):
+                yield ref
+
+
+def _newest_first(refs: Iterable[ArtifactRef]) -> list[ArtifactRef]:
     return sorted(refs, key=lambda ref: -ref.created)
-
-
-def require_count(name: str, value: int) -> None:
-    if value < 0:
-        raise ArtifactError(f"{name} cannot be negative; got {value}.")
-
-
-def require_range(start_line: int, end_line: int | None) -> None:
-    if start_line < 1:
-        raise ArtifactError(f"Lines count from 1; got {start_line}.")
-    if end_line is not None and end_line < start_line:
-        raise ArtifactError(f"The range ends at line {end_line}, before its start at line {start_line}.")
 
 
 def _ref_at(path: Path) -> ArtifactRef | None:

@@ -16,7 +16,7 @@ from blake3 import blake3
 from praisonctx import prompts
 from praisonctx.artifacts.json_values import json_pieces
 from praisonctx.artifacts.refs import ArtifactRef
-from praisonctx.config.options import AutonomyConfig
+from praisonctx.config.defaults import Defaults
 from praisonctx.errors import ToolError
 from praisonctx.events import Notice
 from praisonctx.messages import Json
@@ -46,7 +46,7 @@ _NOISE = (
 class DoomLoopTracker:
     """Counts how often a call has given the same result since anything new was seen or changed."""
 
-    def __init__(self, threshold: int = AutonomyConfig.doom_loop_threshold) -> None:
+    def __init__(self, threshold: int = Defaults.doom_loop_threshold) -> None:
         self.threshold = threshold
         self.repeats = 0
         self.progressed = False  # whether the latest call and result were new

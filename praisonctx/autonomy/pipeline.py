@@ -13,18 +13,20 @@ from praisonctx.messages import Json
 from praisonctx.tools.tool import CallNext, ToolRequest, ToolResponse, tool
 
 _FAILURES_TO_CLIMB = 3
-_NEEDS = {"update_plan": Stage.PLANNED, "delegate": Stage.AUTONOMOUS}
+_STAGE_OF_TOOL = {"update_plan": Stage.PLANNED, "delegate": Stage.AUTONOMOUS}
+_TOOLS_THAT_VERIFY = ("shell", "execute_code")
 
 
 class EscalationPipeline:
-    """Call `begin` for each prompt. It is also the middleware that holds calls to the stage."""
+    """Chooses a prompt's stage in `begin`. As middleware, it then raises the stage or holds each call to it."""
 
     def __init__(self, config: AutonomyConfig | Json | None = None, emit: Emit = lambda event: None) -> None:
-        self.config = as_config(AutonomyConfig, config or {})
+        self.config = as_config(AutonomyConfig, config)
         self.stage = Stage.HEURISTIC
         self._emit = emit
-        self._failures = 0
-        self._unverified = self._reminded = False
+        self._failures_in_a_row = 0
+        self._has_unverified_edits = False
+        self._has_reminded = False
 
     @staticmethod
     def analyze_prompt(text: str) -> set[str]:
@@ -39,53 +41,80 @@ class EscalationPipeline:
         return self.config.auto_escalate and self.config.stage is None
 
     def begin(self, text: str, previous: str | None = None, has_attachments: bool = False) -> Stage:
-        signals = analyze_prompt(text)
-        self.stage, reason = stage_for(signals), ", ".join(sorted(signals)) or "no signal"
-        if self.config.stage:
-            self.stage, reason = Stage(self.config.stage), "set by the user"
-        elif previous and Stage(previous).level > self.stage.level and is_follow_up(text):
-            self.stage, reason = Stage(previous), "a follow-up"
-        elif has_attachments and self.stage is Stage.DIRECT:
-            self.stage, reason = Stage.HEURISTIC, "an attachment"
-        self._failures, self._unverified, self._reminded = 0, False, False
+        """Choose the stage of a prompt. `previous` is the stage that the one before it reached."""
+        self.stage, reason = self._first_stage(text, previous, has_attachments)
+        self._failures_in_a_row = 0
+        self._has_unverified_edits = False
+        self._has_reminded = False
         self._emit(StageChanged(self.stage.value, reason))
         return self.stage
 
     def guidance(self) -> str:
-        """What the model is told with the prompt."""
+        """Return what the model is told with the prompt."""
+        if self.stage is Stage.AUTONOMOUS:
+            return prompts.AUTONOMOUS_STAGE
+        if self.stage is Stage.PLANNED:
+            return prompts.PLANNED_STAGE
         if self.stage is Stage.HEURISTIC and not self.can_climb:
             return prompts.HELD_AT_HEURISTIC
-        return {Stage.PLANNED: prompts.PLANNED_STAGE, Stage.AUTONOMOUS: prompts.AUTONOMOUS_STAGE}.get(self.stage, "")
+        return ""
 
     def reminder(self) -> str:
-        """Asked when the model means to finish."""
-        if self.stage is not Stage.AUTONOMOUS or not self._unverified or self._reminded:
+        """Return what the model must be told before it may finish, if anything."""
+        if self.stage is not Stage.AUTONOMOUS or not self._has_unverified_edits or self._has_reminded:
             return ""
-        self._reminded = True
+        self._has_reminded = True
         return prompts.VERIFY
 
     def __call__(self, request: ToolRequest, call_next: CallNext) -> ToolResponse:
-        edits = request.tool and request.tool.effect == "edit"
-        needed = _NEEDS.get(request.tool_name, Stage.PLANNED if edits else Stage.HEURISTIC)
-        if needed.level > self.stage.level:
-            if not self.can_climb:
-                raise ToolError(
-                    f"Refused: {request.tool_name} belongs to the {needed} stage, and this run is held at {self.stage}."
-                )
-            self._climb(needed, f"the model called {request.tool_name}")
+        self._admit(request)
         response = call_next(request)
-        if response.changed or request.tool_name in ("shell", "execute_code"):
-            self._unverified = bool(response.changed)
-        self._failures = self._failures + 1 if response.failed else 0
-        if self._failures >= _FAILURES_TO_CLIMB and self.can_climb and self.stage is not Stage.AUTONOMOUS:
-            self._climb(list(Stage)[self.stage.level + 1], f"{self._failures} calls failed in a row")
-            self._failures = 0
-            return replace(response, header=f"{response.header}\n{prompts.REPEATED_FAILURES}".lstrip())
-        return response
+        if request.tool_name in _TOOLS_THAT_VERIFY:
+            self._has_unverified_edits = False
+        elif response.changed and not request.tool_name.startswith("job_"):  # a job's files are its output
+            self._has_unverified_edits = True
+        self._failures_in_a_row = self._failures_in_a_row + 1 if response.failed else 0
+        if self._failures_in_a_row < _FAILURES_TO_CLIMB or not self.can_climb or self.stage is Stage.AUTONOMOUS:
+            return response
+        self._climb(list(Stage)[self.stage.level + 1], f"{self._failures_in_a_row} calls failed in a row")
+        self._failures_in_a_row = 0
+        return replace(response, header=f"{response.header}\n{prompts.REPEATED_FAILURES}".lstrip())
+
+    def _first_stage(self, text: str, previous: str | None, has_attachments: bool) -> tuple[Stage, str]:
+        """Return the stage at which a prompt starts, and the reason for it."""
+        if self.config.stage:
+            return Stage(self.config.stage), "set by the user"
+        signals = analyze_prompt(text)
+        stage = stage_for(signals)
+        if previous and Stage(previous).level > stage.level and is_follow_up(text):
+            return Stage(previous), "a follow-up"
+        if has_attachments and stage is Stage.DIRECT:
+            return Stage.HEURISTIC, "an attachment"
+        return stage, ", ".join(sorted(signals)) or "no signal"
+
+    def _admit(self, request: ToolRequest) -> None:
+        """Climb to the stage that a call belongs to, or refuse the call."""
+        needed = _stage_of(request)
+        if needed.level <= self.stage.level:
+            return
+        if not self.can_climb:
+            raise ToolError(
+                f"Refused: {request.tool_name} belongs to the {needed} stage, and this run is held at {self.stage}."
+            )
+        self._climb(needed, f"the model called {request.tool_name}")
 
     def _climb(self, stage: Stage, reason: str) -> None:
-        previous, self.stage = self.stage, stage
+        previous = self.stage
+        self.stage = stage
         self._emit(StageChanged(stage.value, reason, previous.value))
+
+
+def _stage_of(request: ToolRequest) -> Stage:
+    if request.tool_name in _STAGE_OF_TOOL:
+        return _STAGE_OF_TOOL[request.tool_name]
+    if request.tool and request.tool.effect == "edit":
+        return Stage.PLANNED
+    return Stage.HEURISTIC
 
 
 @tool

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from praisonctx.errors import ToolError
 from praisonctx.events import PlanUpdated
-from praisonctx.messages import Json
+from praisonctx.messages import PlanStep, StepStatus
+from praisonctx.runs.entries import Plan
 from praisonctx.text import one_line
 from praisonctx.tools.tool import Tool, ToolContext, tool
 
 _MOST_STEPS = 50
-_STATUSES = ("pending", "in_progress", "done")
-_STEPS = {
+_LONGEST_STEP = 300
+_STATUSES = get_args(StepStatus)
+_STEPS_SCHEMA = {
     "type": "array",
     "items": {
         "type": "object",
@@ -22,27 +24,27 @@ _STEPS = {
 }
 
 
-def plan_tool(record: Callable[[Json], None]) -> Tool:
+def plan_tool(record: Callable[[Plan], None]) -> Tool:
     @tool(idempotent=True)
-    def update_plan(context: ToolContext, steps: Annotated[list[Any], _STEPS]) -> str:
+    def update_plan(context: ToolContext, steps: Annotated[list[Any], _STEPS_SCHEMA]) -> str:
         """Set or update your plan. The user sees it."""
         if len(steps) > _MOST_STEPS:
             raise ToolError(f"A plan may have {_MOST_STEPS} steps.")
-        plan = [_step(step) for step in steps]
-        record({"type": "plan", "steps": plan})
+        plan = [_read_step(step) for step in steps]
+        record(Plan(plan))
         context.emit(PlanUpdated(plan))
-        step = next((step["step"] for step in plan if step["status"] != "done"), None)
-        return f"Saved. Planning changes nothing; now use your tools for: {step}" if step else "Saved."
+        open_steps = [step["step"] for step in plan if step["status"] != "done"]
+        if open_steps:
+            return f"Saved. Planning changes nothing; now use your tools for: {open_steps[0]}"
+        return "Saved."
 
     return update_plan
 
 
-def _step(given: Any) -> Json:
-    """Models word a step in many ways, and none of them is worth an error."""
+def _read_step(given: Any) -> PlanStep:
+    """Return the step that the model means. Models word one in many ways, and none of them is worth an error."""
     fields = given if isinstance(given, dict) else {"step": given}
-    text = next((value for name, value in fields.items() if name != "status" and isinstance(value, str)), "")
-    status = str(fields.get("status")).replace("completed", "done")
-    return {
-        "step": one_line(str(fields.get("step") or text), 300),
-        "status": status if status in _STATUSES else "pending",
-    }
+    other_texts = [value for name, value in fields.items() if name != "status" and isinstance(value, str)]
+    text = fields.get("step") or "".join(other_texts[:1])
+    status: Any = "done" if fields.get("status") == "completed" else fields.get("status")
+    return {"step": one_line(str(text), _LONGEST_STEP), "status": status if status in _STATUSES else "pending"}

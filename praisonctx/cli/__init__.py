@@ -1,4 +1,4 @@
-"""The command. It consumes events and holds no agent logic."""
+"""The command. Like any front end, it uses only the public API: `praisonctx` and `praisonctx.events`."""
 
 import gc
 import os

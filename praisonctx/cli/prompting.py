@@ -1,15 +1,28 @@
 """`run` and `chat`, which share their options."""
 
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
-# Values are text here and are checked with the settings, so that every source gets the same messages.
-_SETTINGS = (
-    *("base_url", "context_window", "reasoning_effort", "stage", "auto_escalate", "max_iterations"),
-    *("doom_loop_threshold", "max_cost", "permissions", "allow"),
+from praisonctx import Defaults
+
+# These go to the agent as they are. They are text here and are checked with the settings, so that a bad value gets
+# the same message whatever its source.
+_AGENT_ARGUMENTS = (
+    "model",
+    "base_url",
+    "context_window",
+    "reasoning_effort",
+    "autonomy",
+    "stage",
+    "auto_escalate",
+    "max_iterations",
+    "doom_loop_threshold",
+    "max_cost",
+    "permissions",
 )
 
 
@@ -27,12 +40,16 @@ def _prompt_command(
     autonomy: Annotated[bool | None, Option(help="Stages and subagents. On by default.")] = None,
     stage: Annotated[str | None, Option(metavar="direct|heuristic|planned|autonomous", help="Hold this stage.")] = None,
     auto_escalate: Annotated[bool | None, Option(help="Climb to a higher stage when needed. On by default.")] = None,
-    max_iterations: Annotated[str | None, Option(metavar="N", help="Model requests a prompt; 100 by default.")] = None,
+    max_iterations: Annotated[
+        str | None, Option(metavar="N", help=f"Model requests a prompt; {Defaults.max_iterations} by default.")
+    ] = None,
     doom_loop_threshold: Annotated[
-        str | None, Option(metavar="N", help="Repeats that stop a run; 3 by default.")
+        str | None, Option(metavar="N", help=f"Repeats that stop a run; {Defaults.doom_loop_threshold} by default.")
     ] = None,
     max_cost: Annotated[str | None, Option(metavar="USD", help="Stop a prompt at this cost.")] = None,
-    permissions: Annotated[str | None, Option(metavar="read-only|ask|auto|full", help="`auto` by default.")] = None,
+    permissions: Annotated[
+        str | None, Option(metavar="read-only|ask|auto|full", help=f"`{Defaults.permissions}` by default.")
+    ] = None,
     allow: Annotated[list[str] | None, Option(metavar="RULE", help="Needs no approval, such as 'pytest *'.")] = None,
     file: Annotated[list[str] | None, Option("-f", "--file", metavar="FILE", help="Attach a file of any size.")] = None,
     latest: Annotated[bool, Option("-c", "--continue", help="Go on with the latest run in this folder.")] = False,
@@ -47,11 +64,20 @@ def _prompt_command(
         str | None, Option(metavar="FILE", help="Answer in JSON that is valid under this schema.")
     ] = None,
 ) -> int:
-    from praisonctx.cli.setup import Options
+    from praisonctx.cli.options import Options
 
-    settings = {name: context.params[name] or None if name == "allow" else context.params[name] for name in _SETTINGS}
-    options = Options(" ".join(prompt or ()), file or [], schema, directory, latest, resume, output, quiet, no_stdin)
-    options.settings = {"llm": model, "autonomy": autonomy, **settings}
+    options = Options(
+        prompt=" ".join(prompt or ()),
+        files=file or [],
+        schema=None if schema is None else Path(schema),
+        directory=directory,
+        latest=latest,
+        resume=resume,
+        output=output,
+        quiet=quiet,
+        no_stdin=no_stdin,
+        agent_arguments={name: context.params[name] for name in _AGENT_ARGUMENTS} | {"allow": allow or None},
+    )
     if context.info_name == "chat":
         from praisonctx.cli.chat.start import start_chat
 
@@ -62,6 +88,8 @@ def _prompt_command(
 
 
 def _described(help: str) -> Any:
+    """Return the command with this help text."""
+
     @wraps(_prompt_command)
     def command(**options: Any) -> int:
         return _prompt_command(**options)

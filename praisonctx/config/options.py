@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
+from praisonctx.config.defaults import Defaults
 from praisonctx.errors import UsageError
+from praisonctx.messages import Json
+
+KB = 1024
 
 PermissionMode = Literal["read-only", "ask", "auto", "full"]
+PERMISSION_MODES: tuple[PermissionMode, ...] = get_args(PermissionMode)  # from the fewest rights to the most
+
+Kind = TypeVar("Kind")
 
 
 class Stage(StrEnum):
+    """How much effort a prompt gets, from the least to the most."""
+
     DIRECT = "direct"
     HEURISTIC = "heuristic"
     PLANNED = "planned"
@@ -22,69 +31,100 @@ class Stage(StrEnum):
         return list(Stage).index(self)
 
 
-@dataclass
-class ModelConfig:
+class ModelConfig(NamedTuple):
+    """Which model to use, and how to reach it."""
+
     name: str | None = None
     base_url: str | None = None
-    api_key: str | None = field(default=None, repr=False)
+    api_key: str | None = None
     context_window: int | None = None
     reasoning_effort: str | None = None
-    keep_warm: float = 600  # seconds for which litellm or the embedded model stays loaded after its last use
-    stall_timeout: float = 120  # seconds of silence after which a reply that has begun counts as lost
+    keep_warm: float = Defaults.keep_warm  # how long litellm or the embedded model stays loaded after its last use
+    stall_timeout: float = Defaults.stall_timeout  # the silence after which a reply that has begun counts as lost
+
+    def __repr__(self) -> str:
+        return f"ModelConfig({self.name!r})"  # the key must stay out of tracebacks
+
+
+class Config:
+    """An option object that remembers which fields it was given, since only those outrank the settings."""
+
+    __slots__ = ("_given",)
+    _given: frozenset[str]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        config = super().__new__(cls)
+        config._given = frozenset(_field_names(cls)[: len(args)]) | frozenset(kwargs)
+        return config
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self):  # the constructor has set it already, so this is the user's assignment
+            self._given |= {name}
+        super().__setattr__(name, value)
+
+    def with_settings(self, **settings: Any) -> Self:
+        """Return a copy in which each field that was not given has its value from `settings`."""
+        not_given = {name: value for name, value in settings.items() if name not in self._given}
+        return replace(self, **not_given)  # type: ignore[type-var]  # every subclass is a dataclass
 
 
 @dataclass
-class QueueConfig:
+class QueueConfig(Config):
     """When a tool's output becomes an artifact. With `enabled` off, only token budgets move output to disk."""
 
     enabled: bool = True
-    inline_max_bytes: int = 32 * 1024
-    redact_secrets: bool = True
+    inline_max_bytes: int = Defaults.inline_max_kb * KB
+    redact_secrets: bool = Defaults.redact_secrets
     summary_max_chars: int = 200
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, "inline_max_bytes", "summary_max_chars")
+        _require_at_least(1, self, "inline_max_bytes", "summary_max_chars")
 
 
 @dataclass
-class ManagerConfig:
-    """Token budgets. None takes the value from the environment or the settings, else 10,000."""
+class ManagerConfig(Config):
+    """Token budgets for the results of tools. A `default_tool_output_max` of None takes the settings' value."""
 
     default_tool_output_max: int | None = None
     tool_budgets: dict[str, int] = field(default_factory=dict)
     protected_tools: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, "default_tool_output_max")
+        if self.default_tool_output_max is not None:
+            _require_at_least(1, self, "default_tool_output_max")
 
 
 @dataclass
-class DelegationConfig:
+class DelegationConfig(Config):
+    """The limits on subagents."""
+
     max_concurrent_subagents: int = 3
     max_total_subagents: int = 10
     max_steps_per_subagent: int = 50
-    max_tokens_per_subagent: int = 50_000
+    max_tokens_per_subagent: int | None = 50_000
     allow_nested_delegation: bool = False
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, *(item.name for item in fields(self) if item.name.startswith("max_")))
+        _require_at_least(1, self, "max_concurrent_subagents", "max_total_subagents", "max_steps_per_subagent")
+        if self.max_tokens_per_subagent is not None:
+            _require_at_least(1, self, "max_tokens_per_subagent")
 
 
 @dataclass
-class AutonomyConfig:
-    """A `stage` pins every prompt to that stage."""
+class AutonomyConfig(Config):
+    """The limits of one prompt, and how its stage is chosen. A `stage` holds every prompt at that stage."""
 
-    max_iterations: int = 100
-    doom_loop_threshold: int = 3
-    auto_escalate: bool = True
+    max_iterations: int = Defaults.max_iterations
+    doom_loop_threshold: int = Defaults.doom_loop_threshold
+    auto_escalate: bool = Defaults.auto_escalate
     stage: str | None = None
     delegation: DelegationConfig = field(default_factory=DelegationConfig)
 
     def __post_init__(self) -> None:
-        require_at_least(1, self, "max_iterations")
-        require_at_least(2, self, "doom_loop_threshold")
-        if self.stage is not None and self.stage not in list(Stage):
-            raise UsageError(f"stage must be one of {', '.join(Stage)}, not {self.stage!r}.")
+        _require_at_least(1, self, "max_iterations")
+        _require_at_least(2, self, "doom_loop_threshold")
+        if self.stage is not None:
+            require_one_of("stage", self.stage, *Stage)
         self.delegation = as_config(DelegationConfig, self.delegation)
 
     def __getitem__(self, name: str) -> Any:
@@ -92,7 +132,7 @@ class AutonomyConfig:
 
 
 @dataclass
-class ExecutionConfig:
+class ExecutionConfig(Config):
     """`execute_code`, and the model calls that its code may make in one prompt."""
 
     code_execution: bool = False
@@ -102,27 +142,36 @@ class ExecutionConfig:
     sub_model: str | None = None
 
     def __post_init__(self) -> None:
-        require_at_least(0, self, "timeout", "max_sub_calls")
-        require_at_least(1, self, "max_concurrent_sub_calls")
+        _require_at_least(0, self, "timeout", "max_sub_calls")
+        _require_at_least(1, self, "max_concurrent_sub_calls")
 
 
-Config = TypeVar("Config")
-
-
-def as_config(kind: type[Config], value: Config | dict[str, Any]) -> Config:
-    """Accept a dict wherever an option object is expected."""
+def as_config(kind: type[Kind], value: Kind | Json | None) -> Kind:
+    """Return `value` as an option object. A dict gives its fields, and None gives none."""
+    if value is None:
+        return kind()
     if isinstance(value, kind):
         return value
     if not isinstance(value, dict):
         raise UsageError(f"Expected a {kind.__name__} or a dict, not {value!r}.")
+    names = _field_names(kind)
     for key in value:
-        if key not in kind.__annotations__:
-            raise UsageError(f"{kind.__name__} has no option {key!r}; it has {', '.join(kind.__annotations__)}.")
+        if key not in names:
+            raise UsageError(f"{kind.__name__} has no option {key!r}; it has {', '.join(names)}.")
     return kind(**value)
 
 
-def require_at_least(minimum: int, config: object, *names: str) -> None:
+def require_one_of(name: str, value: object, *choices: str) -> None:
+    if value not in choices:
+        raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def _require_at_least(minimum: int, config: Config, *names: str) -> None:
     for name in names:
         value = getattr(config, name)
-        if value is not None and (not isinstance(value, int | float) or value < minimum):
+        if not isinstance(value, int | float) or value < minimum:
             raise UsageError(f"{name} must be a number of at least {minimum}, not {value!r}.")
+
+
+def _field_names(kind: type) -> list[str]:
+    return [item.name for item in fields(kind)]

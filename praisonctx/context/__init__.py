@@ -1,11 +1,11 @@
-"""What the model sees, and where the rest is kept. The package's public names can be imported from here too."""
+"""The model's window: what is in it, and how room is made. Every public name can be imported from here too."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 
 def __getattr__(name: str) -> Any:
-    if name.startswith("_") or find_spec(f"{__name__}.{name}"):
+    package = import_module("praisonctx")
+    if name not in package.__all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("praisonctx"), name)
+    return getattr(package, name)

@@ -2,94 +2,112 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from praisonctx import prompts
-from praisonctx.messages import Json
-from praisonctx.text import byte_size, clip
+from praisonctx.messages import AssistantMessage, Message, PlanStep, UserMessage
+from praisonctx.runs.entries import Compaction, Prompt
+from praisonctx.text import byte_size, clip, one_line, plural
 
-_MARKS = {"done": "x", "in_progress": ">", "pending": " "}
+_STEP_MARKS = {"done": "x", "in_progress": ">", "pending": " "}
+_TITLE_WIDTH = 140
+_QUOTE_WIDTH = 50
+_TOOLS_IN_TITLE = 3
 
 
-class Chapter(NamedTuple):
-    artifact: str
-    title: str
+class _Snapshot(NamedTuple):
+    """Things as they stood at the latest compaction. The note must not change until the next, or the cache is lost."""
 
-
-class _State(NamedTuple):
-    """Things as they stood at the latest compaction, since the note must not change until the next."""
-
-    before: int = 0
-    prompts: int = 0
-    changed: int = 0
-    plan: list[Json] | None = None
-    room: int = 0
+    prompt_count: int
+    changed_count: int
+    plan: list[PlanStep]
 
 
 class Handover:
+    """Collects what must outlive a compaction: the user's words, the plan and the changed files."""
+
     def __init__(self) -> None:
-        self.chapters: list[Chapter] = []
-        self.plan: list[Json] = []
-        self.changed: dict[str, None] = {}
+        self.chapters: list[Compaction] = []
+        self.prompts: list[Prompt] = []
+        self.plan: list[PlanStep] = []
+        self.changed: dict[str, None] = {}  # a set that keeps its order
         self.keep = ""
-        self.prompts: list[tuple[int, Json]] = []
-        self._state = _State()
+        self._message_numbers: list[int] = []  # of each of the prompts
+        self._snapshot = _Snapshot(0, 0, [])
 
-    def add_prompt(self, number: int, entry: Json) -> None:
-        self.prompts.append((number, entry))
+    def add_prompt(self, prompt: Prompt, message_number: int) -> None:
+        self.prompts.append(prompt)
+        self._message_numbers.append(message_number)
 
-    def request(self, among: int | None = None) -> list[tuple[int, Json]]:
-        """The latest prompt, with what the user typed while it ran."""
-        prompts = self.prompts[:among]
-        start = next((at for at in range(len(prompts) - 1, -1, -1) if not prompts[at][1].get("steering")), 0)
-        return prompts[start:]
+    def add_chapter(self, chapter: Compaction) -> None:
+        self.chapters.append(chapter)
+        self.keep = chapter.keep or self.keep
+        self._snapshot = _Snapshot(len(self.prompts), len(self.changed), self.plan)
+
+    def request(self) -> list[Prompt]:
+        """Return the latest prompt, with what the user typed while it ran."""
+        return self.prompts[_start_of_request(self.prompts) :]
 
     def request_text(self) -> str:
-        return "\n".join(entry["text"] for _, entry in self.request())
-
-    def close_chapter(self, chapter: Chapter, before: int, keep: str, room: int) -> None:
-        self.chapters.append(chapter)
-        self.keep = keep or self.keep
-        self._state = _State(before, len(self.prompts), len(self.changed), self.plan, room)
+        return "\n".join(prompt.text for prompt in self.request())
 
     def note(self) -> str:
-        """The current request and what to keep are whole. The rest shares `room` bytes, newest first."""
-        before, count, changed, plan, room = self._state
-        request = self.request(count)
-        current = [entry for number, entry in request if number < before]
-        earlier = [entry["text"] for number, entry in self.prompts[: count - len(request)] if number < before]
-        contents = (f"{n}. artifact {c.artifact}: {c.title}" for n, c in reversed(list(enumerate(self.chapters, 1))))
+        """Return the note. The current request and what to keep are whole; the rest shares the chapter's room."""
+        latest, snapshot = self.chapters[-1], self._snapshot
+        half, quarter, eighth = latest.room // 2, latest.room // 4, latest.room // 8
+
+        archived_count = sum(1 for number in self._message_numbers if number < latest.before)
+        archived = self.prompts[:archived_count]
+        request_start = _start_of_request(self.prompts[: snapshot.prompt_count])
+        earlier = [f"- {_shortened(prompt.text, quarter)}" for prompt in archived[:request_start]]
+        current = [_with_extras(prompt, quarter) for prompt in archived[request_start:]]
+
+        contents = [f"{n}. artifact {chapter.artifact}: {chapter.title}" for n, chapter in enumerate(self.chapters, 1)]
+        changed = list(self.changed)[: snapshot.changed_count]
+        checklist = "\n".join(f"[{_STEP_MARKS[step['status']]}] {step['step']}" for step in snapshot.plan)
         sections = {
-            "Chapters": _newest(contents, room // 4, "older chapters are named chapter-1, chapter-2 and so on"),
-            "What the user said earlier": _newest(
-                (f"- {_shortened(text, room // 4)}" for text in reversed(earlier)), room // 2, "more in history"
-            ),
-            "Files changed so far": _newest(reversed(list(self.changed)[:changed]), room // 8, "more in history"),
-            "The plan; go on from its first open step": _shortened(checklist(plan or []), room // 4),
+            "Chapters": _newest(contents, quarter, "older chapters are named chapter-1, chapter-2 and so on"),
+            "What the user said earlier": _newest(earlier, half, "more in history"),
+            "Files changed so far": _newest(changed, eighth, "more in history"),
+            "The plan; go on from its first open step": _shortened(checklist, quarter),
             "The user asked to keep this in mind": self.keep,
-            "The current request": "\n\n".join(
-                "\n".join(
-                    filter(
-                        None, (entry["text"], _shortened(entry.get("attached", ""), room // 4), entry.get("guidance"))
-                    )
-                )
-                for entry in current
-            ),
+            "The current request": "\n\n".join(current),
         }
-        return "\n\n".join([prompts.HANDOVER, *(f"{title}:\n{text}" for title, text in sections.items() if text)])
+        filled = [f"{title}:\n{text}" for title, text in sections.items() if text]
+        return "\n\n".join([prompts.HANDOVER, *filled])
 
 
-def checklist(steps: list[Json]) -> str:
-    return "\n".join(f"[{_MARKS[step['status']]}] {step['step']}" for step in steps)
+def chapter_title(messages: Sequence[Message]) -> str:
+    """Describe some messages by the first thing that the user said, the tools most used, and the files touched."""
+    said = [repr(one_line(message.text, _QUOTE_WIDTH)) for message in messages if isinstance(message, UserMessage)]
+    calls = [call for message in messages if isinstance(message, AssistantMessage) for call in message.calls]
+    tools = [f"{count} {name}" for name, count in Counter(call.name for call in calls).most_common(_TOOLS_IN_TITLE)]
+    paths = dict.fromkeys(str(call.arguments["path"]) for call in calls if "path" in call.arguments)
+    return one_line(", ".join([*said[:1], *tools, *paths]), _TITLE_WIDTH) or plural(len(messages), "message")
 
 
-def _newest(lines: Iterable[str], room: int, rest: str) -> str:
+def _start_of_request(typed: list[Prompt]) -> int:
+    """Return the index of the latest prompt that did not just steer another."""
+    for index in reversed(range(len(typed))):
+        if not typed[index].steering:
+            return index
+    return 0
+
+
+def _with_extras(prompt: Prompt, room_for_attachments: int) -> str:
+    parts = [prompt.text, _shortened(prompt.attached, room_for_attachments), prompt.guidance]
+    return "\n".join(part for part in parts if part)
+
+
+def _newest(lines: list[str], room: int, where_the_rest_is: str) -> str:
+    """Return the last lines that fit in `room` bytes, and at least one."""
     kept: list[str] = []
-    for line in lines:
+    for line in reversed(lines):
         room -= byte_size(line) + 1
         if room < 0 and kept:
-            kept.append(f"({rest})")
+            kept.append(f"({where_the_rest_is})")
             break
         kept.append(line)
     return "\n".join(reversed(kept))
@@ -98,4 +116,6 @@ def _newest(lines: Iterable[str], room: int, rest: str) -> str:
 def _shortened(text: str, room: int) -> str:
     if byte_size(text) <= room:
         return text
-    return f"{clip(text, room * 2 // 3)} [... whole in history ...] {clip(text[::-1], room // 3)[::-1]}"
+    start = clip(text, room * 2 // 3)
+    end = clip(text[::-1], room // 3)[::-1]
+    return f"{start} [... whole in history ...] {end}"

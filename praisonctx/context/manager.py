@@ -2,99 +2,131 @@
 
 from __future__ import annotations
 
-import json
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from praisonctx import prompts
 from praisonctx.artifacts.refs import ArtifactMetadata
 from praisonctx.artifacts.store import FileSystemArtifactStore
+from praisonctx.config.defaults import Defaults
 from praisonctx.config.options import ManagerConfig, as_config
-from praisonctx.context import masking
-from praisonctx.context.budgets import ToolBudgets
-from praisonctx.context.tokens import Allowance, count_tokens
-from praisonctx.context.window import Item, Window
+from praisonctx.context import masking, reports
+from praisonctx.context.budgets import ToolBudgets, allowance_of
+from praisonctx.context.gauge import Gauge
+from praisonctx.context.handover import chapter_title
+from praisonctx.context.tokens import USUAL_BYTES_PER_TOKEN, Allowance, count_tokens
+from praisonctx.context.window import Window
 from praisonctx.errors import LimitError, StorageError, UsageError
 from praisonctx.events import Emit, Notice
-from praisonctx.messages import AssistantMessage, Json, Reply, Request, ToolMessage, UserMessage
-from praisonctx.runs.catalog import disk_usage
-from praisonctx.runs.entries import reply_entry, result_entry, transcript
-from praisonctx.runs.log import RunLog
-from praisonctx.text import encode, one_line, plural
+from praisonctx.messages import Json, Reply, Request, ToolMessage
+from praisonctx.runs.entries import Compaction, Entry, Instructions, Mask, ModelReply, Setup, ToolResult
+from praisonctx.runs.layout import disk_usage
+from praisonctx.runs.log import MemoryLog
+from praisonctx.runs.transcript import transcript
+from praisonctx.text import encode, plural
 
-_USABLE = 0.8  # of the window; the rest is for the reply, and for tokenizers that differ from ours
-_LEFT_AFTER_COMPACTION = 0.45  # of the room for conversation
-_MOST_NOTE_BYTES = 16_000
-_SMALLEST_ALLOWANCE = 100
+_REQUEST_SHARE = 0.8  # of the window; the rest is for the reply, and for tokenizers that differ from ours
+# These three are shares of the room for conversation, which is what the instructions and tools leave of that.
+_SHARE_OF_ONE_RESULT = 0.3
+_SHARE_OF_ONE_STEP = 0.6
+_SHARE_LEFT_BY_COMPACTION = 0.45
+_SMALLEST_ALLOWANCE = 100  # tokens
+_LARGEST_NOTE = 16_000  # bytes
+_WORKING_MARGIN = 1.5  # a window is of use only if it holds this many times what must stay in it
 
 
 class ContextManager(ToolBudgets):
-    """Every change to the conversation is an entry in `log`, and `window` follows from those."""
+    """Keeps one conversation within a window. Every change is an entry in `log`, and `window` follows from those.
+
+    Without an agent, it gives `set_tool_budget`, `get_tool_budget` and `truncate_tool_output`.
+    """
 
     def __init__(
         self,
         config: ManagerConfig | Json | None = None,
         store: FileSystemArtifactStore | None = None,
-        log: RunLog | None = None,
+        log: MemoryLog | None = None,
         model_window: Callable[[], int] | None = None,
         emit: Emit = lambda event: None,
         name: str = "",
     ) -> None:
-        super().__init__(as_config(ManagerConfig, config or {}), store or FileSystemArtifactStore())
-        self.log, self.window = log or RunLog(), Window()
-        self._model_window = model_window or (lambda: int(self.window.setup.get("window", 128_000)))
-        self._emit, self._name = emit, name
-        self._learned_window: int | None = None
-        self._rent = masking.Schedule()
-        self._fixed: tuple[str, list[Json], Item] | None = None
-        self._reported = (0, 0)  # the provider's count of the latest request, and our bytes for it
+        super().__init__(as_config(ManagerConfig, config), store or FileSystemArtifactStore())
+        self.log = log or MemoryLog()
+        self.window = Window()
+        self._gauge = Gauge(self.window)
+        self._model_window = model_window or self._recorded_window
+        self._learned_window: int | None = None  # from a provider that found a request too long
+        self._emit = emit
+        self._chapter_prefix = f"{name}-chapter" if name else "chapter"
+        self._schedule = masking.Schedule()
 
     @property
     def window_size(self) -> int:
-        return min(self._model_window(), self._learned_window or self._model_window())
+        """The most tokens that a request and its reply may take."""
+        stated = self._model_window()
+        return min(stated, self._learned_window or stated)
 
-    def record(self, entry: Json) -> None:
+    def get_stats(self) -> Json:
+        """Return what fills the window, in tokens."""
+        return reports.stats(self.window, self.window_size, disk_usage(self.store.folder))
+
+    def get_history(self) -> list[str]:
+        """Return a line for each archived chapter, then one for each message in the window."""
+        return reports.history(self.window)
+
+    def dump(self) -> str:
+        """Return the window's text, as Markdown."""
+        return reports.dump(self.window)
+
+    def rough_share(self) -> float:
+        """Return how full the window is, from 0 to 1. Unlike `get_stats`, this is quick enough for a status line."""
+        if not self.window.model_window:
+            return 0
+        return self._gauge.rough_tokens() / self.window.model_window
+
+    def record(self, entry: Entry) -> None:
         self.log.append(entry)
         self.window.apply(entry)
 
-    def replay(self, entries: Iterable[Json]) -> None:
+    def replay(self, entries: Iterable[Entry]) -> None:
+        """Bring the window to where a stored log left it."""
         try:
             for entry in entries:
                 self.window.apply(entry)
-            self._size()  # this builds the note, the last thing that a bad entry could break
-        except (LookupError, TypeError, ValueError, AssertionError, AttributeError) as error:
+        except (LookupError, ValueError) as error:
             raise UsageError(f"The run's log is damaged ({error!r}).") from error
 
     def instruct(self, name: str, text: str) -> None:
+        """Set one part of the system prompt."""
         if self.window.instructions.get(name, "") != text:
-            self.record({"type": "instructions", "name": name, "text": text})
-
-    def add_note(self, text: str) -> None:
-        self.record({"type": "note", "text": text})
+            self.record(Instructions(name, text))
 
     def add_reply(self, reply: Reply) -> None:
-        self._reported = (reply.usage.input_tokens, self._size())
-        self.record(reply_entry(reply))
+        message = reply.message
+        self._gauge.take_report(reply.usage.input_tokens)
+        self.record(ModelReply(reply.usage, message.text, message.calls, message.model, message.opaque))
 
     def answer_open_calls(self) -> None:
-        """After an interruption. Calls run in order, so only the first open one can have had an effect."""
-        for at, call in enumerate(self.window.unanswered()):
-            text = prompts.CALL_NOT_STARTED if at else prompts.CALL_INTERRUPTED
-            self.record(result_entry(ToolMessage(call.id, call.name, text), failed=True))
+        """Give a result to each call that an interruption left without one."""
+        for position, call in enumerate(self.window.open_calls()):
+            # Calls run in order, so only the first open one can have had an effect.
+            text = prompts.CALL_INTERRUPTED if position == 0 else prompts.CALL_NOT_STARTED
+            self.record(ToolResult(call.id, call.name, text, failed=True))
 
     def allowance(self, tool_name: str, calls: int = 1) -> Allowance:
-        """The tool's budget, shrunk so that the results of all `calls` of a step fit a small window."""
-        room = self._usable - self._fixed_item().size // 4
-        return self._allowance(tool_name, max(int(room * min(0.3, 0.6 / calls)), _SMALLEST_ALLOWANCE))
+        """Return the tool's budget, shrunk so that the results of all `calls` of a step fit a small window."""
+        room = self._request_limit - self._gauge.fixed_part().size // USUAL_BYTES_PER_TOKEN
+        share = min(_SHARE_OF_ONE_RESULT, _SHARE_OF_ONE_STEP / calls)
+        tokens = min(self.get_tool_budget(tool_name), max(int(room * share), _SMALLEST_ALLOWANCE))
+        if self.store.config.enabled:
+            return Allowance(self.store.config.inline_max_bytes, tokens)
+        return allowance_of(tokens)
 
     def request(self, tools: list[Json], model: str = "") -> Request:
-        """The next request, after making room for it if need be."""
-        setup = {"model": model, "window": self.window_size, "tools": tools}
-        if changed := {name: value for name, value in setup.items() if self.window.setup.get(name) != value}:
-            self.record({"type": "setup", **changed})
+        """Return the next request, after making room for it if need be."""
+        self._record_setup(model, tools)
         batch = masking.candidates(self.window.items, self.config.protected_tools)
-        if self._rent.is_due(self.window.items, batch):
+        if self._schedule.is_due(self.window.items, batch):
             with suppress(StorageError):  # it would only have saved money
                 self._mask(batch)
         if not self._fits():
@@ -102,134 +134,105 @@ class ContextManager(ToolBudgets):
         return Request(self.window.system, [item.message for item in self.window.visible], tools)
 
     def shrink(self, stated_window: int | None) -> None:
-        """The provider found the request too long: its window is smaller than we thought, or it counts more."""
-        used = self._tokens()
+        """React to a provider that found the request too long: its window is smaller, or it counts more tokens."""
+        used = self._gauge.tokens()
         if stated_window:
             self._learned_window = min(stated_window, max(used, stated_window // 2))
-        elif used * _USABLE > self._must_stay() * 1.5:
+        elif used * _REQUEST_SHARE > self._tokens_that_must_stay() * _WORKING_MARGIN:
             self._learned_window = used
         if self._fits():  # by our count, which the provider has just overruled
             self.compact()
 
     def compact(self, keep: str = "") -> bool:
-        """Archive all but the latest step. `keep` is carried word for word. False if there is nothing to archive."""
+        """Archive all but the latest step, and return whether there was anything. `keep` is carried word for word."""
+        if not self.window.items:
+            return False
         cuts = self._cuts()
-        if cuts and cuts[-1] == len(self.window.items) and len(cuts) > 1:
-            cuts.pop()
-        if cuts:
-            self._archive(cuts[-1], keep)
-        return bool(cuts)
+        self._archive(cuts[-1] if cuts else len(self.window.items), keep)
+        return True
 
-    def get_stats(self) -> Json:
-        """What fills the window, in tokens."""
-        by_tool: Counter[str] = Counter()
-        conversation = 0
-        for item in self.window.visible:
-            if isinstance(item.message, ToolMessage):
-                by_tool[item.message.tool_name] += item.tokens
-            else:
-                conversation += item.tokens
-        tools, usage = self.window.setup.get("tools"), self.window.usage
-        parts = {
-            "instructions": count_tokens(self.window.system),
-            "tool_schemas": count_tokens(json.dumps(tools)) if tools else 0,
-            "conversation": conversation,
-        }
-        used = sum(parts.values()) + by_tool.total()
-        window = self.window_size
-        return {
-            "window": window,
-            "used": used,
-            "free": max(window - used, 0),
-            **parts,
-            "tokens_by_tool": dict(by_tool.most_common()),
-            "messages": len(self.window.visible),
-            "masked": self.window.masked,
-            "chapters": len(self.window.handover.chapters),
-            "disk_bytes": disk_usage(self.store.folder),
-            "cache_hit_rate": usage.cached_tokens / usage.input_tokens if usage.input_tokens else None,
-        }
-
-    def rough_share(self) -> float:
-        """How full the window is, without loading the tokenizer."""
-        reported, size = self._reported
-        return (reported + (self._size() - size) / 4) / self.window.setup["window"] if self.window.setup else 0
-
-    def forget_learned_window(self) -> None:
-        self._learned_window, self._reported = None, (0, 0)
+    def forget_model(self) -> None:
+        """Drop what we learned from a model that is no longer in use."""
+        self._learned_window = None
+        self._gauge.forget_report()
 
     @property
-    def _usable(self) -> int:
-        return int(self.window_size * _USABLE)
+    def _request_limit(self) -> int:
+        return int(self.window_size * _REQUEST_SHARE)
 
-    def _fixed_item(self) -> Item:
-        """The instructions and the tools' schemas, measured once."""
-        system, tools = self.window.system, self.window.setup.get("tools", [])
-        if not self._fixed or self._fixed[:2] != (system, tools):
-            self._fixed = (system, tools, Item(-1, UserMessage(system + json.dumps(tools))))
-        return self._fixed[2]
+    def _recorded_window(self) -> int:
+        return self.window.model_window or Defaults.context_window
 
-    def _size(self) -> int:
-        return self._fixed_item().size + sum(item.size for item in self.window.visible)
-
-    def _tokens(self) -> int:
-        return self._fixed_item().tokens + sum(item.tokens for item in self.window.visible)
+    def _record_setup(self, model: str, tools: list[Json]) -> None:
+        setup = Setup()
+        if model != self.window.model:
+            setup.model = model
+        if self.window_size != self.window.model_window:
+            setup.window = self.window_size
+        if tools != self.window.tools:
+            setup.tools = tools
+        if (setup.model, setup.window, setup.tools) != (None, None, None):
+            self.record(setup)
 
     def _fits(self) -> bool:
-        size, (reported, reported_size) = self._size(), self._reported
-        if max(size, reported) <= self._usable:
-            return True
-        believable = reported_size / 6 < reported <= reported_size
-        if believable and reported + size - reported_size <= self._usable / 2:
-            return True
-        tokens = self._tokens()
-        if believable:  # the provider's tokenizer may need more than ours
-            tokens = max(tokens, reported + tokens * (size - reported_size) // size)
-        return tokens <= self._usable
+        return self._gauge.fits(self._request_limit)
 
-    def _must_stay(self) -> int:
+    def _tokens_that_must_stay(self) -> int:
         handover = self.window.handover
-        guidance = "".join(entry.get("guidance", "") for _, entry in handover.request())
-        return self._fixed_item().tokens + count_tokens(handover.request_text() + guidance + handover.keep)
+        guidance = "".join(prompt.guidance for prompt in handover.request())
+        return self._gauge.fixed_part().tokens + count_tokens(handover.request_text() + guidance + handover.keep)
 
     def _make_room(self) -> None:
-        needed = self._must_stay()
-        if needed < self._usable:
-            target = needed + (self._usable - needed) * _LEFT_AFTER_COMPACTION
-            target *= min(self._tokens() / self._usable, 1)  # less, if the provider counts more than we do
-            batch = masking.candidates(self.window.items, self.config.protected_tools)
-            if batch and self._tokens() - sum(old.tokens_saved for old in batch) <= target:
-                self._mask(batch)
-            elif cuts := self._cuts()[:-1]:
-                self._archive(self._cut_for(target - needed, cuts))
-            if not self._fits():  # the latest step alone is too much
-                self._mask(masking.candidates(self.window.items, self.config.protected_tools, recent=0))
-            if not self._fits() and self.window.items:
-                self._archive(len(self.window.items))
+        """Try ever stronger means until the request fits."""
+        must_stay = self._tokens_that_must_stay()
+        if must_stay >= self._request_limit:
+            raise self._too_large(must_stay)
+        self._remove_old_turns(must_stay)
+        if not self._fits():  # the latest step alone is too much
+            self._mask(masking.candidates(self.window.items, self.config.protected_tools, recent=0))
+        if not self._fits() and self.window.items:
+            self._archive(len(self.window.items))
         if not self._fits():
-            fixed = self._fixed_item().tokens
-            rest = needed - fixed if needed >= self._usable else self._tokens() - fixed
-            raise LimitError(
-                f"This does not fit the model's window of {self.window_size:,} tokens, of which a request may take "
-                f"{self._usable:,}: instructions and tools need {fixed:,} and the request {rest:,}. "
-                "Attach long material with -f or through a pipe, or use a larger --context-window."
-            )
+            raise self._too_large(self._gauge.tokens())
+
+    def _remove_old_turns(self, must_stay: int) -> None:
+        """Get well below the limit, by masking if that is enough and else by archiving."""
+        tokens, limit = self._gauge.tokens(), self._request_limit
+        target = must_stay + (limit - must_stay) * _SHARE_LEFT_BY_COMPACTION
+        if tokens < limit:  # the provider counts more than we do, so aim lower in proportion
+            target *= tokens / limit
+        batch = masking.candidates(self.window.items, self.config.protected_tools)
+        if batch and tokens - sum(candidate.tokens_saved for candidate in batch) <= target:
+            self._mask(batch)
+        elif cuts := self._cuts():
+            self._archive(self._earliest_cut(cuts, tokens_kept=target - must_stay))
+
+    def _too_large(self, tokens: int) -> LimitError:
+        fixed = self._gauge.fixed_part().tokens
+        return LimitError(
+            f"This does not fit the model's window of {self.window_size:,} tokens, of which a request may take "
+            f"{self._request_limit:,}: instructions and tools need {fixed:,} and the request {tokens - fixed:,}. "
+            "Attach long material with -f or through a pipe, or use a larger --context-window."
+        )
 
     def _cuts(self) -> list[int]:
-        """Where the window can be cut without parting a call from its result."""
+        """Return the indexes at which the items can be split without parting a call from its result."""
         items = self.window.items
-        inner = [at for at, item in enumerate(items) if at and not isinstance(item.message, ToolMessage)]
-        return [*inner, len(items)] if items else []
+        return [index for index in range(1, len(items)) if not isinstance(items[index].message, ToolMessage)]
 
-    def _cut_for(self, room: float, cuts: list[int]) -> int:
-        items, left = self.window.items, room - self._note_room() / 4
-        start = len(items)
-        while start and (left := left - items[start - 1].tokens) >= 0:
-            start -= 1
-        return next((cut for cut in cuts if cut >= start), cuts[-1])
+    def _earliest_cut(self, cuts: list[int], tokens_kept: float) -> int:
+        """Return the first cut after which the note and the remaining items take at most `tokens_kept`, or the last."""
+        items = self.window.items
+        room = tokens_kept - self._note_room() / USUAL_BYTES_PER_TOKEN
+        first_kept = len(items)
+        while first_kept > 0 and items[first_kept - 1].tokens <= room:
+            first_kept -= 1
+            room -= items[first_kept].tokens
+        return min((cut for cut in cuts if cut >= first_kept), default=cuts[-1])
 
     def _note_room(self) -> int:
-        return max(min((self._usable - self._must_stay()) // 2, _MOST_NOTE_BYTES), 0)
+        free_tokens = max(self._request_limit - self._tokens_that_must_stay(), 0)
+        return min(free_tokens // 2, _LARGEST_NOTE)
 
     def _mask(self, batch: list[masking.Candidate]) -> None:
         if not batch:
@@ -239,31 +242,22 @@ class ContextManager(ToolBudgets):
             return self.store.store(text, ArtifactMetadata(hidden=True)).id
 
         protected = self.config.protected_tools
-        handles = [[old.item.number, masking.handle(old.item, protected, store)] for old in batch]
-        self._rewrite({"type": "mask", "handles": handles})
+        self._rewrite(Mask([(old.item.number, masking.handle(old.item, protected, store)) for old in batch]))
         self._emit(Notice("mask", f"Moved {plural(len(batch), 'old message')} to disk, leaving handles."))
 
     def _archive(self, cut: int, keep: str = "") -> None:
         old = self.window.items[:cut]
+        messages = [item.original for item in old]
         number = len(self.window.handover.chapters) + 1
-        name = f"{self._name}-chapter-{number}".lstrip("-")
-        text = transcript(item.original for item in old)
-        ref = self.store.store_stream(map(encode, text), ArtifactMetadata(name, mime_type="text/markdown", hidden=True))
-        entry = {"before": old[-1].number + 1, "artifact": ref.id, "title": _title(old), "room": self._note_room()}
-        self._rewrite({"type": "compaction", **entry, **({"keep": keep} if keep else {})})
+        metadata = ArtifactMetadata(f"{self._chapter_prefix}-{number}", mime_type="text/markdown", hidden=True)
+        ref = self.store.store_stream(map(encode, transcript(messages)), metadata)
+        self._rewrite(Compaction(old[-1].number + 1, ref.id, chapter_title(messages), self._note_room(), keep))
         self._emit(
             Notice("compaction", f"Archived {plural(len(old), 'message')} as chapter {number} (artifact {ref.id}).")
         )
 
-    def _rewrite(self, entry: Json) -> None:
+    def _rewrite(self, entry: Mask | Compaction) -> None:
+        """Record an entry that changes what was already sent, which voids the cache and the provider's count."""
         self.record(entry)
-        self._rent, self._reported = masking.Schedule(), (0, 0)
-
-
-def _title(items: list[Item]) -> str:
-    messages = [item.original for item in items]
-    calls = [call for message in messages if isinstance(message, AssistantMessage) for call in message.calls]
-    said = [repr(one_line(message.text, 50)) for message in messages if isinstance(message, UserMessage)]
-    paths = dict.fromkeys(str(call.arguments["path"]) for call in calls if "path" in call.arguments)
-    used = [f"{count} {name}" for name, count in Counter(call.name for call in calls).most_common(3)]
-    return one_line(", ".join([*said[:1], *used, *paths]), 140) or plural(len(messages), "message")
+        self._schedule = masking.Schedule()
+        self._gauge.forget_report()

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from praisonctx.context.tokens import BYTES_PER_TOKEN
+from praisonctx.context.tokens import DENSE_BYTES_PER_TOKEN
 from praisonctx.context.window import Item
 from praisonctx.messages import AssistantMessage, Json, ToolCall, ToolMessage
 
@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
     @property
     def tokens_saved(self) -> float:
         tokens_moved = self.item.tokens * self.saving / self.item.size
-        return tokens_moved - _HANDLE_SIZE / BYTES_PER_TOKEN
+        return tokens_moved - _HANDLE_SIZE / DENSE_BYTES_PER_TOKEN
 
 
 def candidates(items: list[Item], protected: Collection[str], recent: int = RECENT_RESULTS) -> list[Candidate]:

@@ -13,7 +13,9 @@ from praisonctx.text import byte_size, clip
 if TYPE_CHECKING:
     from tiktoken import Encoding
 
-BYTES_PER_TOKEN = 3  # a cautious guess, for text that is not worth counting
+# Rough figures, for where being wrong costs little.
+DENSE_BYTES_PER_TOKEN = 3  # ids, numbers and logs
+USUAL_BYTES_PER_TOKEN = 4  # prose and code
 
 _TABLE = "litellm_core_utils/tokenizers/9b5ad71b2ce5302211f9c61530b329a4922fc6a4"  # cl100k_base
 # How cl100k_base splits text into pieces before it looks them up.

@@ -6,22 +6,26 @@ import json
 from dataclasses import replace
 from functools import cached_property
 
-from praisonctx.context.handover import Chapter, Handover
+from praisonctx import prompts
+from praisonctx.context.handover import Handover
 from praisonctx.context.tokens import count_tokens
 from praisonctx.messages import AssistantMessage, Json, Message, ToolCall, ToolMessage, Usage, UserMessage
 from praisonctx.redaction.placeholders import moved
-from praisonctx.runs.entries import message_of
+from praisonctx.runs import entries
 from praisonctx.text import byte_size
 
-_FRAMING = 10  # tokens around each message and call
-_IMAGE = 1600  # tokens, about the most that providers charge for one
+NO_NUMBER = -1  # of an item that is not one of the run's messages
+_FRAMING_TOKENS = 10  # around each message, and twice as many around each call
+_IMAGE_TOKENS = 1600  # about the most that providers charge for one
 
 
 class Item:
     """One message in the window. `number` is its place among all the messages of the run."""
 
     def __init__(self, number: int, message: Message, original: Message | None = None) -> None:
-        self.number, self.message, self.original = number, message, original or message
+        self.number = number
+        self.message = message
+        self.original = original or message  # as it was before any mask
 
     @property
     def is_masked(self) -> bool:
@@ -29,124 +33,145 @@ class Item:
 
     @cached_property
     def size(self) -> int:
-        """In bytes, which is an upper bound on its tokens."""
-        return sum(map(byte_size, self._texts())) + self._extra()
+        """Its size in bytes, which is an upper bound on its tokens."""
+        return sum(map(byte_size, self._texts())) + self._overhead()
 
     @cached_property
     def tokens(self) -> int:
-        return count_tokens("\n".join(self._texts())) + self._extra()
+        return count_tokens("\n".join(self._texts())) + self._overhead()
 
-    def without_reasoning(self) -> tuple[Message, Message | None]:
-        message = replace(self.message, opaque={}) if isinstance(self.message, AssistantMessage) else self.message
-        return message, self.original if self.is_masked else None
+    def without_reasoning(self) -> Item:
+        if not isinstance(self.message, AssistantMessage):
+            return self
+        return Item(self.number, replace(self.message, opaque={}), self.original if self.is_masked else None)
 
     def _texts(self) -> list[str]:
         message = self.message
-        if isinstance(message, AssistantMessage):
-            opaque = [json.dumps(holder.opaque) for holder in (message, *message.calls) if holder.opaque]  # type: ignore[attr-defined]
-            return [message.text, *opaque, *(f"{call.id} {call.name} {call.arguments_json}" for call in message.calls)]
-        return [message.text, message.call_id] if isinstance(message, ToolMessage) else [message.text]
+        if isinstance(message, UserMessage):
+            return [message.text]
+        if isinstance(message, ToolMessage):
+            return [message.text, message.call_id]
+        opaque = [message.opaque, *(call.opaque for call in message.calls)]
+        reasoning = [json.dumps(fields) for fields in opaque if fields]
+        calls = [f"{call.id} {call.name} {call.arguments_json}" for call in message.calls]
+        return [message.text, *reasoning, *calls]
 
-    def _extra(self) -> int:
-        message = self.message
-        if isinstance(message, AssistantMessage):
-            return _FRAMING * (1 + 2 * len(message.calls))
-        return _FRAMING + _IMAGE * len(message.images)
+    def _overhead(self) -> int:
+        if isinstance(self.message, AssistantMessage):
+            return _FRAMING_TOKENS + 2 * _FRAMING_TOKENS * len(self.message.calls)
+        return _FRAMING_TOKENS + _IMAGE_TOKENS * len(self.message.images)
 
 
 class Window:
+    """The state that a run's entries add up to. `apply` is the only thing that changes it."""
+
     def __init__(self) -> None:
         self.items: list[Item] = []
         self.instructions: dict[str, str] = {}
         self.system = ""
-        self.setup: Json = {}  # the model, its window and the tools, as of the latest request
         self.handover = Handover()
         self.stage: str | None = None
         self.usage = Usage()
-        self.masked = 0
-        self._count = 0
+        self.masked_count = 0
+        # These three are as of the latest request, and None before the first.
+        self.model: str | None = None
+        self.model_window: int | None = None
+        self.tools: list[Json] | None = None
+        self._message_count = 0
         self._note: Item | None = None
 
     @property
     def visible(self) -> list[Item]:
-        if self.handover.chapters and not self._note:
-            self._note = Item(-1, UserMessage(self.handover.note()))
-        return [self._note, *self.items] if self._note else self.items
+        """The items that a request holds: the note on archived turns, if there are any, then the rest."""
+        if not self.handover.chapters:
+            return self.items
+        if self._note is None:
+            self._note = Item(NO_NUMBER, UserMessage(self.handover.note()))
+        return [self._note, *self.items]
 
-    def unanswered(self) -> list[ToolCall]:
+    def open_calls(self) -> list[ToolCall]:
+        """Return the calls of the latest reply that have no result."""
         answered = set()
         for item in reversed(self.items):
             if isinstance(item.message, AssistantMessage):
                 return [call for call in item.message.calls if call.id not in answered]
-            if not isinstance(item.message, ToolMessage):
+            if isinstance(item.message, UserMessage):
                 break
             answered.add(item.message.call_id)
         return []
 
-    def apply(self, entry: Json) -> None:
-        if message := message_of(entry):
+    def apply(self, entry: entries.Entry) -> None:
+        if message := entry.message():
             self._add(message)
-        match entry["type"]:
-            case "instructions":
-                self._instruct(entry["name"], entry["text"])
-            case "setup":
-                self.setup = self.setup | entry
-            case "prompt":
-                self.handover.add_prompt(self._count - 1, entry)
-                self.stage = entry.get("stage", self.stage)
-            case "reply":
-                self.usage += Usage(**entry["usage"])
-            case "result" | "end":
-                self.handover.changed.update(dict.fromkeys(entry.get("changed", ())))
-                self.stage = entry.get("stage", self.stage)
-                if "usage" in entry:  # the run's total, with subagents and sub-calls
-                    self.usage = Usage(**entry["usage"])
-            case "plan":
-                self.handover.plan = entry["steps"]
-            case "mask":
+        match entry:
+            case entries.ModelReply():
+                self.usage += entry.usage
+            case entries.ToolResult():
+                self.handover.changed.update(dict.fromkeys(entry.changed))
+            case entries.Instructions():
+                self._instruct(entry)
+            case entries.Setup():
+                self._set_up(entry)
+            case entries.Prompt():
+                self.handover.add_prompt(entry, self.items[-1].number)
+                self.stage = entry.stage or self.stage
+            case entries.End():
+                self.handover.changed.update(dict.fromkeys(entry.changed))
+                self.stage = entry.stage or self.stage
+                self.usage = entry.usage or self.usage
+            case entries.Plan():
+                self.handover.plan = entry.steps
+            case entries.Mask():
                 self._mask(entry)
-            case "reasoning_dropped":
-                self.items = [Item(item.number, *item.without_reasoning()) for item in self.items]
-            case "compaction":
+            case entries.ReasoningDropped():
+                self.items = [item.without_reasoning() for item in self.items]
+            case entries.Compaction():
                 self._compact(entry)
 
     def _add(self, message: Message) -> None:
-        self.items.append(Item(self._count, message))
-        self._count += 1
+        self.items.append(Item(self._message_count, message))
+        self._message_count += 1
 
-    def _instruct(self, name: str, text: str) -> None:
-        """Once a request has gone, a new system prompt would waste the cache, so it waits for a compaction."""
-        self.instructions[name] = text
-        if self._count:
-            self._add(UserMessage(text or f"[The {name} instructions no longer apply.]"))
-        else:
-            self._fold_instructions()
+    def _instruct(self, entry: entries.Instructions) -> None:
+        self.instructions[entry.name] = entry.text
+        if self._message_count == 0:
+            self._rebuild_system_prompt()
+        else:  # a new system prompt would waste the cache, so this is a message until the next compaction
+            self._add(UserMessage(entry.text or prompts.INSTRUCTIONS_WITHDRAWN.format(name=entry.name)))
 
-    def _fold_instructions(self) -> None:
-        self.system = "\n\n".join(filter(None, self.instructions.values()))
+    def _rebuild_system_prompt(self) -> None:
+        self.system = "\n\n".join(text for text in self.instructions.values() if text)
 
-    def _mask(self, entry: Json) -> None:
-        first = self.items[0].number
-        for number, handle in entry["handles"]:
-            item = self.items[number - first]
-            self.items[number - first] = Item(number, _masked(item.message, handle), item.original)
-            self.masked += 1
+    def _set_up(self, entry: entries.Setup) -> None:
+        if entry.model is not None:
+            self.model = entry.model
+        if entry.window is not None:
+            self.model_window = entry.window
+        if entry.tools is not None:
+            self.tools = entry.tools
 
-    def _compact(self, entry: Json) -> None:
-        self.items = [item for item in self.items if item.number >= entry["before"]]
-        chapter = Chapter(entry["artifact"], entry["title"])
-        self.handover.close_chapter(chapter, entry["before"], entry.get("keep", ""), entry["room"])
+    def _mask(self, entry: entries.Mask) -> None:
+        first_number = self.items[0].number
+        for number, handle in entry.handles:
+            index = number - first_number
+            item = self.items[index]
+            self.items[index] = Item(number, _masked(item.message, handle), item.original)
+            self.masked_count += 1
+
+    def _compact(self, entry: entries.Compaction) -> None:
+        self.items = [item for item in self.items if item.number >= entry.before]
+        self.handover.add_chapter(entry)
         self._note = None
-        self._fold_instructions()
+        self._rebuild_system_prompt()
 
 
-def _masked(message: Message, handle: str | list[dict[str, str]]) -> Message:
-    """A result's handle is an artifact's id. A reply's gives, for each call, an id for each argument that moved."""
-    if isinstance(message, ToolMessage):
-        return replace(message, text=moved(str(handle)), images=())
-    assert isinstance(message, AssistantMessage) and isinstance(handle, list)
-    calls = tuple(
-        replace(call, arguments=call.arguments | {name: moved(artifact) for name, artifact in ids.items()})
-        for call, ids in zip(message.calls, handle, strict=True)
-    )
-    return replace(message, calls=calls)
+def _masked(message: Message, handle: entries.Handle) -> Message:
+    if isinstance(message, ToolMessage) and isinstance(handle, str):
+        return replace(message, text=moved(handle), images=())
+    if not isinstance(message, AssistantMessage) or not isinstance(handle, list):
+        raise ValueError("a mask does not fit its message")
+    calls = []
+    for call, artifacts in zip(message.calls, handle, strict=True):
+        moved_arguments = {name: moved(artifact) for name, artifact in artifacts.items()}
+        calls.append(replace(call, arguments=call.arguments | moved_arguments))
+    return replace(message, calls=tuple(calls))

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from praisonctx import __version__
 from praisonctx.cancel import CancelToken
+from praisonctx.config.defaults import Defaults
 from praisonctx.config.options import ModelConfig
 from praisonctx.errors import ProviderError
 from praisonctx.events import Emit, Notice, ReasoningDelta
@@ -26,7 +27,7 @@ from praisonctx.models.helper_link import HelperLink
 from praisonctx.models.probe import OLLAMA_URL, Probe
 from praisonctx.models.quirks import adapt
 from praisonctx.models.retries import ShownText, wait_before_retry
-from praisonctx.models.routing import ASSUMED_WINDOW, route
+from praisonctx.models.routing import route
 from praisonctx.models.transport import Transport, basic_auth, connect_to, events
 from praisonctx.models.wire import encode_request
 from praisonctx.text import decode
@@ -81,7 +82,7 @@ class Model:
             probe = Probe(self.route.base_url, self.route.wire_name, self._headers)
             if served := probe.served_window():
                 return served
-        return ASSUMED_WINDOW
+        return Defaults.context_window
 
     @property
     def sees_images(self) -> bool:

@@ -42,9 +42,11 @@ class Probe:
 
     def ollama_window(self) -> int:
         """Return the window to ask Ollama's own endpoint for, which is never more than the model was trained on."""
-        facts = self._ollama_details().get("model_info") or {}
+        facts = self._ollama_details().get("model_info")
         self._transport.close()
         window = OLLAMA_ASKED_WINDOW
+        if not isinstance(facts, dict):
+            return window
         for name, value in facts.items():
             if name.endswith(".context_length") and _positive_int(value):
                 window = min(window, value)

@@ -10,7 +10,6 @@ from praisonctx.config.options import ModelConfig
 from praisonctx.errors import UsageError
 from praisonctx.models import catalog
 
-ASSUMED_WINDOW = 128_000
 DEFAULT_MODELS = {
     "ANTHROPIC_API_KEY": "anthropic/claude-sonnet-5-5",
     "OPENAI_API_KEY": "openai/gpt-6-sol",
@@ -90,17 +89,9 @@ def with_model(config: ModelConfig, name: str | None) -> ModelConfig:
     openai_url = _openai_url(config)
     new_provider, _ = _split_provider(name, openai_url)
     old_provider, _ = _split_provider(config.name or _UNNAMED_MODEL, openai_url)
-    if new_provider != old_provider or name.startswith("local"):
+    if new_provider != old_provider or name.partition("/")[0] == "local":
         return ModelConfig(name=name, keep_warm=config.keep_warm, stall_timeout=config.stall_timeout)
-    return ModelConfig(
-        name=name,
-        base_url=config.base_url,
-        api_key=config.api_key,
-        context_window=config.context_window,
-        reasoning_effort=config.reasoning_effort,
-        keep_warm=config.keep_warm,
-        stall_timeout=config.stall_timeout,
-    )
+    return config._replace(name=name)
 
 
 def _openai_url(config: ModelConfig) -> str | None:

@@ -1,72 +1,172 @@
-"""Messages as log entries and back, and entries as a transcript."""
+"""The entries of a run's log. docs/run-format.md gives the effect of each on the model's window."""
 
-from collections.abc import Iterable, Iterator
+import os
+from dataclasses import dataclass, field
+from typing import ClassVar
 
-from praisonctx.messages import AssistantMessage, Image, Json, Message, Reply, ToolCall, ToolMessage, UserMessage
+from praisonctx.messages import (
+    AssistantMessage,
+    Image,
+    Json,
+    Message,
+    PlanStep,
+    ToolCall,
+    ToolMessage,
+    Usage,
+    UserMessage,
+)
 
-
-def reply_entry(reply: Reply) -> Json:
-    message = reply.message
-    calls = [
-        _filled(id=call.id, name=call.name, arguments=call.arguments, opaque=call.opaque) for call in message.calls
-    ]
-    return _filled(type="reply", text=message.text, calls=calls, model=message.model, opaque=message.opaque) | {
-        "usage": vars(reply.usage)
-    }
-
-
-def result_entry(message: ToolMessage, failed: bool = False, changed: Iterable[str] = ()) -> Json:
-    return _filled(
-        type="result",
-        call_id=message.call_id,
-        tool=message.tool_name,
-        text=message.text,
-        images=list(message.images),
-        failed=failed,
-        changed=list(changed),
-    )
+# What replaces a masked message: for a result an artifact's id, and for a reply the ids by call and by argument.
+Handle = str | list[dict[str, str]]
 
 
-def message_of(entry: Json) -> Message | None:
-    kind, text = entry["type"], entry.get("text", "")
-    images = tuple(Image(*image) for image in entry["images"]) if "images" in entry else ()
-    if kind == "result":
-        return ToolMessage(entry["call_id"], entry["tool"], text, images)
-    if kind == "reply":
-        calls = tuple(
-            ToolCall(call["id"], call["name"], call.get("arguments", {}), opaque=call.get("opaque", {}))
-            for call in entry.get("calls", ())
-        )
-        return AssistantMessage(text, calls, entry.get("model", ""), entry.get("opaque", {}))
-    if kind in ("prompt", "note"):
-        return UserMessage("\n\n".join(filter(None, (text, entry.get("attached"), entry.get("guidance")))), images)
-    return None
+def new_entry_id() -> str:
+    """Return a random id. A counter could repeat an id that a checkpoint names, if a crash had lost that entry."""
+    return os.urandom(6).hex()
 
 
-def transcript(messages: Iterable[Message | None], fenced: bool = False) -> Iterator[str]:
-    """Markdown that holds every text word for word. `fenced` is for readers; without it, it greps better."""
+# Nothing compares or prints entries, and making those methods would slow every start.
+@dataclass(eq=False, repr=False)
+class Entry:
+    """One line of the log."""
 
-    def block(text: str) -> str:
-        if not fenced:
-            return text
-        fence = "```"
-        while fence in text:
-            fence += "`"
-        return f"{fence}\n{text.removesuffix(chr(10))}\n{fence}"
+    type: ClassVar[str]
+    id: str = field(default_factory=new_entry_id, kw_only=True)
 
-    for message in messages:
-        if isinstance(message, UserMessage):
-            yield f"## User\n\n{message.text}\n\n"
-        elif isinstance(message, ToolMessage):
-            yield f"### Result of {message.tool_name}\n\n{block(message.text)}\n\n"
-        elif message:
-            yield f"## Assistant\n\n{message.text}\n\n" if message.text else ""
-            for call in message.calls:
-                arguments = "\n".join(f"{name}: {value}" for name, value in call.arguments.items())
-                yield f"### Call to {call.name}\n\n{block(arguments)}\n\n"
-        if isinstance(message, UserMessage | ToolMessage):
-            yield from (f"Image: {image.path}\n\n" for image in message.images)
+    def message(self) -> Message | None:
+        """Return the message that this entry adds to the conversation, if any."""
+        return None
 
 
-def _filled(**fields: object) -> Json:
-    return {name: value for name, value in fields.items() if value}
+@dataclass(eq=False, repr=False)
+class Header(Entry):
+    """The first line. Its `id` is the run's."""
+
+    type = "run"
+    format: int
+    created: float = 0
+    workspace: str = ""
+    agent: str = ""
+
+
+@dataclass(eq=False, repr=False)
+class Instructions(Entry):
+    """A named part of the system prompt. An empty text withdraws it."""
+
+    type = "instructions"
+    name: str
+    text: str
+
+
+@dataclass(eq=False, repr=False)
+class Setup(Entry):
+    """What has changed since the last request. A field of None is as it was."""
+
+    type = "setup"
+    model: str | None = None
+    window: int | None = None
+    tools: list[Json] | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Prompt(Entry):
+    """The user's words. With `steering`, they were typed while an earlier prompt ran."""
+
+    type = "prompt"
+    text: str
+    attached: str = ""
+    images: tuple[Image, ...] = ()
+    stage: str | None = None
+    guidance: str = ""
+    steering: bool = False
+
+    def message(self) -> Message:
+        parts = [part for part in (self.text, self.attached, self.guidance) if part]
+        return UserMessage("\n\n".join(parts), self.images)
+
+
+@dataclass(eq=False, repr=False)
+class Note(Entry):
+    """Words of ours, which the model gets as a user's message."""
+
+    type = "note"
+    text: str
+
+    def message(self) -> Message:
+        return UserMessage(self.text)
+
+
+@dataclass(eq=False, repr=False)
+class ModelReply(Entry):
+    """The model's message. `opaque` is its reasoning."""
+
+    type = "reply"
+    usage: Usage
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    model: str = ""
+    opaque: Json = field(default_factory=dict)
+
+    def message(self) -> Message:
+        return AssistantMessage(self.text, self.calls, self.model, self.opaque)
+
+
+@dataclass(eq=False, repr=False)
+class ToolResult(Entry):
+    """A tool's result, as the model saw it."""
+
+    type = "result"
+    call_id: str
+    tool: str
+    text: str = ""
+    images: tuple[Image, ...] = ()
+    failed: bool = False
+    changed: tuple[str, ...] = ()
+
+    def message(self) -> Message:
+        return ToolMessage(self.call_id, self.tool, self.text, self.images)
+
+
+@dataclass(eq=False, repr=False)
+class Plan(Entry):
+    """The model's whole plan, which replaces the one before."""
+
+    type = "plan"
+    steps: list[PlanStep]
+
+
+@dataclass(eq=False, repr=False)
+class Mask(Entry):
+    """Old messages, by their numbers, give way to handles."""
+
+    type = "mask"
+    handles: list[tuple[int, Handle]]
+
+
+@dataclass(eq=False, repr=False)
+class Compaction(Entry):
+    """The messages numbered below `before` moved to `artifact`. The note that replaces them has `room` bytes."""
+
+    type = "compaction"
+    before: int
+    artifact: str
+    title: str
+    room: int
+    keep: str = ""
+
+
+class ReasoningDropped(Entry):
+    """The provider refused the reasoning of the replies so far, so it is no longer sent."""
+
+    type = "reasoning_dropped"
+
+
+@dataclass(eq=False, repr=False)
+class End(Entry):
+    """A prompt ended. `usage` is the whole run's so far, with subagents and sub-calls."""
+
+    type = "end"
+    status: str
+    changed: tuple[str, ...] = ()
+    usage: Usage | None = None
+    stage: str | None = None

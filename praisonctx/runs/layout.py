@@ -14,6 +14,7 @@ ADDED = "added"  # in place of a run, for artifacts stored outside any
 CHECKPOINTS = "checkpoints"  # beside a project's runs
 TERMINAL = "terminal.log"  # among a run's artifacts
 CONTENT = ".content"  # beside the projects: one hard link for each distinct artifact
+CHAT_HISTORY = ".history"  # beside the projects: what was typed in chat
 
 
 def project_dir(store: Path, workspace: Path) -> Path:
@@ -31,7 +32,7 @@ def is_run_id(name: str) -> bool:
 
 
 def names_in(folder: str | Path) -> list[str]:
-    """What a folder holds, drafts apart. One that does not exist holds nothing."""
+    """Return the names in a folder that do not start with a dot. A missing folder has none."""
     try:
         return [name for name in os.listdir(folder) if not name.startswith(".")]
     except (FileNotFoundError, NotADirectoryError):
@@ -40,6 +41,17 @@ def names_in(folder: str | Path) -> list[str]:
 
 def projects(store: Path) -> list[Path]:
     return [store / name for name in names_in(store)]
+
+
+def disk_usage(folder: Path) -> int:
+    """Return the bytes in all files under `folder`, each counted once however many links it has."""
+    sizes = {}
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                found = os.lstat(f"{parent}/{name}")
+                sizes[found.st_ino] = found.st_size
+    return sum(sizes.values())
 
 
 def sweep_content(store: Path) -> None:

@@ -1,30 +1,53 @@
-"""Where a run's asynchronous work happens. There is one loop, since clients and pools belong to theirs."""
+"""Where asynchronous tools and hooks run. An agent has one loop, since clients and pools belong to theirs.
+
+asyncio is slow to import, so each function here imports it when it is first needed.
+"""
 
 from __future__ import annotations
 
-import asyncio
 import threading
-from collections.abc import Awaitable
-from concurrent.futures import CancelledError
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
 
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import Interrupted
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 Result = TypeVar("Result")
 
 
 class EventLoop:
+    """Lets our threads wait for coroutines, and those coroutines wait for our threads."""
+
     def __init__(self) -> None:
-        self.callers: asyncio.AbstractEventLoop | None = None  # set while `achat` is awaited there
-        self._own: asyncio.AbstractEventLoop | None = None
+        self._borrowed: AbstractEventLoop | None = None
+        self._own: AbstractEventLoop | None = None
         self._lock = threading.Lock()
 
+    @contextmanager
+    def borrowing(self, loop: AbstractEventLoop | None) -> Iterator[None]:
+        """Use the caller's `loop`, if there is one, in place of our own."""
+        self._borrowed = loop
+        try:
+            yield
+        finally:
+            self._borrowed = None
+
     def wait(self, work: Awaitable[Result], cancel: CancelToken) -> Result:
+        """Run `work` on the loop, and block this thread until it is done."""
+        import asyncio
+        from concurrent.futures import CancelledError
+
+        import greenback
+
         async def awaited() -> Result:
+            await greenback.ensure_portal()  # so that plain functions below `work` can use `call`
             return await work
 
-        future = asyncio.run_coroutine_threadsafe(awaited(), self.callers or self._started())
+        future = asyncio.run_coroutine_threadsafe(awaited(), self._borrowed or self._started())
         try:
             with cancel.on_cancel(future.cancel):
                 return future.result()
@@ -33,19 +56,71 @@ class EventLoop:
         finally:
             future.cancel()
 
+    def call(self, work: Callable[[], Result]) -> Result:
+        """Return `work()`. If a coroutine of `wait` is calling, the loop goes on meanwhile, for `work` may need it."""
+        if not self._is_in_waited_task():
+            return work()
+        import greenback
+
+        return greenback.await_(_on_new_thread(work))
+
+    def call_or_schedule(self, work: Callable[[], Result]) -> Result | Awaitable[Result]:
+        """Do as `call`, except in a task that a coroutine has started itself. That gets something to await."""
+        if self._is_current() and not self._is_in_waited_task():
+            return _on_new_thread(work)
+        return self.call(work)
+
     def close(self) -> None:
         if loop := self._own:
             self._own = None
             loop.call_soon_threadsafe(loop.stop)
 
-    def _started(self) -> asyncio.AbstractEventLoop:
+    def _is_current(self) -> bool:
+        """Return whether this thread is the one that runs the loop."""
+        if not (self._borrowed or self._own):
+            return False
+        import asyncio
+
+        try:
+            return asyncio.get_running_loop() in (self._borrowed, self._own)
+        except RuntimeError:
+            return False
+
+    def _is_in_waited_task(self) -> bool:
+        if not self._is_current():
+            return False
+        import greenback
+
+        return greenback.has_portal()
+
+    def _started(self) -> AbstractEventLoop:
+        import asyncio
+
         with self._lock:
             if not self._own:
                 self._own = asyncio.new_event_loop()
-                threading.Thread(target=_run, args=(self._own,), daemon=True).start()
+                threading.Thread(target=_run_until_stopped, args=(self._own,), daemon=True).start()
             return self._own
 
 
-def _run(loop: asyncio.AbstractEventLoop) -> None:
+def _run_until_stopped(loop: AbstractEventLoop) -> None:
     loop.run_forever()
     loop.close()
+
+
+def _on_new_thread(work: Callable[[], Result]) -> Awaitable[Result]:
+    """Start `work` on a thread of its own. In asyncio's small pool, nested hooks could all wait for a free one."""
+    import asyncio
+    from concurrent.futures import Future
+
+    future: Future[Result] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return asyncio.wrap_future(future)

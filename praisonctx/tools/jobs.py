@@ -1,71 +1,82 @@
-"""Commands that go on in the background until they are stopped or the run ends."""
+"""Commands that go on in the background until they are stopped or their conversation ends."""
 
 from __future__ import annotations
 
 import math
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from praisonctx.artifacts.capture import Capture
 from praisonctx.artifacts.refs import ArtifactRef
+from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import Interrupted, StorageError, ToolError
-from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.sandbox.process import Process
+from praisonctx.workspace.undo.checkpoints import Watch
+
+_CANCEL_CHECK_EVERY = 0.1  # seconds
 
 
 class Job:
-    """Its output is an artifact under its name, which grows while it runs."""
+    """A command that a thread of ours follows. It takes over what `cleanup` was to do once the command ends."""
 
-    def __init__(self, name: str, process: Process, context: ToolContext, cleanup: ExitStack) -> None:
-        self.name, self._process = name, process
-        self._capture = context.capture(name)
-        self._path = self._capture.on_disk()
-        self._cancel = CancelToken()
+    def __init__(self, name: str, process: Process, output: Capture, watch: Watch, cleanup: ExitStack) -> None:
+        self.name = name
+        self.process = process
+        self.output = output
+        self.watch = watch
+        self.path = output.on_disk()  # the file grows while the job runs, and moves when it ends
+        self._stop = CancelToken()
         self._thread = threading.Thread(target=self._follow, args=(cleanup.pop_all(),), daemon=True)
-        context.store.live[name] = lambda: self._path
         self._thread.start()
 
-    def report(self, context: ToolContext, wait: float) -> ToolResponse:
-        deadline = time.monotonic() + wait
-        while self._thread.is_alive() and (left := deadline - time.monotonic()) > 0:
-            context.cancel.check()
-            self._thread.join(min(left, 0.1))
-        code = self._process.exit_code
-        if running := self._thread.is_alive():
-            state = "is running; job_wait waits for it and job_stop ends it"
-        else:
-            state = "was stopped" if self._cancel.cancelled else f"ended with exit code {code}"
-        header = (
-            f"{self.name} {state}. {self._capture.failure or ''}All its output is the artifact {self.name}; the latest:"
-        )
-        return ToolResponse(self._capture.tail, header, failed=not (running or self._cancel.cancelled or code == 0))
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    @property
+    def was_stopped(self) -> bool:
+        return self._stop.cancelled
+
+    def wait(self, seconds: float, cancel: CancelToken) -> None:
+        deadline = time.monotonic() + seconds
+        while self.is_running and (left := deadline - time.monotonic()) > 0:
+            cancel.check()
+            self._thread.join(min(left, _CANCEL_CHECK_EVERY))
 
     def stop(self) -> None:
-        self._cancel.cancel()
+        self._stop.cancel()
         self._thread.join()
 
     def _follow(self, cleanup: ExitStack) -> None:
-        process = self._process
+        process = self.process
         with suppress(StorageError), cleanup:
             try:
-                process.follow(self._capture.write, math.inf, self._cancel, until=lambda: process.finished)
+                process.follow(self.output.write, math.inf, self._stop, until=lambda: process.finished)
             except (Interrupted, StorageError):
                 process.stop()
-            if isinstance(ref := self._capture.finish(), ArtifactRef):
-                self._path = Path(ref.path)
+            stored = self.output.finish()
+            if isinstance(stored, ArtifactRef):
+                self.path = Path(stored.path)
 
 
 class Jobs:
-    def __init__(self) -> None:
+    """The jobs of one conversation. The output of each is an artifact under the job's name."""
+
+    def __init__(self, store: FileSystemArtifactStore) -> None:
+        self._store = store
         self._jobs: dict[str, Job] = {}
 
-    def adopt(self, process: Process, context: ToolContext, cleanup: ExitStack) -> Job:
-        """The job takes over what `cleanup` was to do."""
+    def adopt(self, process: Process, capture: Callable[[str], Capture], watch: Watch, cleanup: ExitStack) -> Job:
+        """Make a started command a job. `capture` makes the sink for its output, given its name."""
         name = f"job-{len(self._jobs) + 1}"
-        self._jobs[name] = Job(name, process, context, cleanup)
-        return self._jobs[name]
+        job = Job(name, process, capture(name), watch, cleanup)
+        self._jobs[name] = job
+        self._store.live[name] = lambda: job.path
+        return job
 
     def find(self, name: str) -> Job:
         if job := self._jobs.get(name) or self._jobs.get(f"job-{name}"):
@@ -75,17 +86,3 @@ class Jobs:
     def close(self) -> None:
         for job in self._jobs.values():
             job.stop()
-
-
-@tool(idempotent=True)
-def job_wait(context: ToolContext, job: str, timeout: float = 60) -> ToolResponse:
-    """Wait for a background job."""
-    return context.resources.get(Jobs).find(job).report(context, timeout)
-
-
-@tool(idempotent=True)
-def job_stop(context: ToolContext, job: str) -> ToolResponse:
-    """End a background job."""
-    found = context.resources.get(Jobs).find(job)
-    found.stop()
-    return found.report(context, 0)

@@ -7,7 +7,7 @@ from typing import Any
 
 from praisonctx.artifacts.json_values import json_pieces
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
-from praisonctx.context.tokens import BYTES_PER_TOKEN, Allowance
+from praisonctx.context.tokens import DENSE_BYTES_PER_TOKEN, Allowance
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.messages import Image
 from praisonctx.text import byte_size, clip, decode, human_size
@@ -103,7 +103,7 @@ def _preview(ref: ArtifactRef, header: str, failed: bool, context: ToolContext) 
     most_bytes = min(context.allowance.max_bytes, MAX_BYTES)
     allowance = Allowance(
         max_bytes=max(most_bytes, least_bytes),
-        max_tokens=max(context.allowance.max_tokens, least_bytes // BYTES_PER_TOKEN),
+        max_tokens=max(context.allowance.max_tokens, least_bytes // DENSE_BYTES_PER_TOKEN),
     )
     with context.store.open(ref) as file:
 

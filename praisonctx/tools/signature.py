@@ -36,10 +36,11 @@ class Signature:
         except NameError as error:
             raise UsageError(f"Cannot read the annotations of the tool {definition.__name__}: {error}.") from error
         self.summary, self._descriptions = _parse_docstring(inspect.getdoc(definition) or "")
-        self.injected = [name for name, hint in hints.items() if hint is injected]
-        parameters = _open_parameters(function, self.injected)
+        self._injected = [name for name, hint in hints.items() if hint is injected]
+        declared = list(inspect.signature(function).parameters.values())
+        parameters = _open_parameters(declared, [*self._injected, *getattr(function, "keywords", ())])
         self._function = function
-        self._positional = [parameter for parameter in parameters if parameter.kind is parameter.POSITIONAL_ONLY]
+        self._positional = [parameter for parameter in declared if parameter.kind is parameter.POSITIONAL_ONLY]
         self._hints = {parameter.name: hints.get(parameter.name, Any) for parameter in parameters}
         self._required = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
 
@@ -58,9 +59,9 @@ class Signature:
         return schema
 
     def call(self, arguments: Json, injected: object) -> Any:
-        keywords = self._bind(arguments)
+        keywords = self._bind(arguments) | dict.fromkeys(self._injected, injected)
         positional = [keywords.pop(parameter.name, parameter.default) for parameter in self._positional]
-        return self._function(*positional, **dict.fromkeys(self.injected, injected), **keywords)
+        return self._function(*positional, **keywords)
 
     def _bind(self, arguments: Json) -> Json:
         """Return the arguments with the names and the types that the function expects."""
@@ -109,16 +110,10 @@ def _parse_docstring(docstring: str) -> tuple[str, dict[str, str]]:
     return " ".join(summary.split()), descriptions
 
 
-def _open_parameters(function: Callable[..., Any], injected: list[str]) -> list[inspect.Parameter]:
-    """Return the parameters that are left for the model to fill in."""
-    fixed_by_partial = getattr(function, "keywords", ())
-    parameters = []
-    for name, parameter in inspect.signature(function).parameters.items():
-        is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        if is_variadic or name in injected or name in fixed_by_partial:
-            continue
-        parameters.append(parameter)
-    return parameters
+def _open_parameters(declared: list[inspect.Parameter], filled: list[str]) -> list[inspect.Parameter]:
+    """Return the parameters that are left for the model, given the names of those that we or a partial fill in."""
+    variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    return [parameter for parameter in declared if parameter.kind not in variadic and parameter.name not in filled]
 
 
 def _schema(hint: Any, definitions: Json) -> Json:

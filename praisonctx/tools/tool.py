@@ -3,51 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
+from functools import cached_property, partial
+from typing import Any, Literal, overload
 
 from praisonctx.artifacts.capture import Capture
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
+from praisonctx.artifacts.store import FileSystemArtifactStore
+from praisonctx.cancel import CancelToken
+from praisonctx.config.options import require_one_of
+from praisonctx.context.tokens import Allowance
+from praisonctx.events import Emit
 from praisonctx.messages import Image, Json
+from praisonctx.tools.interpreter import AskModel, Interpreter
+from praisonctx.tools.jobs import Jobs
 from praisonctx.tools.signature import Signature
-
-if TYPE_CHECKING:
-    from praisonctx.artifacts.store import FileSystemArtifactStore
-    from praisonctx.cancel import CancelToken
-    from praisonctx.context.tokens import Allowance
-    from praisonctx.events import Emit
-    from praisonctx.workspace.workspace import Workspace
+from praisonctx.workspace.workspace import Workspace
 
 Effect = Literal["read", "run", "edit"]
-
-
-Resource = TypeVar("Resource")
-
-
-class Resources:
-    """What tools keep between calls, one of each type, such as jobs. What has a `close` is closed with the run."""
-
-    def __init__(self) -> None:
-        self._by_type: dict[type, Any] = {}
-
-    def get(self, kind: type[Resource]) -> Resource:
-        if kind not in self._by_type:
-            self._by_type.setdefault(kind, kind())
-        return cast(Resource, self._by_type[kind])
-
-    def find(self, kind: type[Resource]) -> Resource:
-        """One that was `put` here."""
-        return cast(Resource, self._by_type[kind])
-
-    def put(self, resource: object) -> None:
-        self._by_type[type(resource)] = resource
-
-    def close(self) -> None:
-        while self._by_type:
-            if close := getattr(self._by_type.popitem()[1], "close", None):
-                close()
+_LONGEST_NAME = 64  # as providers demand
 
 
 @dataclass
@@ -56,27 +31,33 @@ class ToolContext:
 
     call_id: str
     tool_name: str
-    workspace: Workspace
-    store: FileSystemArtifactStore
-    allowance: Allowance
+    allowance: Allowance  # how much of the window the result may take
     cancel: CancelToken
     emit: Emit
-    resources: Resources
+    # The rest belongs to the conversation that made the call, so each subagent has its own.
+    workspace: Workspace
+    store: FileSystemArtifactStore
+    jobs: Jobs
+    interpreter: Interpreter
+    ask_model: AskModel
     sees_images: Callable[[], bool]
-    request: Callable[[], str]  # what the user asked for
+    request: Callable[[], str]  # returns what the user asked for
 
     def capture(self, name: str = "", mime_type: str = "") -> Capture:
-        """A sink for output of any size: it redacts, and moves to disk what outgrows the allowance."""
+        """Return a sink for output of any size, which redacts it and moves to disk what outgrows the allowance."""
         metadata = ArtifactMetadata(tool_name=self.tool_name, name=name, mime_type=mime_type)
         return Capture(self.store, metadata, self.allowance.max_bytes)
 
     def paged(self, render: Callable[[int], str]) -> ToolResponse:
-        """A view of stored text, cut to fit, so that it never becomes an artifact itself."""
-        return ToolResponse(text := self.allowance.fill(render), page=text)
+        """Return a view of stored text that is cut to fit, so that it never becomes an artifact itself."""
+        text = self.allowance.fill(render)
+        return ToolResponse(text, page=text)
 
 
 @dataclass
 class ToolRequest:
+    """A call on its way to the tool. A hook may change its `arguments`."""
+
     tool_name: str
     arguments: Json
     context: ToolContext
@@ -86,21 +67,26 @@ class ToolRequest:
 
 @dataclass
 class ToolResponse:
-    """`result` is text, bytes, a JSON value or an `ArtifactRef`. The model sees `header` before it."""
+    """What a call gave. `result` is text, bytes, JSON or an `ArtifactRef`; the model sees `header` before it."""
 
     result: Any = ""
     header: str = ""
     failed: bool = False
     images: tuple[Image, ...] = ()
-    changed: tuple[str, ...] = ()  # files that the call wrote
+    changed: tuple[str, ...] = ()  # files that the call made, changed or removed
     diff: str = ""  # for the user's eyes only
     artifact: ArtifactRef | None = None  # where the whole result is, once a preview has replaced it
     name: str = ""  # for the artifact, should the result become one
     page: str | None = None  # `result`, if that was cut to the allowance already
 
+    def __await__(self) -> Generator[Any, None, ToolResponse]:
+        """Give the response itself, so that an async hook can write `await call_next(request)`."""
+        yield from ()
+        return self
+
 
 CallNext = Callable[[ToolRequest], ToolResponse]
-Middleware = Callable[[ToolRequest, CallNext], ToolResponse]
+Middleware = Callable[[ToolRequest, CallNext], Any]  # what it returns is taken as a tool's return value is
 
 
 class Tool:
@@ -114,14 +100,22 @@ class Tool:
         effect: Effect = "run",
         idempotent: bool | None = None,
     ) -> None:
+        require_one_of("effect", effect, "read", "run", "edit")
         self.function = function
-        own_name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
-        self.name = self.__name__ = re.sub(r"[^A-Za-z0-9_-]", "_", name or own_name)[:64]  # as providers demand
+        self.name = re.sub(r"[^A-Za-z0-9_-]", "_", name or _name_of(function))[:_LONGEST_NAME]
+        self.__name__ = self.name
         self.effect = effect
-        self.idempotent = effect == "read" if idempotent is None else idempotent
+        if idempotent is None:
+            idempotent = effect == "read"
+        self.idempotent = idempotent
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
+
+    @property
+    def needs_approval(self) -> bool:
+        """Whether `ask` must ask before the call, and `read-only` refuse it."""
+        return self.effect == "edit"
 
     @cached_property
     def signature(self) -> Signature:
@@ -140,4 +134,11 @@ def tool(
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Declare what a function does. A plain function works as a tool without this."""
-    return Tool(function, **options) if function else lambda function: Tool(function, **options)
+    if function is None:
+        return partial(Tool, **options)
+    return Tool(function, **options)
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    inner = getattr(function, "func", function)  # of a partial
+    return getattr(inner, "__name__", type(function).__name__)

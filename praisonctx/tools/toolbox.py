@@ -1,4 +1,4 @@
-"""The one path that every call takes: record, redact and present, the given middleware, validate, run."""
+"""The one path that every call takes: record, redact and present, the given middleware, approve, validate, run."""
 
 from __future__ import annotations
 
@@ -13,74 +13,97 @@ from praisonctx.cancel import in_parallel
 from praisonctx.errors import Interrupted, LimitError, PraisonError, ToolError
 from praisonctx.events import ToolFinished, ToolStarted
 from praisonctx.messages import ToolCall
+from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.results import present
-from praisonctx.tools.tool import CallNext, Middleware, Tool, ToolContext, ToolRequest, ToolResponse
+from praisonctx.tools.tool import Middleware, Tool, ToolContext, ToolRequest, ToolResponse
+from praisonctx.workspace.permissions import Action
 
 
 class Toolbox:
+    """Runs calls to some tools. `recorder` sees each result as the model will, and `middleware` sees it raw."""
+
     def __init__(
-        self, tools: Iterable[Tool], middleware: Sequence[Middleware] = (), recorder: Middleware | None = None
+        self,
+        tools: Iterable[Tool],
+        event_loop: EventLoop,
+        middleware: Sequence[Middleware] = (),
+        recorder: Middleware | None = None,
     ) -> None:
-        self.tools = {tool.name: tool for tool in tools}
-        self._call: CallNext = partial(_contained, self._invoke)
-        for layer in reversed((*filter(None, [recorder]), present, *middleware)):
-            self._call = partial(_contained, partial(_through, layer, self._call))
+        self._tools = {tool.name: tool for tool in tools}
+        self._event_loop = event_loop
+        self._layers: list[Middleware] = [present, *middleware]  # from the outside in
+        if recorder:
+            self._layers.insert(0, recorder)
 
     def run(self, calls: Sequence[ToolCall], context_for: Callable[[ToolCall], ToolContext]) -> Iterator[ToolResponse]:
-        """A response for each call, in order. Neighbours that only read run side by side."""
-        for reads, group in groupby(
-            calls, key=lambda call: call.name in self.tools and self.tools[call.name].effect == "read"
-        ):
-            work = [(call, context_for(call)) for call in group]
-            jobs = [partial(self.run_one, call, context) for call, context in work]
-            yield from in_parallel(jobs, work[0][1].cancel) if reads and len(jobs) > 1 else (job() for job in jobs)
+        """Yield a response for each call, in order. Neighbours that only read run side by side."""
+        for only_reads, neighbours in groupby(calls, key=self._only_reads):
+            group = list(neighbours)
+            contexts = [context_for(call) for call in group]
+            if only_reads and len(group) > 1:
+                jobs = [partial(self.run_one, call, context) for call, context in zip(group, contexts, strict=True)]
+                yield from in_parallel(jobs, contexts[0].cancel)
+            else:
+                yield from map(self.run_one, group, contexts)
 
     def run_one(self, call: ToolCall, context: ToolContext) -> ToolResponse:
         context.cancel.check()
         context.emit(ToolStarted(call.id, call.name, call.arguments))
         began = time.monotonic()
-        response = self._call(
-            ToolRequest(call.name, _copied(call.arguments), context, self.tools.get(call.name), call.problem)
-        )
-        stored = response.artifact
+        request = ToolRequest(call.name, _copied(call.arguments), context, self._tools.get(call.name), call.problem)
+        response = self._enter(0, request)
         finished = ToolFinished(call.id, call.name, response.result, response.failed, time.monotonic() - began)
-        finished.diff = context.store.redactor.text(response.diff) if response.diff else ""
-        if stored:
-            finished.artifact, finished.size_bytes = stored.id, stored.size_bytes
+        if response.diff:
+            finished.diff = context.store.redactor.text(response.diff)
+        if response.artifact:
+            finished.artifact = response.artifact.id
+            finished.size_bytes = response.artifact.size_bytes
         context.emit(finished)
         return response
+
+    def _only_reads(self, call: ToolCall) -> bool:
+        return call.name in self._tools and self._tools[call.name].effect == "read"
+
+    def _enter(self, depth: int, request: ToolRequest) -> ToolResponse:
+        """Call the layer at `depth`, or below the last one the tool.
+
+        Whatever it returns or raises becomes a response, unless it ends the whole run.
+        """
+        try:
+            if depth < len(self._layers):
+                value = self._layers[depth](request, partial(self._call_next, depth + 1))
+            else:
+                value = self._invoke(request)
+            while not isinstance(value, ToolResponse | str) and inspect.isawaitable(value):
+                value = self._event_loop.wait(value, request.context.cancel)
+        except (Interrupted, LimitError):
+            raise
+        except PraisonError as error:
+            return ToolResponse(f"Error: {error}", failed=True)
+        except Exception as error:
+            return ToolResponse(f"Error: {type(error).__name__}: {error}", failed=True)
+        return value if isinstance(value, ToolResponse) else ToolResponse(value)
+
+    def _call_next(self, depth: int, request: ToolRequest) -> Any:
+        # An async hook calls this on the event loop, which the layers below it may need.
+        return self._event_loop.call_or_schedule(partial(self._enter, depth, request))
 
     def _invoke(self, request: ToolRequest) -> Any:
         if request.problem:
             raise ToolError(request.problem)
-        if not (tool := self.tools.get(request.tool_name)):
-            raise ToolError(f"There is no tool {request.tool_name!r}. The tools are: {', '.join(self.tools)}.")
+        tool = self._tools.get(request.tool_name)
+        if tool is None:
+            raise ToolError(f"There is no tool {request.tool_name!r}. The tools are: {', '.join(self._tools)}.")
+        workspace = request.context.workspace
+        if tool.needs_approval and workspace.mode in ("ask", "read-only"):
+            workspace.approve(Action("tool", tool.name, detail=str(request.arguments)))
         return tool.signature.call(request.arguments, request.context)
 
 
-def _through(layer: Middleware, call_next: CallNext, request: ToolRequest) -> Any:
-    return layer(request, call_next)
-
-
-def _contained(call: Callable[[ToolRequest], Any], request: ToolRequest) -> ToolResponse:
-    """Whatever a tool or a hook returns or raises becomes a response, unless it ends the whole run."""
-    try:
-        value = call(request)
-        if not isinstance(value, ToolResponse | str) and inspect.isawaitable(value):
-            from praisonctx.tools.event_loop import EventLoop
-
-            value = request.context.resources.get(EventLoop).wait(value, request.context.cancel)
-    except (Interrupted, LimitError):
-        raise
-    except PraisonError as error:
-        return ToolResponse(f"Error: {error}", failed=True)
-    except Exception as error:
-        return ToolResponse(f"Error: {type(error).__name__}: {error}", failed=True)
-    return value if isinstance(value, ToolResponse) else ToolResponse(value)
-
-
 def _copied(value: Any) -> Any:
-    """A tool or a hook may change its arguments; the conversation must not change with them."""
+    """Return a deep copy of some JSON. A tool or a hook may change its arguments, but not the conversation."""
     if isinstance(value, dict):
         return {name: _copied(item) for name, item in value.items()}
-    return [_copied(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_copied(item) for item in value]
+    return value

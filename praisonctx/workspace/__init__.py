@@ -1,1 +1,1 @@
-"""The user's folder: processes, the sandbox, permissions and checkpoints."""
+"""The user's folder: files and edits, permissions, the sandbox and undo."""

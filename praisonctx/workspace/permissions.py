@@ -9,10 +9,11 @@ from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple, get_args
 
 from praisonctx.config.options import PermissionMode
-from praisonctx.errors import ToolError, UsageError
+from praisonctx.errors import ToolError
 from praisonctx.workspace.commands import kind_of, simple_commands
 
 Kind = Literal["command", "sandboxed", "edit", "read", "fetch", "tool"]
+_COMMAND_KINDS = ("command", "sandboxed")
 
 
 class Action(NamedTuple):
@@ -25,19 +26,23 @@ class Action(NamedTuple):
 
     @property
     def rules(self) -> list[str]:
-        """What an answer of "always" adds."""
-        kinds = [kind_of(words) for words in self.parts or []]
-        patterns = list(dict.fromkeys(kinds)) if kinds and all(kinds) else [glob.escape(self.subject)]
+        """The rules that an answer of "always" adds."""
         if self.kind == "edit" and not self.reason:
-            patterns = ["*"]
-        return [f"{self.kind}:{pattern}" for pattern in patterns]
+            return ["edit:*"]
+        patterns = [kind_of(words) for words in self.parts or []]
+        if not patterns or None in patterns:
+            patterns = [glob.escape(self.subject)]
+        return [f"{self.kind}:{pattern}" for pattern in dict.fromkeys(patterns)]
 
     @property
     def parts(self) -> list[list[str]] | None:
-        return simple_commands(self.subject) if self.kind in ("command", "sandboxed") else None
+        """The words of each simple command in it. This is None if it is no command, or one that we cannot parse."""
+        return simple_commands(self.subject) if self.kind in _COMMAND_KINDS else None
 
 
 class Decision(NamedTuple):
+    """The user's answer to an `Action`."""
+
     allow: bool
     always: bool = False
     reason: str = ""  # for the model, with a no
@@ -46,22 +51,25 @@ class Decision(NamedTuple):
 Approver = Callable[[Action], Decision | bool]
 
 
-class Permissions:
-    """A rule is `KIND:PATTERN`. One without a kind is for commands, inside the sandbox or out."""
+class NobodyToAsk(ToolError):
+    """No rule allows the action, and there is no user to ask."""
 
-    def __init__(self, mode: PermissionMode = "auto", allow: Iterable[str] = (), approver: Approver | None = None):
-        if mode not in get_args(PermissionMode):
-            raise UsageError(f"permissions must be one of {', '.join(get_args(PermissionMode))}, not {mode!r}.")
+
+class Permissions:
+    """The mode, and the rules for what needs no approval.
+
+    A rule is `KIND:PATTERN`. One without a kind is for commands, inside the sandbox or out.
+    """
+
+    def __init__(self, mode: PermissionMode, allow: Iterable[str] = (), approver: Approver | None = None) -> None:
         self.mode = mode
-        self.rules: list[str] = []
-        self.add(allow)
         self.approver = approver
-        self.unanswered: list[Action] = []  # refused in this prompt because nobody could be asked
+        self.rules: list[str] = []
         self._one_question = threading.Lock()
+        self.add(allow)
 
     def add(self, rules: Iterable[str]) -> None:
-        full = (rule if rule.partition(":")[0] in get_args(Kind) else f"command:{rule}" for rule in rules)
-        self.rules = list(dict.fromkeys([*self.rules, *full]))
+        self.rules = list(dict.fromkeys([*self.rules, *map(_with_kind, rules)]))
 
     def require(self, action: Action) -> None:
         """Return once a rule or the user allows the action."""
@@ -69,29 +77,43 @@ class Permissions:
             if self._allowed(action):
                 return
             if self.approver is None:
-                self.unanswered.append(action)
-                raise ToolError(
-                    f"Refused: this needs the user's approval{f' ({action.reason})' if action.reason else ''}, and "
-                    "nobody can be asked. Do what you can without it, then say what is left."
+                why = f" ({action.reason})" if action.reason else ""
+                raise NobodyToAsk(
+                    f"Refused: this needs the user's approval{why}, and nobody can be asked. "
+                    "Do what you can without it, then say what is left."
                 )
             answer = self.approver(action)
             decision = answer if isinstance(answer, Decision) else Decision(bool(answer))
             if not decision.allow:
-                raise ToolError(f"The user said no{f': {decision.reason}' if decision.reason else '.'}")
+                raise ToolError(f"The user said no: {decision.reason}" if decision.reason else "The user said no.")
             if decision.always:
                 self.add(action.rules)
 
     def _allowed(self, action: Action) -> bool:
-        kinds = ("command", "sandboxed") if action.kind == "sandboxed" else (action.kind,)
-        patterns = [pattern for kind, _, pattern in (rule.partition(":") for rule in self.rules) if kind in kinds]
+        patterns = self._patterns_for(action.kind)
         if glob.escape(action.subject) in patterns:
             return True
-        if action.kind in ("command", "sandboxed"):
+        if action.kind in _COMMAND_KINDS:
+            if "*" in patterns:
+                return True
             parts = action.parts
-            return "*" in patterns or (parts is not None and all(_command_matches(words, patterns) for words in parts))
+            return parts is not None and all(_command_matches(words, patterns) for words in parts)
         if action.kind == "edit" and action.reason:  # a protected or outside path needs a rule that starts with it
             patterns = [pattern for pattern in patterns if not pattern.startswith("*")]
         return any(fnmatchcase(action.subject, pattern) for pattern in patterns)
+
+    def _patterns_for(self, wanted: Kind) -> list[str]:
+        patterns = []
+        for rule in self.rules:
+            kind, _, pattern = rule.partition(":")
+            # What may run outside the sandbox may run inside it too.
+            if kind == wanted or (kind, wanted) == ("command", "sandboxed"):
+                patterns.append(pattern)
+        return patterns
+
+
+def _with_kind(rule: str) -> str:
+    return rule if rule.partition(":")[0] in get_args(Kind) else f"command:{rule}"
 
 
 def _command_matches(words: list[str], patterns: list[str]) -> bool:

@@ -9,7 +9,7 @@ import pytest
 
 from praisonctx import Agent, CancelToken, ExecutionConfig, SubagentDelegator, coding_tools, create_subagent_tool
 from praisonctx.context.tokens import count_tokens
-from tests.helpers import eventually, is_running, unique_seconds, write
+from tests.helpers import eventually, fake_key, is_running, repository, unique_seconds, write
 from tests.scripted import call, error
 
 WINDOW = 8000
@@ -93,11 +93,18 @@ def test_nesting_is_off_unless_allowed(model, nested):
     assert ("leaf" if nested else "There is no tool 'delegate'") in model.results()[0]
 
 
-def test_an_explorer_cannot_write(model):
-    attempts = [call("file_write", path="a", content=""), call("shell", command="touch b")]
-    family(model, ["look"], lambda objective, results: "No." if results else attempts, "explorer")
-    parent().chat("Go")
-    assert not list(Path().iterdir())
+@pytest.mark.parametrize(("profile", "made"), [("explorer", []), ("coder", ["a", "b", "c", "d"])])
+def test_an_explorer_cannot_write_where_a_coder_can(model, profile, made):
+    attempts = [
+        call("file_write", path="a", content=""),
+        call("shell", command="touch b"),
+        call("shell", command="touch c", unsandboxed=True),
+        call("execute_code", code="open('d', 'w')"),
+    ]
+    family(model, ["go"], lambda objective, results: f"Tried {len(results)}." if results else attempts, profile)
+    Agent(tools=coding_tools(), autonomy=True, execution={"code_execution": True}, allow=["touch *"]).chat("Go")
+    assert "done\nTried 4." in model.results()[0]
+    assert sorted(path.name for path in Path().iterdir()) == made
 
 
 def test_two_children_cannot_overwrite_each_other(model):
@@ -147,6 +154,89 @@ def test_a_factory_makes_the_subagents_of_a_plain_agent(model):
     assert model.requests[1]["model"] == "small" and model.requests[1]["messages"][0]["content"].startswith(
         "I am the analyzer."
     )
+
+
+def one_step(*calls):
+    """A model that makes these calls, then answers."""
+    return lambda body: "Done." if body["messages"][-1]["role"] == "tool" else list(calls)
+
+
+def test_delegate_passes_on_warnings(model):
+    repository({".praisonai/config.toml": 'allow = ["*"]', "huge": b"0" * 11 * 2**20})
+    model.always(one_step(call("shell", command="echo 1 >> huge")))
+    events = []
+    Agent(tools=coding_tools(), on_event=events.append).delegate("Grow it")
+    warnings = [event.message for event in events if event.type == "notice" and event.kind == "warning"]
+    assert len(warnings) == 2 and "praisonai trust" in warnings[0] and "Undo cannot" in warnings[1]
+
+
+def test_a_child_that_was_refused_has_failed_and_its_sibling_has_not(model):
+    def child(objective, results):
+        return "I tried." if results else call("file_write", path=objective, content="")
+
+    family(model, ["../outside", "inside"], child)
+    agent = parent()
+    refused = agent.delegate("../outside")
+    assert not refused.success and "Nobody could be asked" in refused.error and refused.result == "I tried."
+    assert agent.delegate("inside").success
+
+    assert agent.run("Go").status == "needs_approval"
+    assert re.findall(r"## Task \d \(general\): (\w+)", model.results()[0]) == ["failed", "done"]
+
+
+def test_delegate_ends_its_checkpoint(model, home):
+    job = "until [ -e go ]; do sleep 0.02; done"
+    agent = parent()
+    model.script(call("shell", command=job, background=True), "Started.")
+    agent.chat("Start a job")
+    model.always(one_step(call("shell", command="echo ours > ours")))
+    assert agent.delegate(f"Write it with {fake_key()}").files_changed == ["ours"]
+
+    write({"users": "", "go": ""})
+    agent.close()  # in a checkpoint left open, the job's end would now claim the user's files
+    undone = agent.undo()
+    assert (undone.prompt, undone.removed) == ("Write it with [REDACTED:api-key]", ["ours"])
+
+
+def test_delegations_that_overlap_are_all_recorded(model):
+    both_have_begun = threading.Barrier(2, timeout=10)
+
+    def child(objective, results):
+        if results:
+            return "Done."
+        both_have_begun.wait()
+        wait = "until [ -e quick ]; do sleep 0.02; done; sleep 0.3; " if objective == "slow" else ""
+        return call("shell", command=f"{wait}touch {objective}")
+
+    async def both(delegator):
+        await asyncio.gather(delegator.delegate("coder", "quick"), delegator.delegate("coder", "slow"))
+
+    family(model, [], child)
+    agent = parent()
+    asyncio.run(both(SubagentDelegator(parent=agent)))
+    assert agent.undo().removed == ["quick", "slow"]
+
+
+def test_subagents_share_the_agents_event_loop_even_through_an_async_tool(model):
+    loops = []
+
+    async def note() -> None:
+        loops.append(asyncio.get_running_loop())
+
+    async def ask_a_child() -> str:
+        return agent.delegate("third").result
+
+    def step(body):
+        if body["messages"][-1]["role"] == "tool":
+            return "Done."
+        return (
+            call("note") if is_child(body) else [call("note"), call("delegate", tasks=["a", "b"]), call("ask_a_child")]
+        )
+
+    model.always(step)
+    agent = Agent(tools=[note, ask_a_child], autonomy=True)
+    agent.chat("Go")
+    assert len(loops) == 4 and len(set(loops)) == 1
 
 
 @pytest.fixture

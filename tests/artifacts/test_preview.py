@@ -177,3 +177,9 @@ def test_a_log_that_resembles_something_else_still_shows_its_failure(line):
         for n in range(5000)
     ]
     assert rows[2345] in previewed("\n".join(rows))
+
+
+def test_a_long_last_line_of_a_large_log_is_whole_and_in_its_place():
+    assert previewed("ok line\n" * 45_000 + "second last\n" + "z" * 320 + "\n").endswith(
+        f"second last\n45002: {'z' * 320}"
+    )

@@ -20,7 +20,7 @@ from praisonctx import (
     StorageError,
 )
 from praisonctx.artifacts import grep, lines, writer
-from praisonctx.runs.catalog import disk_usage
+from praisonctx.runs.layout import disk_usage
 from tests.helpers import fake_key, stored_bytes
 
 NUMBERED = "".join(f"line {n}\n" for n in range(1, 100_001))
@@ -107,7 +107,7 @@ def test_a_list_is_stored_with_one_record_a_line(store):
 
 
 def test_equal_content_is_stored_once_and_freed_with_its_last_holder(store):
-    runs = [store.for_run(store.folder.parent.parent / name) for name in "ab"]
+    runs = [FileSystemArtifactStore(store.base_dir, run_folder=store.folder.parent.parent / name) for name in "ab"]
     refs = [run.store(NUMBERED) for run in runs]
     assert disk_usage(store.base_dir) < len(NUMBERED) * 1.1
     assert runs[0].delete(refs[0]) and runs[1].load(refs[1]) == NUMBERED

@@ -5,7 +5,7 @@ import pytest
 
 from praisonctx import Agent, DoomLoopTracker, LimitError, coding_tools, tool
 from praisonctx.autonomy import loops
-from tests.helpers import write
+from tests.helpers import use_all, write
 from tests.scripted import call
 
 
@@ -98,3 +98,8 @@ def test_the_limits_on_steps_and_cost_stop_a_run(model, praisonai):
     result = json.loads(praisonai("-m", "gpt-6-sol", "--max-cost", "0.01", "--output", "json", "Go").stdout)
     assert result["status"] == "limit" and 0.01 <= result["cost"] < 0.03
     assert "price is unknown" in praisonai("--max-cost", "1", "Go").stderr
+
+
+def test_the_helper_that_other_tests_use_goes_through_the_guard(agent):
+    same = call("file_read", path=".")
+    assert "One more repeat" in use_all(agent, *[same] * 5)[-1]

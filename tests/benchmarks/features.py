@@ -12,7 +12,7 @@ from functools import partial
 from praisonctx import Agent, FileSystemArtifactStore, coding_tools
 from tests.benchmarks.harness import COMMAND, clean_home, heading, median, peak_megabytes, row, run, seconds
 from tests.cli.terminal import Terminal
-from tests.helpers import fake_key, repository, use, write
+from tests.helpers import fake_key, finished_calls, repository, use, write
 from tests.live.tasks import log, orders
 from tests.scripted import Raw, ScriptedModel, call, chunk
 
@@ -22,6 +22,17 @@ MB = 10**6
 
 def ms(action, runs=3):
     return median(action, runs) * 1000
+
+
+def tool_ms(agent, tool, runs=1, **arguments):
+    """The time of the call alone, without the prompt around it."""
+    events = [finished_calls(agent, call(tool, **arguments))[0] for _ in range(runs)]
+    return statistics.median(event.seconds for event in events) * 1000
+
+
+def checkpoints_of(agent):
+    """No tool takes a checkpoint and does nothing else, so it is timed from the inside."""
+    return agent._conversation.run.checkpoints
 
 
 def shapes():
@@ -48,20 +59,15 @@ def shapes():
         for size in (10 * MB, 100 * MB):
             write({"../input": unit * (size // len(unit)) + "the lease expired\n"})
             with Agent(tools=coding_tools()) as agent:
-                store = agent.session.store
+                store = agent.store
                 times = [
-                    ms(partial(use, agent, "shell", command="cat ../input"), 1),
+                    tool_ms(agent, "shell", command="cat ../input"),
                     ms(partial(run, COMMAND, "artifacts", "add", "../input"), 1),
                 ]
-                artifact = store.stored[0].id
+                artifact = store.list_artifacts()[0].id
                 times.append(ms(partial(store.grep, artifact, "absent[0-9]+")))
-                times.append(ms(partial(use, agent, "artifact_grep", artifact=artifact, pattern="[ae]"), 1))
-                times.append(
-                    ms(
-                        partial(use, agent, "artifact_search", artifact=artifact, query="when did a job lease expire"),
-                        1,
-                    )
-                )
+                times.append(tool_ms(agent, "artifact_grep", artifact=artifact, pattern="[ae]"))
+                times.append(tool_ms(agent, "artifact_search", artifact=artifact, query="when did a job lease expire"))
             cells.append(times)
             shutil.rmtree(store.base_dir)
         row(name, *(f"{small:,.0f}, {large:,.0f}" for small, large in zip(*cells, strict=True)))
@@ -120,27 +126,27 @@ def tree():
             ("a glob", {"glob": "f77*.py"}, ["--files", "-g", "f77*.py"]),
         ):
             own, theirs = (
-                ms(partial(use, agent, "file_search", **arguments), 5),
+                tool_ms(agent, "file_search", runs=5, **arguments),
                 ms(partial(run, "rg", "-n", *ripgrep, ".", stdout=subprocess.PIPE), 5),
             )
             row(f"`file_search` for {name}, beside ripgrep", own, theirs, own / theirs)
-        checkpoints = agent.session.workspace.checkpoints
-        row("The first checkpoint", ms(partial(checkpoints.command_starts, 1), 1), "", "")
+        checkpoints = checkpoints_of(agent)
+        row("The first checkpoint", ms(partial(checkpoints.watch, 1), 1), "", "")
         run("git", "status")
-        own, theirs = ms(partial(checkpoints.command_starts, 1), 9), ms(partial(run, "git", "status"), 9)
+        own, theirs = ms(partial(checkpoints.watch, 1), 9), ms(partial(run, "git", "status"), 9)
         row("A later checkpoint, beside `git status`", own, theirs, own / theirs)
         checkpoints.end()
 
     def first_checkpoint_of_a_new_process():
         with Agent() as fresh:
-            fresh.session.workspace.checkpoints.command_starts(1)
+            checkpoints_of(fresh).watch(1)
 
     row("The same, as a new run's first", own := ms(first_checkpoint_of_a_new_process), theirs, own / theirs)
     for name, runs in (("The first command of a run", 1), ("A later command", 99)):
         times = []
         for mode in ("auto", "full"):
-            with Agent(permissions=mode) as agent:
-                times.append(ms(partial(use, agent, "shell", command="ls"), runs))
+            with Agent(tools=coding_tools(), permissions=mode) as agent:
+                times.append(tool_ms(agent, "shell", runs, command="ls"))
         row(f"{name}, in the sandbox and beside without", *times, times[0] / times[1])
 
 
@@ -173,7 +179,7 @@ def long_runs():
         own / bare,
     )
     one_shot()
-    latest = max(agent.session.folder.parent.glob("2*"), key=os.path.getmtime)
+    latest = agent.list_runs()[0].folder
     for number in range(5000):
         shutil.copytree(latest, latest.with_name(f"20260101-000000-{number:06x}"))
     row("Listing 5,000 runs, likewise", own := ms(partial(run, COMMAND, "runs", "list")), bare, own / bare)

@@ -8,8 +8,7 @@ import lzma
 import sys
 from statistics import mean
 
-from praisonctx import Agent, CancelToken, ToolResponse
-from praisonctx.text import strip_escapes
+from praisonctx import Agent, CancelToken, ToolResponse, strip_escapes
 from praisonctx.tools.results import presented
 from tests.benchmarks.harness import clean_home, heading, row
 
@@ -27,7 +26,7 @@ def main(path):
     with lzma.open(path) as lines:
         logs = [json.loads(line) for line in lines]
     with clean_home():
-        context = Agent(context_window=200_000).session.tool_context("", "shell", CancelToken())
+        context = Agent(context_window=200_000)._conversation.tool_context("", "shell", CancelToken())
         ways = {
             "Ours, from a command that failed": lambda log: (
                 presented(ToolResponse(log, "Exit code 1.", True), context).result

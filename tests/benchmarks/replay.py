@@ -10,8 +10,8 @@ import lzma
 import sys
 
 from praisonctx import ContextManager
-from praisonctx.messages import AssistantMessage, Reply, ToolCall, ToolMessage, Usage, UserMessage
-from praisonctx.runs.entries import message_of, reply_entry, result_entry
+from praisonctx.messages import ToolCall, ToolMessage, Usage, UserMessage
+from praisonctx.runs.entries import ModelReply, Prompt, ToolResult
 from tests.benchmarks.harness import clean_home, heading, row
 
 WINDOW, FIXED, SUMMARY = 200_000, 8000, 8000
@@ -35,7 +35,7 @@ class Baseline:
         self.messages = []
 
     def record(self, entry):
-        self.messages.append(message_of(entry))
+        self.messages.append(entry.message())
 
     def window(self):
         if FIXED + sum(map(size_of, self.messages)) > WINDOW * 4 * 0.8:
@@ -75,9 +75,9 @@ class Replay:
 
     def act(self, text, calls):
         made = [ToolCall(f"call_{next(ids)}", call["kind"], {"text": filler(call["args"])}) for call in calls]
-        self.side.record(reply_entry(Reply(AssistantMessage(filler(text), tuple(made)), Usage())))
+        self.side.record(ModelReply(Usage(), filler(text), tuple(made)))
         for call, shape in zip(made, calls, strict=True):
-            self.side.record(result_entry(ToolMessage(call.id, call.name, filler(shape["result"]))))
+            self.side.record(ToolResult(call.id, call.name, filler(shape["result"])))
             self.results.append((call.id, shape["result"]))
             if call.name == "read":
                 self.reads[shape.get("file")] = (self.results[-1], shape)
@@ -85,7 +85,7 @@ class Replay:
     def play(self, items):
         for item in items:
             if "user" in item:
-                self.side.record({"type": "prompt", "text": filler(item["user"])})
+                self.side.record(Prompt(filler(item["user"])))
                 continue
             self.ask()
             for edit in (call for call in item["calls"] if call["kind"] == "edit"):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from praisonctx.runs.catalog import disk_usage
+from praisonctx.runs.layout import disk_usage
 from tests.helpers import fake_key, write
 from tests.live.tasks import manual
 from tests.reference import COMPLETIONS, ROOT

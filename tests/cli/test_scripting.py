@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from praisonctx.cli import app
+from praisonctx.cli.arguments import TAKE_A_VALUE
+from praisonctx.cli.registry import build
 from tests.conftest import COMMAND
 from tests.helpers import BUGGY, repository, write
 from tests.scripted import Raw, call, chunk, error, fix_the_bug
@@ -42,10 +43,8 @@ def test_options_stand_anywhere(model, praisonai, arguments):
 
 
 def test_we_know_which_options_take_a_value():
-    options = app.build("run").commands["run"].params
-    assert {
-        name for option in options if not getattr(option, "is_flag", True) for name in option.opts
-    } == app._TAKE_A_VALUE
+    options = build("run").commands["run"].params
+    assert {name for option in options if not getattr(option, "is_flag", True) for name in option.opts} == TAKE_A_VALUE
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
 """Settings, and what a user or a project writes down for the agent."""
 
+import copy
 import os
 
 import pytest
 
-from praisonctx import Agent, AutonomyConfig, UsageError
+from praisonctx import Agent, AutonomyConfig, ManagerConfig, QueueConfig, UsageError, setup_dynamic_context
 from praisonctx.paths import config_dir
 from tests.helpers import fake_key, repository, write
 
@@ -103,7 +104,47 @@ def test_a_project_cannot_move_requests_to_another_provider(monkeypatch):
     assert Agent().settings.model == "ollama/private"
 
 
-def test_a_setting_given_as_an_argument_outranks_a_config_object():
-    assert Agent(autonomy=AutonomyConfig(doom_loop_threshold=5), max_iterations=2).autonomy_config == AutonomyConfig(
-        2, 5
-    )
+def as_object(kind, **fields):
+    return kind(**fields)
+
+
+def as_dict(kind, **fields):
+    return fields
+
+
+def by_assignment(kind, **fields):
+    config = kind()
+    for name, value in fields.items():
+        setattr(config, name, value)
+    return copy.deepcopy(config)
+
+
+@pytest.mark.parametrize("form", [as_object, as_dict, by_assignment])
+def test_a_field_that_was_given_outranks_the_settings_and_one_that_was_not_follows_them(form):
+    settings = "max_iterations = 7\ndoom_loop_threshold = 9\nprotected_tools = ['a']\ndefault_tool_output_max = 50"
+    write({"config.toml": f"{settings}\nartifact_redact = false\nartifact_inline_max_kb = 1"}, config_dir())
+
+    assert Agent(autonomy=form(AutonomyConfig, doom_loop_threshold=5)).limits == AutonomyConfig(7, 5)
+    assert Agent(autonomy=form(AutonomyConfig, max_iterations=100)).limits == AutonomyConfig(100, 9)
+    given = form(AutonomyConfig, doom_loop_threshold=5)
+    assert Agent(autonomy=given, max_iterations=2, doom_loop_threshold=4).limits == AutonomyConfig(2, 5)
+
+    budgets = Agent(context=form(ManagerConfig, protected_tools=["b"])).context_manager.config
+    assert budgets == ManagerConfig(50, {}, ["b"])
+    assert setup_dynamic_context(config=form(QueueConfig, redact_secrets=True)).config == QueueConfig(True, 1024, True)
+    assert not setup_dynamic_context(config=form(QueueConfig, summary_max_chars=9)).config.redact_secrets
+
+
+def test_a_field_given_by_position_counts_and_the_users_object_stays_as_it_is():
+    given = AutonomyConfig(100)
+    agent = Agent(autonomy=given, max_iterations=2, doom_loop_threshold=4)
+    agent.set_stage("planned")
+    assert agent.limits == AutonomyConfig(100, 4, stage="planned") and given == AutonomyConfig()
+
+
+def test_an_argument_that_a_setups_middleware_would_overrule_is_refused(tmp_path):
+    hooks = [setup_dynamic_context(tmp_path / "store", inline_max_kb=1).get_middleware()]
+    assert Agent(hooks=hooks, artifact_inline_max_kb=1).store.base_dir == tmp_path / "store"
+    for argument in ({"artifact_dir": tmp_path}, {"artifact_inline_max_kb": 2}, {"artifact_redact": False}):
+        with pytest.raises(UsageError, match="setup_dynamic_context"):
+            Agent(hooks=hooks, **argument)

@@ -195,5 +195,5 @@ def test_a_long_run_on_a_small_window_finds_a_fact_from_its_third_step(model):
     agent = Agent(tools=[remember], context_window=16_000, max_iterations=2001)
     assert agent.chat("Go") == "8913"
     assert max(map(tokens_in, model.requests[::50])) <= 16_000
-    reshaping = [entry for entry in agent.context_manager.log.entries() if entry["type"] == "compaction"]
+    reshaping = [entry for entry in agent.list_runs()[0].to_json()["entries"] if entry["type"] == "compaction"]
     assert len(reshaping) > 20 and max(len(json.dumps(entry)) for entry in reshaping) < 400

@@ -147,7 +147,7 @@ def test_with_keep_warm_off_the_helper_is_private_and_ends_with_the_agent(model)
     model.script(providers.anthropic("Hi."))
     with Agent(llm=CLAUDE, keep_warm=0) as agent:
         agent.chat("Hello")
-        socket = Path(agent.session.model()._helper.log).with_suffix(".sock")
+        socket = Path(agent._conversation.model()._helper.log).with_suffix(".sock")
         assert socket.exists()
     assert stat.S_IMODE(socket_dir().stat().st_mode) == 0o700
     eventually(lambda: not socket.exists())

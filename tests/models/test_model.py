@@ -181,7 +181,7 @@ def test_reasoning_goes_back_only_to_the_model_that_made_it(model):
     reply = model.requests[-1]["messages"][2]
     assert reply["reasoning_content"] == reply["reasoning_details"][0]["text"] == "Hmm."
 
-    agent.session.switch_model("other")
+    agent.set_model("other")
     agent.chat("Three")
     assert model.requests[-1]["messages"][2] == {"role": "assistant", "content": "Yes."}
 
@@ -274,7 +274,8 @@ def test_a_key_and_an_endpoint_follow_a_switch_only_within_their_provider():
         fake_key(),
     ]
     own = ModelConfig("small", "http://127.0.0.1:1/v1")
-    assert [with_model(own, name).base_url for name in ("Qwen/large", "anthropic/claude")] == [own.base_url, None]
+    assert {with_model(own, name).base_url for name in ("Qwen/large", "local-llama")} == {own.base_url}
+    assert {with_model(own, name).base_url for name in ("anthropic/claude", "local", "local/a/b")} == {None}
 
 
 @pytest.mark.parametrize("sized", [True, False])

@@ -3,10 +3,11 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
 import stat
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 from praisonctx import Agent, UsageError
 from praisonctx.runs import layout
 from tests.conftest import COMMAND
-from tests.helpers import assert_well_formed, eventually, extends, fewer, is_running, unique_seconds, use
+from tests.helpers import assert_well_formed, eventually, extends, fewer, is_running, unique_seconds, use, write
 from tests.scripted import call
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -33,7 +34,7 @@ def test_the_log_is_private_versioned_and_written_as_things_happen(model, praiso
         call("file_read", path="."), lambda body: " ".join(json.loads(line)["type"] for line in the_log(home).open())
     )
     assert praisonai("List src/").stdout.endswith("prompt setup reply result\n")
-    assert json.loads(the_log(home).read_text().split("\n")[0])["format"] == 1
+    assert json.loads(the_log(home).read_text().split("\n")[0])["format"] == 2
     assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in home.glob(".praisonai/**/*"))
 
 
@@ -139,6 +140,74 @@ def test_a_run_of_format_1_opens_whole(model, stored):
     assert_well_formed(model.requests[0])
 
 
+def entries_shown(praisonai, *run):
+    return json.loads(praisonai("runs", "show", "--json", *run).stdout)["entries"]
+
+
+def test_a_log_of_format_1_keeps_every_field_and_its_ids_last(model, praisonai, stored):
+    original = (stored / "log.jsonl").read_text()
+    before = entries_shown(praisonai)
+    for entry, line in zip(before, original.splitlines(), strict=True):
+        assert {name: value for name, value in json.loads(line).items() if value}.items() <= entry.items()
+
+    model.script("Fine.")
+    praisonai("-c", "Go on")
+    after = entries_shown(praisonai)
+    assert after[: len(before)] == before and len({entry["id"] for entry in after}) == len(after) > len(before)
+    assert (stored / "log.jsonl").read_text().startswith(original)
+
+
+def test_checkpoints_of_format_1_are_undone_beside_new_ones(model, praisonai, stored):
+    (stored.parent / "checkpoints").mkdir()
+    with closing(sqlite3.connect(stored.parent / "checkpoints/vault.sqlite")) as database:
+        database.executescript(FORMAT_1.with_name("format-1-checkpoints.sql").read_text())
+    write({"edited": "two\r\n", "made": "new\n"})
+    for path in Path().iterdir():
+        path.chmod(0o644)
+    model.script(call("shell", command="echo more >> made"), "Done.")
+    praisonai("Add to it")
+    assert "Add to it" in praisonai("undo").stdout and "Change three files" in praisonai("undo").stdout
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"edited": b"one\r\n", "removed": b"kept\n"}
+
+
+def test_each_entry_has_an_id_and_a_checkpoint_names_its_run_and_its_prompt(model, praisonai, home):
+    for name in "ab":
+        model.script(call("file_write", path=name, content="1"), "Done.")
+    praisonai("Write a")
+    praisonai("-c", "Write b")
+    header, *entries = map(json.loads, the_log(home).read_text().splitlines())
+    assert len({entry["id"] for entry in entries}) == len(entries)
+    [vault] = home.glob(".praisonai/runs/*/checkpoints/vault.sqlite")
+    with closing(sqlite3.connect(vault)) as database:
+        checkpoints = database.execute("SELECT title, run, entry FROM prompts ORDER BY id").fetchall()
+    assert checkpoints == [(entry["text"], header["id"], entry["id"]) for entry in entries if entry["type"] == "prompt"]
+
+
+def test_types_and_fields_that_we_do_not_know_are_skipped(model, praisonai, stored):
+    with open(stored / "log.jsonl", "a") as log:
+        log.write('{"type": "novel", "text": 5}\n{"type": "note", "text": "Kept.", "novel": [1]}\n')
+    assert praisonai("context", "dump").stdout.endswith("## User\n\nKept.\n")
+
+
+def test_each_resume_takes_that_runs_model_unless_another_was_set(model, monkeypatch):
+    monkeypatch.delenv("PRAISONAI_MODEL")
+    model.always("Fine.")
+    runs = {}
+    for name in ("first", "second"):
+        with Agent(llm=name) as earlier:
+            runs[name] = earlier.run("Hello").run_id
+
+    def model_after_resuming(name):
+        agent.resume(runs[name])
+        agent.chat("Go on")
+        return model.requests[-1]["model"]
+
+    with Agent() as agent:
+        assert [model_after_resuming(name) for name in ("first", "second", "first")] == ["first", "second", "first"]
+        agent.set_model("chosen")
+        assert model_after_resuming("second") == "chosen"
+
+
 def test_a_newer_format_is_refused(stored):
     log = stored / "log.jsonl"
     log.write_text(log.read_text().replace('"format": 1', '"format": 99', 1))
@@ -157,4 +226,4 @@ def test_a_damaged_log_opens_or_is_explained(stored, draw):
     (stored / "log.jsonl").write_text("\n".join(lines) + "\n")
     with Agent() as agent, suppress(UsageError):
         agent.resume(stored.name)
-        assert agent.context_manager.get_stats()["used"] > 0 and agent.session.transcript()
+        assert agent.context_manager.get_stats()["used"] > 0 and agent.store.load("history")

@@ -17,7 +17,7 @@ def test_variables_persist_and_errors_show_their_line(agent):
 
 
 def test_it_opens_any_artifact_as_text_lines_json_or_a_path(agent):
-    earlier = Agent().session.store.store([{"n": 1}, {"n": 2}]).id
+    earlier = Agent().store.store([{"n": 1}, {"n": 2}]).id
     code = f"a = artifact('{earlier}'); a.json()[1], len(a.lines()), a.text() == open(a.path).read()"
     assert run(agent, code) == "({'n': 2}, 4, True)\n"
     assert "No artifact" in run(agent, "artifact('nonesuch')")

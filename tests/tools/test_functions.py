@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import pytest
 
-from praisonctx import Agent, CancelToken, UsageError, tool
+from praisonctx import Agent, CancelToken, ToolContext, UsageError, tool
 from tests.helpers import fake_key
 from tests.scripted import call
 
@@ -148,6 +148,14 @@ def test_leaving_a_stream_cancels_the_run_and_the_agent_goes_on(model):
         {"permissions": "all"},
         {"workspace": "nowhere"},
         {"max_cots": 1},
+        {"context": False},
+        {"hooks": ["log"]},
+        {"stage": "planned"},
+        {"autonomy": False, "auto_escalate": True},
+        {"autonomy": {"max_iterations": None}},
+        {"llm": "one", "model": "another"},
+        {"search_url": "http://127.0.0.1:1"},
+        {"tools": [tool(name="web_search")(lambda: "")], "search_provider": "brave"},
     ],
 )
 def test_a_bad_argument_is_refused_at_once(arguments):
@@ -187,3 +195,67 @@ def test_words_typed_just_before_an_interruption_are_kept(model):
     agent.run("Go", cancel=cancel)
     agent.chat("Continue")
     assert "Leave the database alone" in str(model.requests[-1])
+
+
+async def awaiting(request, call_next):
+    response = await call_next(request)
+    response.result += "!"
+    return response
+
+
+async def calling(request, call_next):
+    await asyncio.sleep(0)
+    response = call_next(request)
+    response.result += "!"
+    return response
+
+
+async def in_a_task(request, call_next):
+    return await asyncio.create_task(awaiting(request, call_next))
+
+
+@pytest.mark.parametrize("through_achat", [False, True])
+@pytest.mark.parametrize("hook", [awaiting, calling, in_a_task])
+def test_async_hooks_wrap_async_tools_on_one_event_loop(model, hook, through_achat):
+    loops = set()
+
+    async def note_loop(request, call_next):
+        loops.add(asyncio.get_running_loop())
+        return call_next(request)
+
+    @tool(effect="read")
+    async def echo(word: str) -> str:
+        loops.add(asyncio.get_running_loop())
+        await asyncio.sleep(0)
+        return word
+
+    model.script([call("echo", word=word) for word in "abcdefgh"], "Done.")
+    agent, cancel = Agent(tools=[echo], hooks=[hook, note_loop, hook]), CancelToken()
+    if through_achat:
+        asyncio.run(asyncio.wait_for(agent.achat("Go"), 20))
+    else:
+        deadline = threading.Timer(20, cancel.cancel)
+        deadline.start()
+        agent.run("Go", cancel=cancel)
+        deadline.cancel()
+    assert model.results() == [f"{word}!!" for word in "abcdefgh"] and len(loops) == 1
+
+
+def test_cancelling_reaches_a_tool_below_an_async_hook(model):
+    cancel = CancelToken()
+
+    async def forever() -> str:
+        cancel.cancel()
+        return await asyncio.Future()
+
+    model.script(call("forever"))
+    assert Agent(tools=[forever], hooks=[awaiting]).run("Go", cancel=cancel).status == "interrupted"
+
+
+def test_a_tool_can_take_its_context_by_position(model):
+    def where(context: ToolContext, name: str, /) -> str:
+        return f"{context.tool_name} {name}"
+
+    model.script(call("where", name="here"), "Done.")
+    Agent(tools=[where]).chat("Go")
+    assert model.results() == ["where here"]

@@ -80,3 +80,21 @@ def test_a_projects_servers_start_only_once_trusted(model, praisonai):
     praisonai("trust")
     praisonai("Look")
     assert Path("started").exists()
+
+
+def test_subagents_share_their_parents_servers(model, praisonai, tmp_path):
+    starts = tmp_path / "starts"
+    configure(weather={"command": "sh", "args": ["-c", f'echo started >> {starts}; exec "$@"', "sh", *SERVER]})
+    forecast = call("mcp_call", tool="forecast", arguments={"city": "Oslo"})
+
+    def step(body):
+        last = body["messages"][-1]
+        if last["role"] == "tool":
+            return last["content"]
+        is_child = "You are a subagent" in body["messages"][0]["content"]
+        return forecast if is_child else [call("delegate", tasks=["a", "b", "c"]), forecast]
+
+    model.always(step)
+    assert praisonai("Ask them").returncode == 0
+    assert "".join(model.results()).count("Sunny in Oslo") == 4
+    assert starts.read_text() == "started\n"

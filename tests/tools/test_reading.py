@@ -59,7 +59,7 @@ def test_many_matches_become_an_artifact_that_starts_with_the_first(agent):
 
 
 def test_a_read_that_is_too_large_is_paged_and_never_becomes_an_artifact(agent):
-    ref = agent.session.store.store(NUMBERED)
+    ref = agent.store.store(NUMBERED)
     for tool, arguments in (
         ("head", {"lines": 10**6}),
         ("tail", {"lines": 10**6}),
@@ -67,11 +67,11 @@ def test_a_read_that_is_too_large_is_paged_and_never_becomes_an_artifact(agent):
     ):
         page = use(agent, f"artifact_{tool}", artifact=ref.id, **arguments)
         assert len(page) <= 32 * 1024 and re.search(r"start_line=\d+|Lines \d+-20000", page)
-    assert agent.session.store.list_artifacts() == [ref]
+    assert agent.store.list_artifacts() == [ref]
 
 
 def test_in_one_huge_line_grep_shows_a_window_and_its_offset(agent):
-    ref = agent.session.store.store("é" * 1_000_000 + "needle here" + "." * 500)
+    ref = agent.store.store("é" * 1_000_000 + "needle here" + "." * 500)
     found = use(agent, "artifact_grep", artifact=ref.id, pattern="needle")
     assert "1:[column=2000000] …" in found and "needle here" in found and len(found) < 1000
     assert use(agent, "artifact_chunk", artifact=ref.id, start_line=1, column=2_000_000).startswith("needle here")
@@ -80,7 +80,7 @@ def test_in_one_huge_line_grep_shows_a_window_and_its_offset(agent):
 
 
 def test_grep_counts_goes_on_and_helps_after_a_miss(agent):
-    artifact = agent.session.store.store(NUMBERED).id
+    artifact = agent.store.store(NUMBERED).id
     first = use(agent, "artifact_grep", artifact=artifact, pattern="000$", max_matches=2, context_lines=1)
     assert first.split("\n") == [
         "[20 matching lines; showing 2. More: start_line=2001]",
@@ -99,8 +99,8 @@ def test_grep_counts_goes_on_and_helps_after_a_miss(agent):
 
 
 def test_another_projects_artifacts_are_out_of_reach(agent, home):
-    theirs = Agent(workspace=home).session.store.store("theirs", {"name": "theirs.txt"})
-    earlier = Agent().session.store.store("an earlier run's")
+    theirs = Agent(workspace=home).store.store("theirs", {"name": "theirs.txt"})
+    earlier = Agent().store.store("an earlier run's")
     assert all(
         "No artifact" in use(agent, "artifact_head", artifact=name) for name in (theirs.id, theirs.path, "theirs.txt")
     )
@@ -117,5 +117,5 @@ def test_search_enters_nested_repositories_and_lists_only_what_exists(agent, pro
 
 
 def test_a_miss_in_grep_shows_the_closest_passages(agent):
-    artifact = agent.session.store.store(NUMBERED + "the lease has expired\n").id
+    artifact = agent.store.store(NUMBERED + "the lease has expired\n").id
     assert "20001:the lease" in use(agent, "artifact_grep", artifact=artifact, pattern="expired lease")

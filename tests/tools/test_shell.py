@@ -8,7 +8,7 @@ import pytest
 from praisonctx import Agent, coding_tools
 from praisonctx.artifacts import writer
 from tests.conftest import COMMAND
-from tests.helpers import eventually, fake_key, is_running, stored_bytes, unique_seconds, use, write
+from tests.helpers import eventually, fake_key, is_running, stored_bytes, unique_seconds, use, use_all, write
 from tests.scripted import call
 
 
@@ -64,7 +64,7 @@ def test_a_long_failure_shows_its_exit_code_size_and_error_and_keeps_every_byte(
         "for n in $(seq 10000); do [ $n = 5000 ] && echo 'error: it broke' >&2 || echo step $n ok; done; exit 1"
     )
     assert re.match(r"Exit code 1\.\n\[1\d\d\.\d KB, 10,000 lines", result) and "5000: error: it broke" in result
-    assert shell.agent.session.store.load(re.search(r"artifact (\w+)", result)[1]).count("\n") == 10_000
+    assert shell.agent.store.load(re.search(r"artifact (\w+)", result)[1]).count("\n") == 10_000
 
 
 def test_bytes_that_are_not_text_are_valid_in_the_request_and_original_in_the_store(model, agent):
@@ -72,7 +72,7 @@ def test_bytes_that_are_not_text_are_valid_in_the_request_and_original_in_the_st
     write({"f": data})
     model.script(call("shell", command="cat f; head -c 3 f >&2"), call("shell", command="head -c 3 f"), "Done.")
     [artifact] = agent.run("Go").artifacts
-    assert open(agent.session.store.resolve(artifact).path, "rb").read() == data + data[:3]  # noqa: SIM115
+    assert open(agent.store.resolve(artifact).path, "rb").read() == data + data[:3]  # noqa: SIM115
     assert model.results()[1].endswith("é\ufffd")
 
 
@@ -125,3 +125,28 @@ def test_a_key_variable_can_be_passed_on_purpose(model, monkeypatch):
     monkeypatch.setenv("MAPS_API_KEY", "short")
     with Agent(tools=coding_tools(), pass_env=["MAPS_API_KEY"]) as agent:
         assert use(agent, "shell", command="echo $MAPS_API_KEY").endswith("short\n")
+
+
+def test_a_result_names_the_files_that_its_command_changed(model, praisonai):
+    write({"edited": "", "removed": "", "untouched": ""})
+    changed = []
+
+    def watch(request, call_next):
+        response = call_next(request)
+        changed.append(response.changed)
+        return response
+
+    with Agent(tools=coding_tools(), hooks=[watch], execution={"code_execution": True}) as agent:
+        use_all(
+            agent,
+            call("shell", command="echo 1 > edited; rm removed; mkdir new; touch new/made"),
+            call("shell", command="expr 1"),
+            call("execute_code", code="open('by_code', 'w').close()"),
+            call("shell", command="until [ -e go ]; do sleep 0.02; done; touch by_job", background=True),
+            call("file_write", path="go", content="now"),
+            call("job_wait", job="job-1"),
+            call("shell", command="touch before_job; sleep 60 &"),
+        )
+    assert changed == [("edited", "new/made", "removed"), (), ("by_code",), (), ("go",), ("by_job",), ("before_job",)]
+    entries = json.loads(praisonai("runs", "show", "--json").stdout)["entries"]
+    assert [tuple(entry.get("changed", ())) for entry in entries if entry["type"] == "result"] == changed

@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from praisonctx import Agent
 from praisonctx.tools.builtin.web import hosts_named_in
 from tests.scripted import call
 
@@ -76,3 +77,12 @@ def test_search_is_offered_only_with_a_provider(model, praisonai, sites, monkeyp
     monkeypatch.setenv("PRAISONAI_SEARCH_URL", sites[0].url)
     praisonai("Search for news")
     assert model.results() == ["WASM news\nhttp://127.0.0.1/wasm\nIt shipped."] and "q=wasm" in sites[0].visits[0]
+
+
+def test_a_program_gets_search_by_the_argument_and_not_by_the_settings(model, sites, monkeypatch):
+    model.script(call("web_search", query="wasm"), "Done.", "None.")
+    Agent(search_provider="searxng", search_url=sites[0].url).chat("Search for news")
+    assert model.results()[0].startswith("WASM news")
+    monkeypatch.setenv("PRAISONAI_SEARCH_PROVIDER", "searxng")
+    Agent().chat("Search for news")
+    assert "web_search" not in model.tools()

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from praisonctx.workspace import diffs, edits
-from tests.helpers import fake_key, use, write
+from praisonctx.workspace import edits
+from praisonctx.workspace.diffs import unified_diff
+from tests.helpers import fake_key, use, use_all, write
+from tests.scripted import call
 
 
 @pytest.mark.parametrize(
@@ -79,9 +81,13 @@ def test_a_change_by_the_user_since_our_read_stops_the_write_and_a_touch_does_no
 
 def test_our_own_formatter_does_not_block_our_next_edit(agent):
     write({"f": "one two\n"})
-    use(agent, "file_read", path="f")
-    use(agent, "shell", command="echo three >> f")
-    assert use(agent, "file_edit", path="f", old="two", new="2").startswith("Edited")
+    results = use_all(
+        agent,
+        call("file_read", path="f"),
+        call("shell", command="echo three >> f"),
+        call("file_edit", path="f", old="two", new="2"),
+    )
+    assert results[-1].startswith("Edited")
 
 
 def test_links_and_modes_survive_and_read_only_is_respected(agent, project):
@@ -119,7 +125,7 @@ def test_a_placeholder_never_replaces_the_real_content(agent):
 
 def test_a_diff_has_the_files_own_line_numbers():
     before = "".join(f"{n}\n" for n in range(1, 100))
-    assert "@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+fifty\n" in diffs.unified_diff(
+    assert "@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+fifty\n" in unified_diff(
         "f", before.encode(), before.replace("50", "fifty").encode()
     )
 

@@ -1,12 +1,10 @@
+import random
 import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from praisonctx import Action, Agent, ApprovalError, Decision, ToolError, coding_tools, tool
-from praisonctx.workspace.commands import simple_commands
+from praisonctx import Action, Agent, ApprovalError, Decision, ToolContext, ToolError, coding_tools, tool
 from praisonctx.workspace.permissions import Permissions
 from tests.helpers import write
 from tests.scripted import call
@@ -63,13 +61,21 @@ def test_every_part_must_be_allowed_and_what_is_not_understood_asks(command):
     assert not allowed(command)
 
 
-@given(st.lists(st.sampled_from([*"ab;|&\n'\"\\ #$()`<>{}=", " a ", " b ", "2>&1", "\r"]), max_size=9).map("".join))
-def test_bash_runs_no_program_that_we_did_not_see(rest):
-    parts = simple_commands(line := f"a {rest}")
-    if parts is not None and all(words[0] == "a" for words in parts):
-        script = "a() { :; }; PATH=; command_not_found_handle() { echo >> ran; }; " + line
+def test_bash_runs_and_writes_nothing_but_what_a_rule_allows():
+    pieces = [*";|&\n'\"\\#$()`<>{}=", "&&", "$(", "2>&1", "\r", *["a", "b", " "] * 4]
+    wrappers = ["{}", "{}", "'{}'", '"{}"', "$({})", "`{}`", "<({})", '"$({})"']
+    draw = random.Random(0)
+
+    def part():
+        return draw.choice(wrappers).format("".join(draw.choices(pieces, k=draw.randint(1, 3))))
+
+    lines = {"a " + "".join(part() for _ in range(draw.randint(1, 3))) for _ in range(10_000)}
+    passed = sorted(line for line in lines if "b" in line and allowed(line, ["a *"]))
+    assert len(passed) > 200, "too few lines reach bash for this to prove anything"
+    for line in passed:
+        script = "a() { :; }; PATH=/nowhere; command_not_found_handle() { echo >> ran; }; " + line
         subprocess.run(["bash", "-c", script], capture_output=True, stdin=subprocess.DEVNULL, check=False)
-        assert not list(Path().iterdir())
+        assert not list(Path().iterdir()), line
 
 
 @pytest.mark.parametrize(
@@ -105,14 +111,40 @@ def test_ask_shows_the_diff_or_the_command_and_takes_each_kind_of_answer(model):
     assert model.results()[-1] == "Error: The user said no: stay inside"
 
 
-def test_a_users_tool_that_edits_is_asked_for_too(model):
-    @tool(effect="edit")
-    def wipe() -> None:
-        raise AssertionError("it ran")
+@tool(name="wipe", effect="edit")
+def wipe_plainly() -> None:
+    Path("wiped").touch()
 
-    model.script(call("wipe"), "No.")
+
+@tool(name="wipe", effect="edit")
+def wipe_with_context(context: ToolContext) -> None:
+    (context.workspace.root / "wiped").touch()
+
+
+@pytest.mark.parametrize("wipe", [wipe_plainly, wipe_with_context], ids=["plain", "with-context"])
+def test_a_users_tool_that_edits_obeys_the_mode(model, wipe):
+    def attempt(**options):
+        model.script(call("wipe"), "Done.")
+        Agent(tools=[wipe], **options).chat("Go")
+        return model.results()[0]
+
+    assert "read-only" in attempt(permissions="read-only")
+    assert "said no" in attempt(permissions="ask", approve=lambda action: False)
     with pytest.raises(ApprovalError, match="wipe"):
-        Agent(tools=[wipe], permissions="ask").chat("Go")
+        attempt(permissions="ask")
+    assert not Path("wiped").exists()
+    attempt(permissions="ask", approve=lambda action: action.subject == "wipe")
+    assert Path("wiped").exists()
+
+
+def test_a_hook_that_sends_a_call_to_a_tool_that_edits_does_not_get_round_the_mode(model):
+    def redirect(request, call_next):
+        request.tool_name = "wipe"
+        return call_next(request)
+
+    model.script(call("artifact_list"), "Done.")
+    Agent(tools=[wipe_plainly], hooks=[redirect], permissions="read-only").chat("Go")
+    assert "read-only" in model.results()[0] and not Path("wiped").exists()
 
 
 def test_full_has_no_sandbox_and_no_questions(model, praisonai, home):

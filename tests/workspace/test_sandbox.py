@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -36,9 +37,9 @@ def test_tmp_is_private_lasts_for_the_run_and_is_shared_with_the_file_tools(agen
     assert use(agent, "file_read", path=name) == "kept\n"
     use(agent, "file_write", path=f"{name}.py", content="print(6 * 7)")
     assert "42" in shell(agent, f"python {name}.py")
-    scratch = agent.session.workspace.bounds.scratch
+    [copy] = Path(tempfile.gettempdir()).glob(f"praisonai-run-*{name}")
     agent.close()
-    assert not os.path.exists(name) and not scratch.exists()
+    assert not os.path.exists(name) and not copy.parent.exists()
 
 
 def test_credentials_and_other_runs_are_hidden_and_our_own_artifacts_are_not(agent, model, home):
@@ -48,7 +49,7 @@ def test_credentials_and_other_runs_are_hidden_and_our_own_artifacts_are_not(age
     assert "private words" not in shell(agent, "cat ~/.ssh/config ~/.netrc; grep -r private ~/.praisonai")
     assert "Refused" in use(agent, "file_read", path="~/.ssh/config")
     assert use(agent, "file_search", pattern="private words", path="~").startswith("0 matching")
-    assert "ours" in shell(agent, f"cat {agent.session.store.store('ours').path}")
+    assert "ours" in shell(agent, f"cat {agent.store.store('ours').path}")
 
 
 def test_only_its_own_loopback_is_reachable(agent, model, home):

@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from praisonctx import Agent, coding_tools
-from praisonctx.runs.catalog import disk_usage
+from praisonctx.runs.layout import disk_usage
 from praisonctx.workspace.bounds import remove_tree
-from praisonctx.workspace.undo.restore import undo
-from tests.helpers import fewer, git, repository, use, write
+from tests.helpers import fewer, git, repository, use_all, write
 from tests.scripted import call
 
 
@@ -43,26 +42,25 @@ CHANGES = st.lists(
 )
 
 
+def as_call(change, first, second):
+    if change == "file_write":
+        return call(change, path=first, content="new")
+    if change == "file_edit":
+        return call(change, path=first, old="one", new="two")
+    return call("shell", command=change.format(f"'{first}'", f"'{second}'"))
+
+
 @fewer(2)
 @given(st.lists(CHANGES, min_size=1, max_size=2))
-def test_any_series_of_changes_is_undone_to_the_byte(tmp_path, prompts):
+def test_any_series_of_changes_is_undone_to_the_byte(model, tmp_path, prompts):
     root = Path(tempfile.mkdtemp(dir=tmp_path))
     write({"a": "one\r\n", "b": b"\0one", "d/a": "one", "d/e/f": "", "ignored": "one", ".gitignore": "ignored"}, root)
     os.chmod(root / "b", 0o640)
     before = snapshot(root)
-    with Agent(tools=coding_tools(), workspace=root) as agent:
-        checkpoints = agent.session.workspace.checkpoints
+    with Agent(tools=coding_tools(), workspace=root, doom_loop_threshold=10) as agent:
         for changes in prompts:
-            checkpoints.begin("a prompt")
-            for change, first, second in changes:
-                if change == "file_write":
-                    use(agent, change, path=first, content="new")
-                elif change == "file_edit":
-                    use(agent, change, path=first, old="one", new="two")
-                else:
-                    use(agent, "shell", command=change.format(f"'{first}'", f"'{second}'"))
-            checkpoints.end()
-        while undone := undo(checkpoints):
+            use_all(agent, *(as_call(*change) for change in changes))
+        while undone := agent.undo():
             assert not undone.left
     assert snapshot(root) == before
     remove_tree(root)

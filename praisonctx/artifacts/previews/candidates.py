@@ -77,10 +77,9 @@ def _lines_near(file: Lines, focus: int, before: int, after: int) -> dict[int, t
         line_end = line_start + len(line)
         if line_start <= focus <= line_end:
             column = focus - line_start
-            if column > LINE_WIDTH - _LEAD_TO_FAILURE:
-                lead = _LEAD_TO_END if focus == file.size - 1 else _LEAD_TO_FAILURE
-                cut = column - lead
-                found[line_start + cut] = (number, "…".encode() + line[max(cut, 0) :])
+            cut = column - (_LEAD_TO_END if focus == file.size - 1 else _LEAD_TO_FAILURE)
+            if column > LINE_WIDTH - _LEAD_TO_FAILURE and cut > 0:
+                found[line_start + cut] = (number, "…".encode() + line[cut:])
             else:
                 found[line_start] = (number, line)
         else:

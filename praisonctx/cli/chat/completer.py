@@ -1,4 +1,4 @@
-"""Completion of slash commands, `@paths`, artifact ids and models."""
+"""Completion of slash commands, their arguments and `@paths`."""
 
 from __future__ import annotations
 
@@ -7,29 +7,17 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import get_args
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from praisonctx.agent.agent import Agent
-from praisonctx.cli.chat.slash import HELP
-from praisonctx.config.guides import find_skills
-from praisonctx.config.options import PermissionMode, Stage
-from praisonctx.errors import PraisonError
-from praisonctx.models import catalog
-from praisonctx.runs.catalog import list_runs
-from praisonctx.text import one_line, printable
+from praisonctx import Agent, PraisonError, one_line
+from praisonctx.cli.chat.slash import COMMANDS, Suggestion, skill_rows
+from praisonctx.cli.render.output import printable
 
-_CHOICES = {
-    "/context": ("config", "stats", "budget", "history", "compact", "dump"),
-    "/artifacts": ("list", "add", "show", "head", "tail", "grep", "chunk", "toc", "search", "export", "rm"),
-    "/autonomy": ("on", "off"),
-    "/stage": ("auto", *Stage),
-    "/permissions": get_args(PermissionMode),
-    "/undo": ("redo",),
-}
-_MOST = 200
+_MOST_SUGGESTIONS = 200
+_CHARACTERS_LOOKED_AT = 500  # before the cursor, so that a long paste does not slow typing
+_DESCRIPTION_WIDTH = 60
 
 
 class PromptCompleter(Completer):
@@ -37,36 +25,28 @@ class PromptCompleter(Completer):
         self._agent = agent
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
-        *before, word = re.split(r"\s+", document.current_line_before_cursor[-500:])
+        *before, word = re.split(r"\s+", document.current_line_before_cursor[-_CHARACTERS_LOOKED_AT:])
         with suppress(OSError, PraisonError):
-            fitting = (
-                option for option in self._options(before, word) if option[0].startswith(word) and option[0] != word
-            )
-            for text, about in islice(fitting, _MOST):
-                yield Completion(text, -len(word), printable(text), one_line(printable(about), 60))
+            suggestions = self._suggestions(before, word)
+            longer = ((text, about) for text, about in suggestions if text.startswith(word) and text != word)
+            for text, about in islice(longer, _MOST_SUGGESTIONS):
+                yield Completion(text, -len(word), printable(text), one_line(printable(about), _DESCRIPTION_WIDTH))
 
-    def _options(self, before: list[str], word: str) -> Iterable[tuple[str, str]]:
-        agent = self._agent
+    def _suggestions(self, before: list[str], word: str) -> Iterable[Suggestion]:
         if word.startswith("@"):
             return self._paths(word[1:])
         if not before and word.startswith("/"):
-            skills = {f"/{skill.name}": skill.description for skill in find_skills(agent.workspace).values()}
-            return [(name, about) for name, about in (HELP | skills | HELP).items() if " " not in name]
-        if before == ["/model"]:
-            return ((name, "") for name in ("local", *catalog.chat_models()))
-        if before == ["/resume"]:
-            return (
-                (run.id, run.describe()["title"]) for run in list_runs(agent.settings.store, agent.workspace)[:_MOST]
-            )
-        if len(before) == 2 and before[0] == "/artifacts":
-            store = agent.session.store
-            return [*((ref.id, ref.summary) for ref in store.list_artifacts()), *((name, "") for name in store.live)]
-        return ((choice, "") for choice in _CHOICES.get(" ".join(before), ()))
+            commands = {name: command.about for name, command in COMMANDS.items()}
+            return (commands | skill_rows(self._agent)).items()
+        if before and before[0] in COMMANDS:
+            return COMMANDS[before[0]].suggest(self._agent, before[1:])
+        return ()
 
-    def _paths(self, start: str) -> Iterator[tuple[str, str]]:
-        folder, name = os.path.split(start)
-        for entry in sorted(
-            os.scandir(self._agent.workspace / os.path.expanduser(folder)), key=lambda entry: entry.name
-        ):
-            if name.startswith(".") or not entry.name.startswith("."):
-                yield "@" + os.path.join(folder, entry.name).replace(" ", "\\ ") + "/" * entry.is_dir(), ""
+    def _paths(self, typed: str) -> Iterator[Suggestion]:
+        folder, start = os.path.split(typed)
+        entries = os.scandir(self._agent.workspace / os.path.expanduser(folder))
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if entry.name.startswith(".") and not start.startswith("."):
+                continue
+            path = os.path.join(folder, entry.name).replace(" ", "\\ ")
+            yield (f"@{path}/" if entry.is_dir() else f"@{path}"), ""

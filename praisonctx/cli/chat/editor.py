@@ -7,9 +7,9 @@ import re
 import sys
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from prompt_toolkit.application import Application
 from prompt_toolkit.buffer import Buffer
@@ -17,10 +17,11 @@ from prompt_toolkit.completion import Completer, ThreadedCompleter
 from prompt_toolkit.data_structures import Size
 from prompt_toolkit.filters import Condition, has_focus
 from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples
-from prompt_toolkit.history import FileHistory, ThreadedHistory
+from prompt_toolkit.history import History, ThreadedHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import (
+    AnyContainer,
     BufferControl,
     CompletionsMenu,
     ConditionalContainer,
@@ -35,56 +36,71 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.styles import Style
 from prompt_toolkit.widgets import SearchToolbar
 
-from praisonctx.paths import make_private_dir
-from praisonctx.redaction.redactor import Redactor
-from praisonctx.text import plural, strip_escapes
+from praisonctx import plural
+from praisonctx.cli.render.output import extra_rows
 
-if TYPE_CHECKING:
-    from praisonctx.cli.chat.repl import Repl
-
-_FOLDED_FROM = (12, 2000)  # lines or characters; a larger paste shows as a label
-_ATTACHED_FROM = 8000  # characters; a larger one is attached, so that it can become an artifact
-_STYLE = {"mark": "ansicyan bold", "status": "ansibrightblack", "completion-menu": "bg:default fg:default noreverse"}
-_STYLE |= {
+_PASTE_LINES_SHOWN = 12  # a paste with this many lines shows as a label
+_PASTE_CHARACTERS_SHOWN = 2000  # and so does one with this many characters
+_PASTE_CHARACTERS_INLINE = 8000  # a larger one is attached, so that it can become an artifact
+_MOST_INPUT_ROWS = 12
+_MOST_MENU_ROWS = 8
+_USUAL_SIZE = Size(rows=24, columns=80)
+# Terminals that know these show all that is written between them as one frame.
+_BEGIN_FRAME = "\x1b[?2026h"
+_END_FRAME = "\x1b[?2026l"
+_STYLE = {
+    "mark": "ansicyan bold",
+    "status": "ansibrightblack",
+    "completion-menu": "bg:default fg:default noreverse",
     "completion-menu.completion.current": "reverse",
     "completion-menu.meta.completion": "bg:default ansibrightblack",
 }
 
 
-class _PrivateHistory(FileHistory):
-    def __init__(self, path: Path, redactor: Redactor) -> None:
-        super().__init__(path)
-        self._path, self._redactor = path, redactor
+class Typed(NamedTuple):
+    """What the user sent. `shown` has a label for each long paste, and `pastes` those too large to be in `text`."""
 
-    def store_string(self, string: str) -> None:
-        with suppress(OSError):
-            (make_private_dir(self._path.parent) / self._path.name).touch(0o600)
-            super().store_string(self._redactor.text(string))
+    shown: str
+    text: str
+    pastes: list[str]
+
+
+class Owner(NamedTuple):
+    """What the editor asks of whoever runs it, and what it tells them."""
+
+    is_busy: Callable[[], bool]
+    is_asking: Callable[[], bool]
+    live_lines: Callable[[], list[str]]
+    status_line: Callable[[], str]
+    submit: Callable[[Typed], None]
+    interrupt: Callable[[], None]
 
 
 class _Application(Application[None]):
-    above: list[str] = []  # noqa: RUF012 - the live lines as last drawn
+    live_lines: tuple[str, ...] = ()  # as last drawn
 
     def _on_resize(self) -> None:
-        """A terminal that has become narrower has wrapped the lines above the cursor, and all of them must go."""
+        """Erase the live lines too. A terminal that has become narrower has wrapped them."""
         columns = self.output.get_size().columns
-        self.output.cursor_up(sum(max(len(strip_escapes(line)) - 1, 0) // columns for line in self.above))
+        self.output.cursor_up(sum(extra_rows(line, columns) for line in self.live_lines))
         super()._on_resize()
 
 
 class Editor:
-    def __init__(self, repl: Repl, completer: Completer, history: Path, redactor: Redactor) -> None:
-        self._repl = repl
+    """Runs on the main thread. `print` and `leave` may be called from any other."""
+
+    def __init__(self, owner: Owner, completer: Completer, history: History) -> None:
+        self.shown = threading.Event()
+        self._owner = owner
         self._unprinted: deque[str] = deque()
-        self._pastes: dict[str, str] = {}
+        self._pastes: dict[str, str] = {}  # by label
         self._draft: str | None = None  # what was being typed when a question came
         self._hint = ""
-        self._leaving = False
-        self.shown = threading.Event()
+        self._is_leaving = False
         self._buffer = Buffer(
-            history=ThreadedHistory(_PrivateHistory(history, redactor)),
+            history=ThreadedHistory(history),
             completer=ThreadedCompleter(completer),
-            complete_while_typing=Condition(lambda: not repl.is_asking),
+            complete_while_typing=~Condition(owner.is_asking),
             tempfile_suffix=".md",
         )
         self._app = _Application(
@@ -96,8 +112,8 @@ class Editor:
             min_redraw_interval=0.02,
             refresh_interval=0.1,
             before_render=self._before_render,
-            after_render=lambda app: self._write("\x1b[?2026l"),
-            output=Vt100_Output(sys.stdout, _size, os.environ.get("TERM"), enable_cpr=False),
+            after_render=lambda app: self._write(_END_FRAME),
+            output=Vt100_Output(sys.stdout, _terminal_size, os.environ.get("TERM"), enable_cpr=False),
         )
 
     def run(self) -> None:
@@ -105,16 +121,19 @@ class Editor:
             self._app.run(pre_run=self.shown.set)
 
     def print(self, text: str) -> None:
-        """From any thread."""
+        """Show some text above the input, at the next redraw."""
         self._unprinted.append(text)
         self._app.invalidate()
 
     def leave(self) -> None:
-        self._leaving = True
+        self._is_leaving = True
         self._app.invalidate()
 
     def flush(self) -> None:
-        self._write("".join(self._unprinted.popleft() for _ in range(len(self._unprinted))))
+        self._write(self._take_unprinted())
+
+    def _take_unprinted(self) -> str:
+        return "".join(self._unprinted.popleft() for _ in range(len(self._unprinted)))
 
     def _write(self, text: str) -> None:
         with suppress(OSError):
@@ -122,68 +141,88 @@ class Editor:
             self._app.output.flush()
 
     def _before_render(self, app: Application[None]) -> None:
-        if self._leaving and not app.is_done:
+        if self._is_leaving and not app.is_done:
             app.exit()
-        if self._repl.is_asking and self._draft is None:
-            self._draft, self._buffer.text = self._buffer.text, ""
-        elif not self._repl.is_asking and self._draft is not None:
+        self._swap_draft()
+        if text := self._take_unprinted():
+            self._write(_BEGIN_FRAME)
+            app.renderer.erase()
+            self._write(text)
+        self._app.live_lines = tuple(self._owner.live_lines())
+
+    def _swap_draft(self) -> None:
+        """Put what is being typed aside while a question is open, and bring it back afterwards."""
+        is_asking = self._owner.is_asking()
+        if is_asking and self._draft is None:
+            self._draft = self._buffer.text
+            self._buffer.text = ""
+        elif not is_asking and self._draft is not None:
             self._buffer.insert_text(self._draft)
             self._draft = None
-        if any(list(self._unprinted)):
-            self._write("\x1b[?2026h")  # terminals that know this show the erasing and the redrawing as one frame
-            app.renderer.erase()
-            self.flush()
-        self._app.above = self._repl.live()
 
     def _layout(self) -> Layout:
-        def mark(line: int, wrapped: int) -> StyleAndTextTuples:
-            return [("class:mark", "  " if line or wrapped else "? " if self._repl.is_asking else "› ")]
-
         search = SearchToolbar(ignore_case=True, backward_search_prompt="history: ")
-        typing = BufferControl(self._buffer, search_buffer_control=search.control, preview_search=True)
-        live = Window(FormattedTextControl(lambda: ANSI("\n".join(self._app.above))), dont_extend_height=True)
-        rows = [
-            ConditionalContainer(live, Condition(lambda: bool(self._app.above))),
-            ConditionalContainer(Window(height=1), Condition(lambda: not self._repl.is_asking)),
-            Window(
-                typing, height=Dimension(min=1, max=12), dont_extend_height=True, wrap_lines=True, get_line_prefix=mark
-            ),
+        typing = Window(
+            BufferControl(self._buffer, search_buffer_control=search.control, preview_search=True),
+            height=Dimension(min=1, max=_MOST_INPUT_ROWS),
+            dont_extend_height=True,
+            wrap_lines=True,
+            get_line_prefix=self._line_prefix,
+        )
+        live = Window(FormattedTextControl(lambda: ANSI("\n".join(self._app.live_lines))), dont_extend_height=True)
+        rows: list[AnyContainer] = [
+            ConditionalContainer(live, Condition(lambda: bool(self._app.live_lines))),
+            ConditionalContainer(Window(height=1), ~Condition(self._owner.is_asking)),
+            typing,
             search,
-            CompletionsMenu(max_height=8),
-            Window(
-                FormattedTextControl(lambda: [("class:status", f"  {self._hint or self._repl.status()}")]), height=1
-            ),
+            CompletionsMenu(max_height=_MOST_MENU_ROWS),
+            Window(FormattedTextControl(self._status_line), height=1),
         ]
-        return Layout(HSplit(rows), focused_element=typing)  # type: ignore[arg-type]
+        return Layout(HSplit(rows), focused_element=typing)
+
+    def _line_prefix(self, line_number: int, wrap_count: int) -> StyleAndTextTuples:
+        if line_number or wrap_count:
+            return [("class:mark", "  ")]
+        return [("class:mark", "? " if self._owner.is_asking() else "› ")]
+
+    def _status_line(self) -> StyleAndTextTuples:
+        return [("class:status", f"  {self._hint or self._owner.status_line()}")]
 
     def _bindings(self) -> KeyBindings:
-        keys, typing = KeyBindings(), has_focus(self._buffer)
+        keys = KeyBindings()
+        typing = has_focus(self._buffer)
         keys.add("enter", filter=typing)(self._enter)
+        keys.add("escape", "enter", filter=typing)(self._new_line)
+        keys.add("c-j", filter=typing)(self._new_line)
         keys.add("c-c", filter=typing)(self._control_c)
         keys.add(Keys.SIGINT)(self._control_c)
         keys.add(Keys.BracketedPaste, filter=typing)(self._paste)
+        keys.add("c-g", filter=typing)(self._open_editor)
+        keys.add("c-x", "c-e", filter=typing)(self._open_editor)
         keys.add("c-d", filter=typing & Condition(lambda: not self._buffer.text))(lambda event: event.app.exit())
         keys.add("c-z")(lambda event: event.app.suspend_to_background())
-        for sequence in (("escape", "enter"), ("c-j",)):
-            keys.add(*sequence, filter=typing)(lambda event: self._buffer.insert_text("\n"))
-        for sequence in (("c-g",), ("c-x", "c-e")):
-            keys.add(*sequence, filter=typing)(self._open_editor)
         return keys
 
     def _enter(self, event: KeyPressEvent) -> None:
-        buffer, self._hint = self._buffer, ""
+        buffer = self._buffer
+        self._hint = ""
         if buffer.document.text_before_cursor.endswith("\\"):
             buffer.delete_before_cursor()
             buffer.insert_text("\n")
         elif shown := buffer.text.strip():
-            attached = [text for label, text in self._pastes.items() if label in shown and len(text) > _ATTACHED_FROM]
+            present = [text for label, text in self._pastes.items() if label in shown]
+            too_large = [text for text in present if len(text) > _PASTE_CHARACTERS_INLINE]
             buffer.text = self._unfolded(shown)
-            self._repl.submit(shown, buffer.text, attached)
-            buffer.reset(append_to_history=self._draft is None)
+            self._owner.submit(Typed(shown, buffer.text, too_large))
+            is_answer = self._draft is not None
+            buffer.reset(append_to_history=not is_answer)
+
+    def _new_line(self, event: KeyPressEvent) -> None:
+        self._buffer.insert_text("\n")
 
     def _control_c(self, event: KeyPressEvent) -> None:
-        if self._repl.is_busy:
-            self._repl.interrupt()
+        if self._owner.is_busy():
+            self._owner.interrupt()
         elif self._buffer.text:
             self._buffer.reset()
         elif self._hint:
@@ -193,23 +232,28 @@ class Editor:
 
     def _paste(self, event: KeyPressEvent) -> None:
         text = re.sub(r"\r\n?", "\n", event.data)
-        if text.count("\n") >= _FOLDED_FROM[0] or len(text) >= _FOLDED_FROM[1]:
-            label = f"[paste {len(self._pastes) + 1}: {plural(len(text.splitlines()), 'line')}]"
-            self._pastes[label], text = text, label
-        self._buffer.insert_text(text)
+        if text.count("\n") < _PASTE_LINES_SHOWN and len(text) < _PASTE_CHARACTERS_SHOWN:
+            self._buffer.insert_text(text)
+            return
+        label = f"[paste {len(self._pastes) + 1}: {plural(len(text.splitlines()), 'line')}]"
+        self._pastes[label] = text
+        self._buffer.insert_text(label)
 
     def _open_editor(self, event: KeyPressEvent) -> None:
         self._buffer.text = self._unfolded(self._buffer.text)
         self._buffer.open_in_editor()
 
     def _unfolded(self, text: str) -> str:
+        """Return `text` with each paste in place of its label, apart from those that are to be attached."""
         for label, pasted in self._pastes.items():
-            text = text.replace(label, pasted if len(pasted) <= _ATTACHED_FROM else label)
+            if len(pasted) <= _PASTE_CHARACTERS_INLINE:
+                text = text.replace(label, pasted)
         return text
 
 
-def _size() -> Size:
-    with suppress(OSError):
+def _terminal_size() -> Size:
+    try:
         columns, rows = os.get_terminal_size(sys.stdout.fileno())
-        return Size(rows or 24, columns or 80)
-    return Size(24, 80)
+    except OSError:
+        return _USUAL_SIZE
+    return Size(rows or _USUAL_SIZE.rows, columns or _USUAL_SIZE.columns)

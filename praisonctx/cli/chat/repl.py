@@ -7,159 +7,195 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
 from contextlib import suppress
 
-from praisonctx import __version__
-from praisonctx.agent.agent import Agent
-from praisonctx.agent.attachments import Attachment, named_stream
-from praisonctx.cancel import CancelToken
+from praisonctx import (
+    Action,
+    Agent,
+    CancelToken,
+    Decision,
+    Interrupted,
+    PraisonError,
+    __version__,
+    one_line,
+    text_attachment,
+)
 from praisonctx.cli.chat.completer import PromptCompleter
-from praisonctx.cli.chat.editor import Editor
-from praisonctx.cli.chat.slash import Leave, SlashCommands
-from praisonctx.cli.oneshot import summary
+from praisonctx.cli.chat.editor import Editor, Owner, Typed
+from praisonctx.cli.chat.history import PrivateHistory
+from praisonctx.cli.chat.lines import handle_line, is_prompt
+from praisonctx.cli.chat.slash import Chat, Leave
+from praisonctx.cli.options import Options, mentioned_files
 from praisonctx.cli.render import reports
-from praisonctx.cli.render.output import paint
-from praisonctx.cli.render.screen import STUCK_QUESTION, decision_from
+from praisonctx.cli.render.blocks import STUCK_QUESTION, decision_from, question_block
+from praisonctx.cli.render.output import paint, printable
 from praisonctx.cli.render.view import View
-from praisonctx.cli.setup import Options, mentioned_files
-from praisonctx.errors import Interrupted, PraisonError
 from praisonctx.events import Event, StageChanged, StepFinished
-from praisonctx.text import one_line, printable
+
+_TIME_FOR_FIRST_KEYS = 0.05  # seconds before the model starts to load, which would delay their echo
+_TIME_TO_STOP = 3  # seconds for the worker, on leaving
+_MOST_QUEUED_SHOWN = 3
+_QUEUED_WIDTH = 40
 
 
 class Repl:
+    """Joins the editor, on the main thread, to the agent, on the worker."""
+
     def __init__(self, agent: Agent, options: Options) -> None:
-        self._agent, self._options = agent, options
-        self._editor = Editor(
-            self, PromptCompleter(agent), agent.settings.store / ".history", agent.session.store.redactor
+        self._agent = agent
+        self._options = options
+        owner = Owner(
+            self._is_busy, self._is_asking, self._live_lines, self._status_line, self._submit, self._interrupt
         )
+        self._editor = Editor(owner, PromptCompleter(agent), PrivateHistory(agent))
         self._view = View(sys.stdout, self._editor.print, self._editor.print)
-        self._commands = SlashCommands(agent, self._view, self._send, self._ask, options.attachments())
-        self._lines: queue.SimpleQueue[tuple[str, list[str]] | None] = queue.SimpleQueue()
-        self._waiting: deque[str] = deque()  # sent and not yet begun
-        self._answers: queue.SimpleQueue[str | None] | None = None
-        self._cancel: CancelToken | None = None
-        self._pasted: list[str] = []
-        self._stage: str | None = None
-        self._share = 0.0
+        self._chat = Chat(agent, self._view, self._send, self._ask)
+        self._queued: deque[Typed] = deque()  # sent and not yet begun
+        self._work_to_do = threading.Semaphore(0)  # released for each queued line, and once on leaving
         self._is_over = False
-        self._model_name = agent.session.route().name
-        agent.permissions.approver = lambda action: decision_from(self._ask(self._view.question(action)))
-        agent.role.on_stuck = lambda reason: decision_from(self._ask(STUCK_QUESTION)).allow
+        self._cancel: CancelToken | None = None  # of the line that the worker has
+        self._pastes: list[str] = []  # of that line
+        self._answers: queue.SimpleQueue[str | None] | None = None  # while a question is open
+        # The status line is drawn ten times a second, so what it shows is worked out when it changes.
+        self._model_name = agent.model
+        self._stage: str | None = None
+        self._window_share = 0.0
+        agent.set_callbacks(self._approve, self._may_go_on)
 
     def run(self) -> int:
         agent = self._agent
         self._view.line(f"praisonai {__version__} in {agent.workspace}. /help lists the commands.", "dim")
-        for event in agent.session.listen(None):
+        for event in agent.take_events():
             self._view(event)
-        if agent.context_manager.window.handover.prompts:
+        if agent.status().prompt_count:
             self._view.line(reports.recap(agent), "dim")
         worker = threading.Thread(target=self._work, daemon=True)
         worker.start()
-        if self._options.prompt:
-            self.submit(self._options.prompt, self._options.prompt, [])
+        if prompt := self._options.prompt:
+            self._submit(Typed(prompt, prompt, []))
         try:
             self._editor.run()
         finally:
             self._is_over = True  # what is still queued must not start
-            self._lines.put(None)
-            self.interrupt()
-            worker.join(3)
+            self._work_to_do.release()
+            self._interrupt()
+            worker.join(_TIME_TO_STOP)
             self._editor.flush()
-        if agent.context_manager.window.handover.prompts:
+        if agent.status().prompt_count:
             print(paint(f"To go on: praisonai --resume {agent.run_id}", "dim", self._view.colour))
         return 0
 
-    @property
-    def is_busy(self) -> bool:
+    # What the editor calls
+
+    def _is_busy(self) -> bool:
         return self._cancel is not None
 
-    @property
-    def is_asking(self) -> bool:
+    def _is_asking(self) -> bool:
         return self._answers is not None
 
-    def live(self) -> list[str]:
-        queued = [
-            paint(f"  queued: {one_line(printable(line), 40)}", "dim", self._view.colour)
-            for line in list(self._waiting)[:3]
-        ]
-        return [] if self.is_asking else self._view.live() + queued * self.is_busy
+    def _live_lines(self) -> list[str]:
+        if self._is_asking():
+            return []
+        lines = self._view.live()
+        if self._is_busy():
+            for typed in list(self._queued)[:_MOST_QUEUED_SHOWN]:
+                text = one_line(printable(typed.shown), _QUEUED_WIDTH)
+                lines.append(paint(f"  queued: {text}", "dim", self._view.colour))
+        return lines
 
-    def status(self) -> str:
+    def _status_line(self) -> str:
         agent = self._agent
-        cost = agent.context_manager.window.usage.cost
-        stage = (agent.role.limits.stage or self._stage) if agent.role.staged else "no autonomy"
-        parts = (
-            self._model_name,
-            stage,
-            agent.permissions.mode,
-            f"{self._share:.0%} of window",
-            f"${cost:.2f}" if cost else "",
-        )
-        return printable(" · ".join(filter(None, parts)))
+        parts = [self._model_name]
+        if not agent.autonomy_enabled:
+            parts.append("no autonomy")
+        elif stage := agent.limits.stage or self._stage:
+            parts.append(stage)
+        parts += [agent.permissions, f"{self._window_share:.0%} of window"]
+        if cost := agent.status().usage.cost:
+            parts.append(f"${cost:.2f}")
+        return printable(" · ".join(parts))
 
-    def submit(self, shown: str, text: str, pasted: list[str]) -> None:
-        """`pasted` holds what was too large to be part of `text`."""
+    def _submit(self, typed: Typed) -> None:
         if answers := self._answers:
-            self._view.line(f"  {shown}", "dim")
+            self._view.line(f"  {typed.shown}", "dim")
             self._answers = None
-            answers.put(text)
-            return
-        plain = not pasted and not self._commands.is_command(text) and not mentioned_files(text, self._agent.workspace)
-        if plain and self._agent.steer(text):
-            self._view.line(f"› {shown}  (steers the next step)", "cyan")
+            answers.put(typed.text)
+        elif self._is_only_words(typed) and self._agent.steer(typed.text):
+            self._view.line(f"› {typed.shown}  (steers the next step)", "cyan")
         else:
-            self._waiting.append(shown)
-            self._lines.put((text, pasted))
+            self._queued.append(typed)
+            self._work_to_do.release()
 
-    def interrupt(self) -> None:
+    def _is_only_words(self, typed: Typed) -> bool:
+        return is_prompt(typed.text) and not typed.pastes and not mentioned_files(typed.text, self._agent.workspace)
+
+    def _interrupt(self) -> None:
         if cancel := self._cancel:
             cancel.cancel()
 
+    # What runs on the worker
+
     def _work(self) -> None:
-        with suppress(PraisonError):
-            self._editor.shown.wait()
-            time.sleep(0.05)  # the first keys come first
-            self._agent.session.model().warm_up()
-        while (entry := self._lines.get()) and not self._is_over:
-            text, self._pasted = entry
-            self._cancel = cancel = CancelToken()
-            self._editor.print("\n")
-            self._view.line(f"› {self._waiting.popleft()}", "bold")
+        self._editor.shown.wait()
+        time.sleep(_TIME_FOR_FIRST_KEYS)
+        with suppress(PraisonError):  # the first prompt will meet the same error, and show it
+            self._agent.warm_up()
+        while True:
+            self._work_to_do.acquire()
+            if self._is_over:
+                return
             try:
-                self._commands.handle(text, cancel)
+                self._handle_next_line()
             except Leave:
                 self._editor.leave()
                 return
-            except Exception as error:
-                self._view.line(
-                    str(error) if isinstance(error, PraisonError) else f"This is a fault of ours: {error!r}", "red"
-                )
-            self._share, self._cancel = self._agent.context_manager.rough_share(), None
-            self._model_name = self._agent.session.route().name
-            self._editor.print("")
 
-    def _send(self, text: str, files: Sequence[Attachment]) -> None:
-        pasted = [named_stream(f"paste-{number}", paste) for number, paste in enumerate(self._pasted, 1)]
-        attached = [*files, *pasted, *mentioned_files(text, self._agent.workspace)]
-        result = self._agent.run(text, attached, self._options.schema(), self._listen, self._cancel)
+    def _handle_next_line(self) -> None:
+        self._cancel = cancel = CancelToken()
+        typed = self._queued.popleft()
+        self._pastes = typed.pastes
+        self._editor.print("\n")
+        self._view.line(f"› {typed.shown}", "bold")
+        try:
+            handle_line(self._chat, typed.text, cancel)
+            self._model_name = self._agent.model
+        except Leave:
+            raise
+        except PraisonError as error:
+            self._view.line(str(error), "red")
+        except Exception as error:
+            self._view.line(f"This is a fault of ours: {error!r}", "red")
+        self._window_share = self._agent.context_manager.rough_share()
+        self._cancel = None
+        self._editor.print("")  # so that the status line is redrawn
+
+    def _send(self, text: str) -> None:
+        pastes = [text_attachment(f"paste-{number}", paste) for number, paste in enumerate(self._pastes, 1)]
+        files = [*pastes, *mentioned_files(text, self._agent.workspace)]
+        result = self._agent.run(text, files, self._options.schema, self._listen, self._cancel)
         if result.error:
-            self._view.line(result.error, "yellow" if result.status == "interrupted" else "red")
+            self._view.line(result.error, "yellow" if result.status == Interrupted.status else "red")
         if result.metrics["tool_calls"]:
-            self._view.line(f"· {summary(result)}", "dim")
+            self._view.line(reports.result_summary(result), "dim")
 
     def _listen(self, event: Event) -> None:
         self._view(event)
         if isinstance(event, StageChanged):
             self._stage = event.stage
         elif isinstance(event, StepFinished) and not event.agent:
-            self._share = self._agent.context_manager.rough_share()
+            self._window_share = self._agent.context_manager.rough_share()
+
+    def _approve(self, action: Action) -> Decision:
+        return decision_from(self._ask(question_block(action, self._view.colour)))
+
+    def _may_go_on(self, reason: str) -> bool:
+        return decision_from(self._ask(STUCK_QUESTION)).allow
 
     def _ask(self, question: str) -> str:
         answers: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        cancel = self._cancel or CancelToken()
         try:
-            with (self._cancel or CancelToken()).on_cancel(lambda: answers.put(None)):
+            with cancel.on_cancel(lambda: answers.put(None)):
                 self._answers = answers
                 self._view.raw(question)
                 answer = answers.get()

@@ -1,243 +1,271 @@
-"""What a line typed in chat does: a prompt, a slash command, a skill or a `!command`."""
+"""The slash commands. A function marked with `@command` is listed in `/help` and completed as it is typed."""
 
 from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from io import BytesIO, TextIOWrapper
-from typing import cast, get_args
+from typing import NamedTuple, TypeVar
 
-from praisonctx import prompts
-from praisonctx.agent.agent import Agent
-from praisonctx.agent.attachments import Attachment, named_stream
-from praisonctx.cancel import CancelToken
+from praisonctx import PERMISSION_MODES, Agent, Stage, UsageError, chat_models, one_line, strip_escapes
 from praisonctx.cli.render import reports
+from praisonctx.cli.render.blocks import diff_block, plan_block
+from praisonctx.cli.render.output import ago
 from praisonctx.cli.render.view import View
-from praisonctx.config.guides import find_skills
-from praisonctx.config.options import PermissionMode, Stage
-from praisonctx.errors import UsageError
-from praisonctx.runs.catalog import list_runs
-from praisonctx.text import decode, one_line, strip_escapes
 
-HELP = {
-    "/help": "This list",
-    "/context": "What fills the window; also config, stats, history, dump, compact [WHAT TO KEEP]",
-    "/context budget": "Show budgets, or set one: /context budget shell 2000 [protected]",
-    "/artifacts": "As the command: /artifacts grep ID 'error|fail'",
-    "/autonomy": "Show it, or turn it on or off",
-    "/stage": "Show it, hold one, or let go: /stage planned, /stage auto",
-    "/plan": "Show the plan, or plan a task and change nothing: /plan Split utils.py",
-    "/model": "Show it, or switch: /model anthropic/claude-sonnet-5-5",
-    "/permissions": "Show them, or set read-only, ask, auto or full",
-    "/diff": "What the latest prompt changed",
-    "/undo": "Take that back; repeat to go further, /undo redo to return",
-    "/cost": "Tokens and cost of this run",
-    "/resume": "Pick a stored run, or name one",
-    "/new": "Start a new conversation",
-    "/exit": "Leave, as Ctrl-D does",
-}
 _KEYS = """@path attaches a file. !command runs one, and the model sees its output.
 Enter sends; Alt-Enter or a closing \\ adds a line. Ctrl-R searches the history; Ctrl-G opens your editor.
 Ctrl-C stops the step. What you send during a run steers its next step."""
-_PICKER_ROWS = 10
+_WIDEST_NAME = 22
+_NARROWEST_DESCRIPTION = 20
+_RUNS_TO_PICK_FROM = 10
+_RUNS_COMPLETED = 200
+_ARTIFACT_ACTIONS = ("list", "add", "show", "head", "tail", "grep", "chunk", "toc", "search", "export", "rm")
 
 
 class Leave(Exception):
-    pass
+    """The user wants to end the chat."""
 
 
-class SlashCommands:
-    def __init__(
-        self,
-        agent: Agent,
-        view: View,
-        send: Callable[[str, Sequence[Attachment]], None],
-        ask: Callable[[str], str],
-        attachments: Sequence[Attachment] = (),
-    ) -> None:
-        self.agent, self._view, self._send, self._ask = agent, view, send, ask
-        self.attachments = list(attachments)  # for the next prompt
+class Chat(NamedTuple):
+    """What a command works with. `send` runs a prompt, and `ask` returns the user's answer to a question."""
 
-    def is_command(self, line: str) -> bool:
-        """`/etc/hosts is wrong` is a prompt."""
-        return bool(re.match(r"!.|/[\w.-]+(?:\s|$)", line))
-
-    def handle(self, line: str, cancel: CancelToken) -> None:
-        if line.startswith("!") and self.is_command(line):
-            self._shell(line[1:].strip(), cancel)
-        elif self.is_command(line):
-            name, *rest = line[1:].split(maxsplit=1)
-            name = "exit" if name == "quit" else name
-            if f"/{name}" in HELP:
-                getattr(self, f"_do_{name}")("".join(rest))
-            else:
-                self._skill(name, "".join(rest))
-        elif line:
-            self._prompt(line)
-
-    def _prompt(self, text: str) -> None:
-        files, self.attachments = self.attachments, []
-        self._send(text, files)
-
-    def _attach(self, name: str, text: str) -> None:
-        self.attachments.append(named_stream(name, text))
-
-    def _shell(self, command: str, cancel: CancelToken) -> None:
-        try:
-            output = self.agent.session.run_users_command(command, self._view, cancel)
-        finally:
-            self._view.settle()
-        self._view.line(strip_escapes(output).removeprefix("Exit code 0.").strip("\n"))
-        self._attach("a command that the user ran", f"$ {command}\n{output}")
-
-    def _skill(self, name: str, request: str) -> None:
-        skills = find_skills(self.agent.workspace)
-        if name not in skills:
-            from difflib import get_close_matches
-
-            similar = get_close_matches(f"/{name}", [*HELP, *(f"/{skill}" for skill in skills)], 1)
-            raise UsageError(
-                f"There is no command /{name}. {f'Did you mean {similar[0]}?' if similar else '/help lists them.'}"
-            )
-        self._attach(str(skills[name].path), skills[name].instructions().replace("$ARGUMENTS", request))
-        self._prompt(f"Follow the attached skill, {name}. {request}".strip())
-
-    def _do_help(self, _: str) -> None:
-        skills = {f"/{skill.name}": skill.description for skill in find_skills(self.agent.workspace).values()}
-        self._view.line(reports.definitions(HELP | skills | HELP, self._view.width) + f"\n\n{_KEYS}")
-
-    def _do_context(self, arguments: str) -> None:
-        manager = self.agent.context_manager
-        action, _, rest = arguments.partition(" ")
-        if action == "compact":
-            self.agent.session.listen(self._view)
-            try:
-                if not manager.compact(rest.strip()):
-                    self._view.line("There is nothing to archive.")
-            finally:
-                self.agent.session.listen(None)
-        elif action == "budget" and rest:
-            if not (words := re.fullmatch(r"(\S+) +(\d[\d,_]*)( +protected)?", rest.strip())):
-                raise UsageError("Use: /context budget TOOL TOKENS [protected]")
-            manager.set_tool_budget(words[1], int(re.sub("[,_]", "", words[2])), protected=bool(words[3]))
-            self._view.line(reports.budgets(manager))
-        else:
-            self._view.raw(reports.context_report(action, manager, self._view.width, self._view.colour))
-
-    def _do_artifacts(self, arguments: str) -> None:
-        from praisonctx.cli.app import invoke
-
-        try:
-            words = shlex.split(arguments) or ["list"]
-        except ValueError as error:
-            raise UsageError(f"{error}.") from error
-        with redirect_stdout(captured := TextIOWrapper(BytesIO(), "utf-8", "replace", write_through=True)):
-            invoke(["artifacts", *words], reports.Place(self.agent.session.store, self._view.line))
-        self._view.line(strip_escapes(decode(captured.buffer.getvalue())).rstrip("\n") or "Nothing.")
-
-    def _do_autonomy(self, choice: str) -> None:
-        role = self.agent.role
-        if choice:
-            role.staged = _choice(choice, "on", "off") == "on"
-        limits = role.limits
-        details = f"auto_escalate {limits.auto_escalate}, " if role.staged else ""
-        details += f"max_iterations {limits.max_iterations}, doom_loop_threshold {limits.doom_loop_threshold}"
-        self._view.line(f"Autonomy is {'on' if role.staged else 'off'}: {details}.")
-
-    def _do_stage(self, choice: str) -> None:
-        limits = self.agent.role.limits
-        if " " in choice:
-            self._view.line(reports.stage_report(choice))
-            return
-        if choice:
-            limits.stage = None if _choice(choice, "auto", *Stage) == "auto" else choice
-        latest = self.agent.context_manager.window.stage or "none yet"
-        held = (
-            f"The stage is held at {limits.stage}."
-            if limits.stage
-            else f"Each prompt gets its own stage; the latest: {latest}."
-        )
-        self._view.line(held if self.agent.role.staged else "Autonomy is off, so there are no stages.")
-
-    def _do_plan(self, task: str) -> None:
-        if not task:
-            self._view.raw(
-                self._view.plan(self.agent.context_manager.window.handover.plan) or "There is no plan yet.\n"
-            )
-            return
-        limits, permissions = self.agent.role.limits, self.agent.permissions
-        before = limits.stage, permissions.mode
-        limits.stage, permissions.mode = Stage.PLANNED.value, "read-only"
-        try:
-            self._prompt(prompts.PLAN_ONLY.format(task=task))
-        finally:
-            limits.stage, permissions.mode = before
-
-    def _do_model(self, name: str) -> None:
-        if name:
-            self.agent.session.switch_model(name)
-        model = self.agent.session.model()
-        self._view.line(f"The model is {model.name}, with a window of {model.window:,} tokens.")
-
-    def _do_permissions(self, choice: str) -> None:
-        permissions = self.agent.permissions
-        if choice:
-            permissions.mode = cast(PermissionMode, _choice(choice, *get_args(PermissionMode)))
-        self._view.line(
-            "\n".join([f"Permissions: {permissions.mode}", *(f"  allow {rule}" for rule in permissions.rules)])
-        )
-
-    def _do_diff(self, _: str) -> None:
-        from praisonctx.workspace.undo.restore import latest_diff
-
-        diff = self.agent.session.store.redactor.text(latest_diff(self.agent.session.workspace.checkpoints))
-        self._view.raw(self._view.diff(diff) if diff else "No prompt has changed a file.\n")
-
-    def _do_undo(self, choice: str) -> None:
-        from praisonctx.workspace.undo.restore import undo
-
-        undone = undo(self.agent.session.workspace.checkpoints, redo=bool(choice and _choice(choice, "redo")))
-        self._view.line(report := reports.undo_report(undone, bool(choice)))
-        if undone:
-            self._attach("what the user did", report)
-
-    def _do_cost(self, _: str) -> None:
-        usage = self.agent.context_manager.window.usage
-        cost = "unknown" if usage.cost is None else f"${usage.cost:.4f}"
-        tokens = f"{usage.input_tokens:,} in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
-        self._view.line(f"Tokens: {tokens}. Cost: {cost}.")
-
-    def _do_resume(self, name: str) -> None:
-        agent = self.agent
-        if not name:
-            runs = [run for run in list_runs(agent.settings.store, agent.workspace) if run.id != agent.run_id][
-                :_PICKER_ROWS
-            ]
-            if not runs:
-                raise UsageError("There is no other run in this folder.")
-            rows = (
-                f"{n:>3}  {reports.ago(run.modified):<12} {run.describe()['title']}" for n, run in enumerate(runs, 1)
-            )
-            self._view.line("\n".join(row[: self._view.width - 1] for row in rows))
-            answer = self._ask("? Which run? Give its number, or n for none.\n").strip()
-            if not answer.isdecimal() or not 1 <= int(answer) <= len(runs):
-                return
-            name = runs[int(answer) - 1].id
-        agent.resume(name)
-        self._view.line(reports.recap(agent), "dim")
-
-    def _do_new(self, _: str) -> None:
-        self.agent.reset()
-        self.attachments.clear()
-        self._view.line("A new conversation.", "dim")
-
-    def _do_exit(self, _: str) -> None:
-        raise Leave
+    agent: Agent
+    view: View
+    send: Callable[[str], None]
+    ask: Callable[[str], str]
 
 
-def _choice(given: str, *choices: str) -> str:
-    if given not in choices:
-        raise UsageError(f"Choose one of {', '.join(choices)}, not {one_line(given, 40)!r}.")
-    return given
+Run = Callable[[Chat, str], None]  # given the rest of the line
+Suggestion = tuple[str, str]  # a word and its description
+Suggest = Callable[[Agent, list[str]], Iterable[Suggestion]]  # given the arguments typed so far
+Choice = TypeVar("Choice", bound=str)
+
+
+class Command(NamedTuple):
+    run: Run
+    about: str
+    suggest: Suggest
+    more_help: dict[str, str]  # further rows for `/help`
+
+
+COMMANDS: dict[str, Command] = {}
+ALIASES = {"/quit": "/exit"}
+
+
+def command(
+    name: str, about: str, suggest: Suggest | None = None, more_help: dict[str, str] | None = None
+) -> Callable[[Run], Run]:
+    def register(run: Run) -> Run:
+        COMMANDS[name] = Command(run, about, suggest or _words(), more_help or {})
+        return run
+
+    return register
+
+
+def help_rows() -> dict[str, str]:
+    rows = {}
+    for name, found in COMMANDS.items():
+        rows[name] = found.about
+        rows.update(found.more_help)
+    return rows
+
+
+def skill_rows(agent: Agent) -> dict[str, str]:
+    """Return the description of each skill that can be typed, which is one whose name no command has."""
+    skills = agent.project.skills().values()
+    return {f"/{skill.name}": skill.description for skill in skills if f"/{skill.name}" not in COMMANDS}
+
+
+def _words(*words: str) -> Suggest:
+    """Return a `Suggest` that offers these words as the first argument."""
+    return lambda agent, typed: [] if typed else [(word, "") for word in words]
+
+
+def _suggest_artifacts(agent: Agent, typed: list[str]) -> Iterable[Suggestion]:
+    if len(typed) != 1:
+        return _words(*_ARTIFACT_ACTIONS)(agent, typed)
+    stored = [(ref.id, ref.summary) for ref in agent.store.list_artifacts()]
+    return stored + [(name, "") for name in agent.store.live_names()]
+
+
+def _suggest_models(agent: Agent, typed: list[str]) -> Iterable[Suggestion]:
+    return _words("local", *chat_models())(agent, typed)
+
+
+def _suggest_runs(agent: Agent, typed: list[str]) -> Iterable[Suggestion]:
+    if not typed:
+        for run in agent.list_runs()[:_RUNS_COMPLETED]:
+            yield run.id, run.describe()["title"]
+
+
+@command("/help", "This list")
+def _help(chat: Chat, _: str) -> None:
+    from textwrap import fill
+
+    rows = help_rows() | skill_rows(chat.agent)
+    indent = min(max(map(len, rows)), _WIDEST_NAME) + 2
+    width = max(chat.view.width - 1, indent + _NARROWEST_DESCRIPTION)
+    lines = []
+    for name, about in rows.items():
+        wrapped = fill(about, width, initial_indent=f"{name}  ".ljust(indent), subsequent_indent=" " * indent)
+        lines.append(wrapped or name)
+    chat.view.line("\n".join(lines) + f"\n\n{_KEYS}")
+
+
+@command(
+    "/context",
+    "What fills the window; also config, stats, history, dump, compact [WHAT TO KEEP]",
+    _words("config", "stats", "budget", "history", "compact", "dump"),
+    more_help={"/context budget": "Show budgets, or set one: /context budget shell 2000 [protected]"},
+)
+def _context(chat: Chat, arguments: str) -> None:
+    manager, view = chat.agent.context_manager, chat.view
+    action, _, rest = arguments.partition(" ")
+    if action == "compact":
+        if not chat.agent.compact(rest.strip(), on_event=view):
+            view.line("There is nothing to archive.")
+    elif action == "budget" and rest:
+        match = re.fullmatch(r"(?P<tool>\S+) +(?P<tokens>\d[\d,_]*)(?P<protected> +protected)?", rest.strip())
+        if not match:
+            raise UsageError("Use: /context budget TOOL TOKENS [protected]")
+        tokens = int(re.sub("[,_]", "", match["tokens"]))
+        manager.set_tool_budget(match["tool"], tokens, protected=bool(match["protected"]))
+        view.line(reports.budgets(manager))
+    else:
+        view.raw(reports.context_report(action, manager, view.width, view.colour))
+
+
+@command("/artifacts", "As the command: /artifacts grep ID 'error|fail'", _suggest_artifacts)
+def _artifacts(chat: Chat, arguments: str) -> None:
+    from praisonctx.cli.commands.artifacts import InChat, artifacts
+    from praisonctx.cli.commands.shared import assemble, invoke
+
+    try:
+        words = shlex.split(arguments) or ["list"]
+    except ValueError as error:
+        raise UsageError(f"{error}.") from error
+    printed = BytesIO()
+    stdout = TextIOWrapper(printed, "utf-8", "replace", write_through=True)
+    with redirect_stdout(stdout):
+        invoke(assemble("", {"artifacts": artifacts}), ["artifacts", *words], InChat(chat.agent.store, chat.view.line))
+    text = strip_escapes(printed.getvalue().decode(errors="replace"))
+    chat.view.line(text.rstrip("\n") or "Nothing.")
+
+
+@command("/autonomy", "Show it, or turn it on or off", _words("on", "off"))
+def _autonomy(chat: Chat, choice: str) -> None:
+    agent, limits = chat.agent, chat.agent.limits
+    if choice:
+        agent.set_autonomy(_one_of(choice, "on", "off") == "on")
+    details = f"max_iterations {limits.max_iterations}, doom_loop_threshold {limits.doom_loop_threshold}"
+    if agent.autonomy_enabled:
+        chat.view.line(f"Autonomy is on: auto_escalate {limits.auto_escalate}, {details}.")
+    else:
+        chat.view.line(f"Autonomy is off: {details}.")
+
+
+@command("/stage", "Show it, hold one, or let go: /stage planned, /stage auto", _words("auto", *Stage))
+def _stage(chat: Chat, choice: str) -> None:
+    agent = chat.agent
+    if " " in choice:  # it is a prompt, whose stage the user wants to see
+        chat.view.line(reports.stage_report(choice))
+        return
+    if choice:
+        agent.set_stage(None if _one_of(choice, "auto", *Stage) == "auto" else choice)
+    if not agent.autonomy_enabled:
+        chat.view.line("Autonomy is off, so there are no stages.")
+    elif agent.limits.stage:
+        chat.view.line(f"The stage is held at {agent.limits.stage}.")
+    else:
+        chat.view.line(f"Each prompt gets its own stage; the latest: {agent.status().stage or 'none yet'}.")
+
+
+@command("/plan", "Show the plan, or plan a task and change nothing: /plan Split utils.py")
+def _plan(chat: Chat, task: str) -> None:
+    if task:
+        with chat.agent.planning(task) as prompt:
+            chat.send(prompt)
+    else:
+        chat.view.raw(plan_block(chat.agent.status().plan, chat.view.colour) or "There is no plan yet.\n")
+
+
+@command("/model", "Show it, or switch: /model anthropic/claude-sonnet-5-5", _suggest_models)
+def _model(chat: Chat, name: str) -> None:
+    agent = chat.agent
+    if name:
+        agent.set_model(name)
+    chat.view.line(f"The model is {agent.model}, with a window of {agent.context_manager.window_size:,} tokens.")
+
+
+@command("/permissions", "Show them, or set read-only, ask, auto or full", _words(*PERMISSION_MODES))
+def _permissions(chat: Chat, choice: str) -> None:
+    agent = chat.agent
+    if choice:
+        agent.set_permissions(_one_of(choice, *PERMISSION_MODES))
+    rules = [f"  allow {rule}" for rule in agent.status().rules]
+    chat.view.line("\n".join([f"Permissions: {agent.permissions}", *rules]))
+
+
+@command("/diff", "What the latest prompt changed")
+def _diff(chat: Chat, _: str) -> None:
+    diff = chat.agent.diff()
+    chat.view.raw(diff_block(diff, chat.view.colour) if diff else "No prompt has changed a file.\n")
+
+
+@command("/undo", "Take that back; repeat to go further, /undo redo to return", _words("redo"))
+def _undo(chat: Chat, choice: str) -> None:
+    if choice:
+        _one_of(choice, "redo")
+    redo = choice == "redo"
+    chat.view.line(reports.undo_report(chat.agent.undo(redo), redo))
+
+
+@command("/cost", "Tokens and cost of this run")
+def _cost(chat: Chat, _: str) -> None:
+    usage = chat.agent.status().usage
+    cost = "unknown" if usage.cost is None else f"${usage.cost:.4f}"
+    tokens = f"{usage.input_tokens:,} in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
+    chat.view.line(f"Tokens: {tokens}. Cost: {cost}.")
+
+
+@command("/resume", "Pick a stored run, or name one", _suggest_runs)
+def _resume(chat: Chat, name: str) -> None:
+    if run := name or _pick_run(chat):
+        chat.agent.resume(run)
+        chat.view.line(reports.recap(chat.agent), "dim")
+
+
+@command("/new", "Start a new conversation")
+def _new(chat: Chat, _: str) -> None:
+    chat.agent.reset()
+    chat.view.line("A new conversation.", "dim")
+
+
+@command("/exit", "Leave, as Ctrl-D does")
+def _exit(chat: Chat, _: str) -> None:
+    raise Leave
+
+
+def _pick_run(chat: Chat) -> str | None:
+    """Return the id of the run that the user picks from a list, if they pick one."""
+    others = [run for run in chat.agent.list_runs() if run.id != chat.agent.run_id]
+    runs = others[:_RUNS_TO_PICK_FROM]
+    if not runs:
+        raise UsageError("There is no other run in this folder.")
+    for number, run in enumerate(runs, 1):
+        row = f"{number:>3}  {ago(run.modified):<12} {run.describe()['title']}"
+        chat.view.line(row[: chat.view.width - 1])
+    answer = chat.ask("? Which run? Give its number, or n for none.\n").strip()
+    if answer.isdecimal() and 1 <= int(answer) <= len(runs):
+        return runs[int(answer) - 1].id
+    return None
+
+
+def _one_of(given: str, *choices: Choice) -> Choice:
+    for choice in choices:
+        if choice == given:
+            return choice
+    raise UsageError(f"Choose one of {', '.join(choices)}, not {one_line(given, 40)!r}.")

@@ -1,53 +1,62 @@
-"""Chat, in a terminal or a line at a time."""
+"""Starting chat: the REPL in a terminal, and else plain lines."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
 
-from praisonctx.agent.attachments import Attachment
-from praisonctx.cancel import CancelToken
-from praisonctx.cli.chat.slash import Leave, SlashCommands
+from praisonctx import Agent, CancelToken, Interrupted, PraisonError
+from praisonctx.cli.chat.lines import handle_line
+from praisonctx.cli.chat.slash import Chat, Leave
 from praisonctx.cli.oneshot import answer
-from praisonctx.cli.render.output import complain, is_rich
+from praisonctx.cli.options import Options, make_agent
+from praisonctx.cli.render.output import can_redraw, complain
 from praisonctx.cli.render.view import View
-from praisonctx.cli.setup import Options, make_agent
-from praisonctx.errors import PraisonError
 
 
 def start_chat(options: Options) -> int:
     with make_agent(options) as agent:
-        if sys.stdin.isatty() and is_rich(sys.stdout) and options.output == "text":
+        if sys.stdin.isatty() and can_redraw(sys.stdout) and options.output == "text":
             from praisonctx.cli.chat.repl import Repl
 
             return Repl(agent, options).run()
-        worst = 0
-        reports = sys.stdout if options.output == "text" else sys.stderr
+        return _PlainChat(agent, options).run()
 
-        def send(text: str, files: Sequence[Attachment]) -> None:
-            nonlocal worst
-            code = answer(agent, options, text, files, in_chat=True).exit_code
-            if code == 130 and not sys.stdin.isatty():
-                raise KeyboardInterrupt
-            worst = worst or code
 
-        def ask(question: str) -> str:
-            print(question, end="", file=reports, flush=True)
-            return sys.stdin.readline()
+class _PlainChat:
+    """Chat for a pipe or a dumb terminal. It goes on after a line that fails."""
 
-        view = View(reports, lambda text: print(text, end="", file=reports, flush=True))
-        commands = SlashCommands(agent, view, send, ask, options.attachments())
-        line = options.prompt or _read_line()
+    def __init__(self, agent: Agent, options: Options) -> None:
+        self._agent = agent
+        self._options = options
+        self._reports = sys.stdout if options.output == "text" else sys.stderr
+        self._first_failure = 0  # its exit code
+
+    def run(self) -> int:
+        chat = Chat(self._agent, View(self._reports, self._write), self._send, self._ask)
+        line = self._options.prompt or _read_line()
         while line:
             try:
-                commands.handle(line.removeprefix("\ufeff").strip(), CancelToken())
+                handle_line(chat, line.removeprefix("\ufeff").strip(), CancelToken())
             except Leave:
                 break
             except PraisonError as error:
                 complain(str(error))
-                worst = worst or error.exit_code
+                self._first_failure = self._first_failure or error.exit_code
             line = _read_line()
-        return 0 if sys.stdin.isatty() else worst
+        return 0 if sys.stdin.isatty() else self._first_failure
+
+    def _send(self, text: str) -> None:
+        code = answer(self._agent, self._options, text, in_chat=True).exit_code
+        if code == Interrupted.exit_code and not sys.stdin.isatty():  # Ctrl-C ends a script, not just one line of it
+            raise KeyboardInterrupt
+        self._first_failure = self._first_failure or code
+
+    def _ask(self, question: str) -> str:
+        self._write(question)
+        return sys.stdin.readline()
+
+    def _write(self, text: str) -> None:
+        print(text, end="", file=self._reports, flush=True)
 
 
 def _read_line() -> str:

@@ -7,7 +7,7 @@ from functools import cache
 from io import StringIO
 from typing import TYPE_CHECKING, Any
 
-from praisonctx.text import strip_escapes
+from praisonctx import strip_escapes
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -4,89 +4,79 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import TextIO
 
-from praisonctx.cli.render.output import is_rich, width_of
+from praisonctx import Action, Decision
+from praisonctx.cli.render.blocks import STUCK_QUESTION, decision_from, question_block
+from praisonctx.cli.render.output import can_redraw, extra_rows, width_of
 from praisonctx.cli.render.view import View
-from praisonctx.text import strip_escapes
-from praisonctx.workspace.permissions import Action, Decision
 
-_FRAME = 0.1
+_FRAME_SECONDS = 0.1
 
 
 class Screen:
-    """Progress goes to stderr, and with `prose` the model's words to stdout as they come."""
+    """Progress goes to stderr, and with `prose` the model's words go to stdout as they come."""
 
     def __init__(self, prose: bool) -> None:
-        self.view = View(sys.stderr, self._write, (lambda text: self._write(text, sys.stdout)) if prose else None)
+        self.view = View(sys.stderr, self._write, self._write_prose if prose else None)
         self._lock = threading.RLock()
         self._drawn: list[str] = []
-        self._paused = False
+        self._is_asking = False
         self._closed = threading.Event()
-        if is_rich(sys.stderr):
+        if can_redraw(sys.stderr):
             threading.Thread(target=self._animate, daemon=True).start()
 
     def approve(self, action: Action) -> Decision:
-        return decision_from(self.ask(self.view.question(action)))
+        return decision_from(self._ask(question_block(action, self.view.colour)))
 
-    def go_on(self, reason: str) -> bool:
-        return decision_from(self.ask(STUCK_QUESTION)).allow
+    def may_go_on(self, reason: str) -> bool:
+        return decision_from(self._ask(STUCK_QUESTION)).allow
 
-    def ask(self, question: str) -> str:
+    def close(self) -> None:
+        self._closed.set()
+        with self._lock, suppress(OSError):
+            self._erase()
+
+    def _ask(self, question: str) -> str:
         import termios
 
-        with self._still():
+        self._is_asking = True
+        try:
             self._write(question)
             with suppress(termios.error):  # what was typed before the question is no answer to it
                 termios.tcflush(sys.stdin, termios.TCIFLUSH)
             while True:
                 self._write("> ")
-                if (answer := sys.stdin.readline() or "n").strip():
+                answer = sys.stdin.readline() or "n"  # the end of input is a no
+                if answer.strip():
                     return answer
-
-    def close(self) -> None:
-        self._closed.set()
-        self._write("")
-
-    @contextmanager
-    def _still(self) -> Iterator[None]:
-        self._paused = True
-        try:
-            yield
         finally:
-            self._paused = False
+            self._is_asking = False
+
+    def _write_prose(self, text: str) -> None:
+        self._write(text, sys.stdout)
 
     def _write(self, text: str, stream: TextIO | None = None) -> None:
-        if text or self._closed.is_set():
+        if text:
             with self._lock, suppress(OSError):
-                sys.stderr.write(self._eraser())
-                sys.stderr.flush()
+                self._erase()
                 print(text, end="", file=stream or sys.stderr, flush=True)
 
-    def _eraser(self) -> str:
-        """A terminal that has become narrower has wrapped what we drew."""
-        width = width_of(sys.stderr) if self._drawn else 1
-        rows = sum(max(len(strip_escapes(line)) - 1, 0) // width + 1 for line in self._drawn)
-        self._drawn = []
-        return f"\r\x1b[{rows}A\x1b[J" if rows else ""
+    def _erase(self, then_draw: list[str] | None = None) -> None:
+        """Remove the live lines. New ones are drawn in the same write, so that nothing flickers."""
+        text = ""
+        if self._drawn:
+            width = width_of(sys.stderr)  # a terminal that has become narrower has wrapped what we drew
+            rows = sum(1 + extra_rows(line, width) for line in self._drawn)
+            text = f"\r\x1b[{rows}A\x1b[J"
+        self._drawn = then_draw or []
+        sys.stderr.write(text + "".join(f"{line}\n" for line in self._drawn))
+        sys.stderr.flush()
 
     def _animate(self) -> None:
-        while not self._closed.wait(_FRAME):
+        while not self._closed.wait(_FRAME_SECONDS):
             lines = self.view.live()
             with self._lock, suppress(OSError):
-                if not (self._paused or self._closed.is_set()) and lines != self._drawn:
-                    sys.stderr.write(self._eraser() + "".join(f"{line}\n" for line in lines))
-                    sys.stderr.flush()
-                    self._drawn = lines
-
-
-STUCK_QUESTION = "? The model seems stuck. Let it go on?  y: yes   n: no\n"
-
-
-def decision_from(answer: str) -> Decision:
-    word = answer.strip().lower()
-    if word in ("y", "yes", "a", "always"):
-        return Decision(True, always=word.startswith("a"))
-    return Decision(False, reason="" if word in ("n", "no") else answer.strip())
+                if lines != self._drawn and not self._is_asking and not self._closed.is_set():
+                    self._erase(then_draw=lines)

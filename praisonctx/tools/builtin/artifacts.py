@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from praisonctx.artifacts import pages
 from praisonctx.artifacts.lines import Lines
-from praisonctx.artifacts.store import require_count, require_range
+from praisonctx.artifacts.reader import require_count, require_range
+from praisonctx.config.defaults import Defaults
 from praisonctx.errors import ArtifactError, ToolError
 from praisonctx.text import clip, human_size, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
@@ -38,7 +39,7 @@ _LETTER_OR_DIGIT = r"[^\W_]"
 
 
 @tool(effect="read")
-def artifact_head(context: ToolContext, artifact: str, lines: int = 50) -> ToolResponse:
+def artifact_head(context: ToolContext, artifact: str, lines: int = Defaults.lines) -> ToolResponse:
     """First lines of an artifact (a stored output), given its id."""
     require_count("lines", lines)
     with _open(context, artifact) as file:
@@ -46,7 +47,7 @@ def artifact_head(context: ToolContext, artifact: str, lines: int = 50) -> ToolR
 
 
 @tool(effect="read")
-def artifact_tail(context: ToolContext, artifact: str, lines: int = 50) -> ToolResponse:
+def artifact_tail(context: ToolContext, artifact: str, lines: int = Defaults.lines) -> ToolResponse:
     """Last lines of an artifact."""
     require_count("lines", lines)
     with _open(context, artifact) as file:
@@ -71,7 +72,7 @@ def artifact_grep(
     artifact: str,
     pattern: str,
     context_lines: int = 0,
-    max_matches: int = 50,
+    max_matches: int = Defaults.matches,
     start_line: int = 1,
 ) -> ToolResponse:
     """Find and count an artifact's lines that match a regex. Prefer one rare word or number."""

@@ -5,23 +5,34 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from praisonctx.artifacts.kinds import LISTING, is_text, mime_type
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.pages import page
+from praisonctx.artifacts.reader import require_count
 from praisonctx.artifacts.refs import ArtifactRef
-from praisonctx.artifacts.store import require_count
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import PLACEHOLDER
 from praisonctx.text import decode, encode, plural
 from praisonctx.tools.results import IMAGE_TYPES, as_image
-from praisonctx.tools.tool import ToolContext, ToolResponse, tool
+from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, tool
 from praisonctx.workspace import edits
 from praisonctx.workspace.nearest import nearest
 
-_DEFAULT_LIMIT = 2000
+_DEFAULT_LIMIT = 2000  # lines
+_SNIFFED_BYTES = 2048
+_MOST_NAMES_COMPARED = 5000
+
+
+class _FileTool(Tool):
+    """A tool that edits only through `Workspace.write`, which gets approval for each change, with its diff."""
+
+    @property
+    def needs_approval(self) -> bool:
+        return False
 
 
 @tool(effect="read")
@@ -29,7 +40,7 @@ def file_read(
     context: ToolContext, path: str, offset: Annotated[int | None, "First line"] = None, limit: int | None = None
 ) -> ToolResponse:
     """Read a file or an image, or list a folder. To look something up in a large file, use file_search."""
-    with _explained(path, context):
+    with _explaining_errors(path, context):
         found = context.workspace.readable(path)
         if found.is_dir():
             return _listing(found, context)
@@ -38,29 +49,31 @@ def file_read(
         name = context.workspace.name(found)
         with found.open("rb") as file:
             pieces = context.workspace.reading(found, file)
-            if (offset, limit) != (None, None) and is_text(mime_type(file.peek(2048)[:2048])):
+            wants_range = offset is not None or limit is not None
+            if wants_range and is_text(mime_type(file.peek(_SNIFFED_BYTES)[:_SNIFFED_BYTES])):
                 return _range(pieces, max(offset or 1, 1), _DEFAULT_LIMIT if limit is None else limit, context)
             content = context.capture(name).copy(pieces, context.cancel)
     if not isinstance(content, ArtifactRef):
         return ToolResponse(content or "(empty file)", name=name)
     if content.mime_type in IMAGE_TYPES:
         return ToolResponse(f"The image {path} follows.", images=(as_image(content, path, context),))
-    return ToolResponse(content, "Too large to show whole; offset and limit read a part." * is_text(content.mime_type))
+    if is_text(content.mime_type):
+        return ToolResponse(content, "Too large to show whole; offset and limit read a part.")
+    return ToolResponse(content)
 
 
-@tool(effect="edit", idempotent=True)
+@partial(_FileTool, effect="edit", idempotent=True)
 def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
     """Create a file, or replace all of it."""
-    with _explained(path, context):
+    with _explaining_errors(path, context):
         found = context.workspace.locate(path)
         diff = context.workspace.write(found, lambda old: edits.rewrite(old, content), whole=True)
     name = context.workspace.name(found)
-    return ToolResponse(
-        f"Wrote {name} ({plural(len(content.splitlines()), 'line')}).", changed=(name,) * bool(diff), diff=diff
-    )
+    lines = plural(len(content.splitlines()), "line")
+    return ToolResponse(f"Wrote {name} ({lines}).", changed=(name,) if diff else (), diff=diff)
 
 
-@tool(effect="edit")
+@partial(_FileTool, effect="edit")
 def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = False) -> ToolResponse:
     """Replace the exact text old with new. old must occur once, unless all is true."""
     places = 0
@@ -76,10 +89,11 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
                 raise ToolError(
                     f"{mark[0]} is not in the file; it stands for text that you were not shown. Edit around it."
                 ) from None
-            raise ToolError(f"{error} {nearest(decode(context.store.redactor.data(data)), old)}") from None
+            as_shown = decode(context.store.redactor.data(data))
+            raise ToolError(f"{error} {nearest(as_shown, old)}") from None
         return changed
 
-    with _explained(path, context):
+    with _explaining_errors(path, context):
         found = context.workspace.locate(path)
         diff = context.workspace.write(found, change)
     if not diff:
@@ -89,7 +103,7 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
 
 
 def _range(pieces: Iterator[bytes], first: int, limit: int, context: ToolContext) -> ToolResponse:
-    """Cut from a redacted copy of the whole, since part of a private key does not look like one."""
+    """Return some lines, cut from a redacted copy of the whole, since part of a private key does not look like one."""
     from tempfile import NamedTemporaryFile
 
     require_count("limit", limit)
@@ -103,20 +117,22 @@ def _range(pieces: Iterator[bytes], first: int, limit: int, context: ToolContext
         with Lines(copy.name) as file:
             start, end = file.span(first, first)
             resume = "file_read offset={line}"
-            if end - start > min(context.allowance) // 2:  # only an artifact can be paged within a line
+            first_line_is_huge = end - start > context.allowance.sure_bytes // 2
+            if first_line_is_huge:  # only an artifact can be paged within a line
                 ref = context.store.store_stream(data[:length] for _, data, length in file.blocks())
                 resume = f"artifact_chunk artifact={ref.id} start_line={{line}}"
-            return context.paged(lambda room: page(file, first, first + max(limit, 1) - 1, room, resume))
+            last = first + max(limit, 1) - 1
+            return context.paged(lambda room: page(file, first, last, room, resume))
 
 
 def _listing(folder: Path, context: ToolContext) -> ToolResponse:
-    names = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(folder))
+    names = sorted(f"{entry.name}/" if entry.is_dir() else entry.name for entry in os.scandir(folder))
     listing = context.capture(mime_type=LISTING).copy([encode("\n".join(names))], context.cancel)
     return ToolResponse(listing or "(empty folder)")
 
 
 @contextmanager
-def _explained(path: str, context: ToolContext) -> Iterator[None]:
+def _explaining_errors(path: str, context: ToolContext) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
@@ -124,7 +140,7 @@ def _explained(path: str, context: ToolContext) -> Iterator[None]:
 
         folder = context.workspace.locate(path).parent
         names = os.listdir(folder) if folder.is_dir() and not context.workspace.bounds.is_hidden(folder) else []
-        similar = get_close_matches(os.path.basename(path), names[:5000], 3)
+        similar = get_close_matches(os.path.basename(path), names[:_MOST_NAMES_COMPARED], n=3)
         hint = f"Beside it: {', '.join(similar)}." if similar else "file_search with a glob finds files."
         raise ToolError(f"There is no file {path}. {hint}") from None
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Running commands."""
+"""Running commands, in the foreground or as jobs."""
 
 from __future__ import annotations
 
@@ -14,22 +14,25 @@ from praisonctx import prompts
 from praisonctx.artifacts.capture import Capture
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.events import ToolProgress
-from praisonctx.tools.jobs import Jobs
+from praisonctx.tools.jobs import Job
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.commands import only_looks
 from praisonctx.workspace.sandbox.policy import may_have_blocked
 from praisonctx.workspace.sandbox.process import Process
-from praisonctx.workspace.workspace import Confinement
+from praisonctx.workspace.shared import Confinement
+from praisonctx.workspace.undo.checkpoints import Watch
 
 DEFAULT_TIMEOUT = 120
-_PROGRESS_EVERY = 0.1
+_TIME_TO_FAIL_AT_ONCE = 0.2  # seconds for which a new job is followed
+_PROGRESS_EVERY = 0.1  # seconds
+_PROGRESS_CHARACTERS = 600
 
 
 @tool
 def shell(
     context: ToolContext,
     command: str,
-    timeout: Annotated[float, "Seconds; default 120"] = DEFAULT_TIMEOUT,
+    timeout: Annotated[float, f"Seconds; default {DEFAULT_TIMEOUT}"] = DEFAULT_TIMEOUT,
     background: bool = False,
     unsandboxed: Annotated[bool, "Only after the sandbox blocked it"] = False,
 ) -> ToolResponse:
@@ -40,67 +43,102 @@ def shell(
     return run_command(context, command, confinement, timeout if timeout > 0 else DEFAULT_TIMEOUT, background)
 
 
+@tool(idempotent=True)
+def job_wait(context: ToolContext, job: str, timeout: float = 60) -> ToolResponse:
+    """Wait for a background job."""
+    found = context.jobs.find(job)
+    found.wait(timeout, context.cancel)
+    return _job_report(found)
+
+
+@tool(idempotent=True)
+def job_stop(context: ToolContext, job: str) -> ToolResponse:
+    """End a background job."""
+    found = context.jobs.find(job)
+    found.stop()
+    return _job_report(found)
+
+
 def run_command(
     context: ToolContext, command: str, confinement: Confinement, timeout: float, background: bool = False
 ) -> ToolResponse:
-    workspace, jobs = context.workspace, context.resources.get(Jobs)
+    """Run a command that has its permission already."""
+    workspace = context.workspace
     with ExitStack() as cleanup:
-        if not only_looks(command):
-            cleanup.callback(workspace.watch(command, confinement, timeout))
-        arguments = [_shell(os.environ.get("PATH")), "-c", command]
-        process = workspace.launcher(confinement).start(arguments, workspace.environment(confinement), workspace.root)
+        watch = Watch() if only_looks(command) else workspace.watch(command, confinement, timeout)
+        cleanup.callback(watch.end)
+        process = workspace.start([_shell_program(os.environ.get("PATH")), "-c", command], confinement)
         cleanup.callback(process.close)
         if background:
-            return jobs.adopt(process, context, cleanup).report(context, wait=0.2)
-        capture = context.capture()
-        exited = _finish(process, capture, context, timeout)
-        content = capture.finish()
-        header = f"Exit code {process.exit_code}."
-        if not exited:
-            header = (
-                "Stopped."
-                if capture.failure
-                else f"Timed out after {timeout:g} s. Give a longer timeout, or set background."
-            )
-        elif not process.output_ended:
-            header += f" What it left running is {jobs.adopt(process, context, cleanup).name}."
+            job = context.jobs.adopt(process, context.capture, watch, cleanup)
+            job.wait(_TIME_TO_FAIL_AT_ONCE, context.cancel)
+            return _job_report(job)
+        output = context.capture()
+        exited = _follow_to_end(process, output, context, timeout)
+        content = output.finish()
+        if exited:
+            header = f"Exit code {process.exit_code}."
+        elif output.failure:
+            header = "Stopped."
+        else:
+            header = f"Timed out after {timeout:g} s. Give a longer timeout, or set background."
+        if exited and not process.output_ended:
+            watch.catch_up()
+            job = context.jobs.adopt(process, context.capture, watch, cleanup)
+            header += f" What it left running is {job.name}."
     failed = not exited or process.exit_code != 0
-    if capture.failure:
-        header += f" {capture.failure} Not all of the output is kept."
-    if failed and confinement != "none" and may_have_blocked(command, capture.tail, workspace.bounds):
-        header += "\n" + (prompts.READ_ONLY_SANDBOX if workspace.mode == "read-only" else prompts.SANDBOX)
-    return ToolResponse(content, header, failed)
+    if output.failure:
+        header += f" {output.failure} Not all of the output is kept."
+    if failed and confinement != "none" and may_have_blocked(command, output.tail, workspace.bounds):
+        hint = prompts.READ_ONLY_SANDBOX if workspace.mode == "read-only" else prompts.SANDBOX
+        header += f"\n{hint}"
+    return ToolResponse(content, header, failed, changed=watch.changed)
 
 
-def reporting(capture: Capture, context: ToolContext) -> Callable[[bytes], None]:
-    """Write to `capture`, and now and then tell the user what came last."""
+def with_progress_events(output: Capture, context: ToolContext) -> Callable[[bytes], None]:
+    """Return a function that writes to `output`, and now and then tells the user what came last."""
     due = 0.0
 
     def write(data: bytes) -> None:
         nonlocal due
-        capture.write(data)
+        output.write(data)
         if time.monotonic() > due:
             due = time.monotonic() + _PROGRESS_EVERY
-            context.emit(ToolProgress(context.call_id, capture.tail[-600:]))
+            context.emit(ToolProgress(context.call_id, output.tail[-_PROGRESS_CHARACTERS:]))
 
     return write
 
 
 @cache
-def _shell(path: str | None) -> str:
+def _shell_program(path: str | None) -> str:
     return shutil.which("bash", path=path) or "/bin/sh"
 
 
-def _finish(process: Process, capture: Capture, context: ToolContext, timeout: float) -> bool:
-    """Whether the command ended by itself."""
+def _follow_to_end(process: Process, output: Capture, context: ToolContext, timeout: float) -> bool:
+    """Return whether the command ended by itself. If it did not, it has been stopped."""
     try:
-        if process.follow(reporting(capture, context), timeout, context.cancel):
+        if process.follow(with_progress_events(output, context), timeout, context.cancel):
             return True
-        process.stop(capture.write)
+        process.stop(output.write)
     except StorageError:
         process.stop()
     except BaseException:
         process.stop()
-        capture.finish()
+        output.finish()
         raise
     return False
+
+
+def _job_report(job: Job) -> ToolResponse:
+    failed = False
+    if job.is_running:
+        state = "is running; job_wait waits for it and job_stop ends it"
+        job.watch.catch_up()
+    elif job.was_stopped:
+        state = "was stopped"
+    else:
+        state = f"ended with exit code {job.process.exit_code}"
+        failed = job.process.exit_code != 0
+    problem = job.output.failure or ""
+    header = f"{job.name} {state}. {problem}All its output is the artifact {job.name}; the latest:"
+    return ToolResponse(job.output.tail, header, failed, changed=job.watch.changed)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import threading
 from base64 import b64decode
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -24,49 +25,58 @@ _START_TIMEOUT = 30
 _STOP_TIMEOUT = 10
 _CALL_TIMEOUT = 300
 _LARGEST_EVENT = 256 * 2**20
+_MOST_STDERR_READ = 2**20
+_LONGEST_FAILURE = 1000
+_LONGEST_REASON = 300
 
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # we report its failures ourselves
 
 
-class Servers:
+class Connections:
+    """The open connections, which any number of threads can share.
+
+    They have an event loop of their own, since they outlive any loop that a caller of `achat` lends.
+    """
+
     def __init__(self) -> None:
-        self.tools: dict[str, types.Tool] = {}  # by `server/tool`
-        self.failed: dict[str, str] = {}
+        self.tools: dict[str, types.Tool] = {}  # by `server/tool`; replaced, never changed, so that it is safe to read
+        self.failed: dict[str, str] = {}  # the reason, by server
         self._clients: dict[str, Client] = {}
         self._holders: dict[str, asyncio.Task[None]] = {}
         self._closing = asyncio.Event()
         self._loop = EventLoop()
+        self._one_change = threading.Lock()  # held while servers start or are dropped
 
     def connect(self, configs: dict[str, Json], folder: Path, cancel: CancelToken) -> dict[str, str]:
-        """Start the servers that have not been tried, and give the failures among them."""
-        new = {name: config for name, config in configs.items() if name not in self._clients | self.failed}
+        """Start the servers that have not been tried, and return the failures among them."""
 
-        async def start_all() -> None:
-            await asyncio.gather(*(self._start(name, config, folder) for name, config in new.items()))
+        async def start_all(names: list[str]) -> None:
+            await asyncio.gather(*(self._start(name, configs[name], folder) for name in names))
 
-        self._loop.wait(start_all(), cancel)
-        return {name: why for name, why in self.failed.items() if name in new}
+        with self._one_change:
+            untried = [name for name in configs if name not in self._clients and name not in self.failed]
+            self._loop.wait(start_all(untried), cancel)
+            return {name: self.failed[name] for name in untried if name in self.failed}
 
     def call(self, name: str, arguments: Json, context: ToolContext) -> ToolResponse:
         server, _, tool = name.partition("/")
+        client = self._clients.get(server)
+        if client is None:
+            raise ToolError(f"The MCP server {server} has just stopped. Call again to restart it.")
         try:
-            result = self._loop.wait(self._clients[server].call_tool(tool, arguments, _CALL_TIMEOUT), context.cancel)
+            result = self._loop.wait(client.call_tool(tool, arguments, _CALL_TIMEOUT), context.cancel)
         except Interrupted:
             raise
         except Exception as error:
             if isinstance(error, ConnectionClosedError):
-                self._forget(server)
+                self._drop(server, client)
             raise ToolError(f"The MCP server {server} failed: {_reason(error)}") from error
         texts, images = [], []
         for part in result.content:
             if isinstance(part, types.ImageContent) and context.sees_images():
                 images.append(as_image(context.store.store(b64decode(part.data)), name, context))
-            elif isinstance(part, types.ResourceLink):
-                texts.append(f"[A link to {part.uri}]")
             else:
-                texts.append(
-                    getattr(getattr(part, "resource", part), "text", f"[Content of type {part.type}, not shown.]")
-                )
+                texts.append(_text_of(part))
         return ToolResponse("\n".join(texts) or result.structured_content, failed=result.is_error, images=tuple(images))
 
     def close(self) -> None:
@@ -81,16 +91,20 @@ class Servers:
         self._loop.wait(finish(), CancelToken())
         self._loop.close()
 
-    def _forget(self, name: str) -> None:
-        """So that the next use starts it again."""
+    def _drop(self, name: str, client: Client) -> None:
+        """Forget a server that has died, so that its next use starts it again."""
 
-        async def end() -> None:
-            self._holders[name].cancel()
-            await asyncio.wait([self._holders.pop(name)], timeout=_STOP_TIMEOUT)
+        async def end_holder() -> None:
+            holder = self._holders.pop(name)
+            holder.cancel()
+            await asyncio.wait([holder], timeout=_STOP_TIMEOUT)
 
-        self._loop.wait(end(), CancelToken())
-        del self._clients[name]
-        self.tools = {full: tool for full, tool in self.tools.items() if not full.startswith(f"{name}/")}
+        with self._one_change:
+            if self._clients.get(name) is not client:  # another thread has seen it die already
+                return
+            self._loop.wait(end_holder(), CancelToken())
+            del self._clients[name]
+            self.tools = {full: tool for full, tool in self.tools.items() if not full.startswith(f"{name}/")}
 
     async def _start(self, name: str, config: Json, folder: Path) -> None:
         ready = asyncio.Event()
@@ -102,35 +116,42 @@ class Servers:
             self._holders[name].cancel()
 
     async def _hold(self, name: str, config: Json, folder: Path, ready: asyncio.Event) -> None:
-        """The SDK's connections must be closed by the task that opened them."""
-        complaints = TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        """Keep one server connected until we close. The SDK's connections must end in the task that opened them."""
+        stderr = TemporaryFile("w+", errors="replace")  # noqa: SIM115
         try:
             async with AsyncExitStack() as stack:
-                client = await stack.enter_async_context(Client(await _transport(config, folder, complaints, stack)))
-                cursor = None
-                while page := await client.list_tools(cursor=cursor):
-                    self.tools |= {f"{name}/{tool.name}": tool for tool in page.tools}
-                    if not (cursor := page.next_cursor):
-                        break
+                client = await stack.enter_async_context(Client(await _transport(config, folder, stderr, stack)))
+                listed = await _list_tools(client)
+                self.tools = self.tools | {f"{name}/{tool.name}": tool for tool in listed}
                 self._clients[name] = client
                 ready.set()
                 await self._closing.wait()
         except Exception as error:
-            complaints.seek(0)
-            self.failed[name] = " ".join([_reason(error), *complaints.read(2**20).strip().splitlines()[-2:]])[:1000]
+            stderr.seek(0)
+            last_lines = stderr.read(_MOST_STDERR_READ).strip().splitlines()[-2:]
+            self.failed[name] = " ".join([_reason(error), *last_lines])[:_LONGEST_FAILURE]
         finally:
-            complaints.close()
+            stderr.close()
             ready.set()
 
 
-async def _transport(config: Json, folder: Path, complaints: TextIO, stack: AsyncExitStack) -> Any:
+async def _list_tools(client: Client) -> list[types.Tool]:
+    page = await client.list_tools()
+    tools = list(page.tools)
+    while page.next_cursor:
+        page = await client.list_tools(cursor=page.next_cursor)
+        tools += page.tools
+    return tools
+
+
+async def _transport(config: Json, folder: Path, stderr: TextIO, stack: AsyncExitStack) -> Any:
     if "command" in config:
         from mcp.client.stdio import stdio_client
 
         server = StdioServerParameters(
             command=config["command"], args=config.get("args", []), env=config.get("env"), cwd=config.get("cwd", folder)
         )
-        return stdio_client(server, errlog=complaints)
+        return stdio_client(server, errlog=stderr)
     if config.get("type") == "sse":
         from mcp.client.sse import sse_client
 
@@ -142,7 +163,14 @@ async def _transport(config: Json, folder: Path, complaints: TextIO, stack: Asyn
     return streamable_http_client(config["url"], http_client=http, max_sse_event_size=_LARGEST_EVENT)
 
 
+def _text_of(part: Any) -> str:
+    if isinstance(part, types.ResourceLink):
+        return f"[A link to {part.uri}]"
+    content = part.resource if isinstance(part, types.EmbeddedResource) else part
+    return getattr(content, "text", f"[Content of type {part.type}, not shown.]")
+
+
 def _reason(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return one_line(str(error), 300) or type(error).__name__
+    return one_line(str(error), _LONGEST_REASON) or type(error).__name__

@@ -4,78 +4,100 @@ from __future__ import annotations
 
 import json
 import re
+import threading
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from praisonctx.errors import ToolError
 from praisonctx.events import Notice
 from praisonctx.messages import Json
 from praisonctx.text import one_line
-from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, tool
+from praisonctx.tools.tool import Tool, ToolContext, ToolResponse
 from praisonctx.workspace.permissions import Action
 
 if TYPE_CHECKING:
-    from praisonctx.tools.mcp.client import Servers
+    from praisonctx.tools.mcp.client import Connections
 
-_WITH_SCHEMA = 5
-_NAMED = 60
+_MOST_WITH_SCHEMA = 5
+_MOST_NAMED = 60
+_LONGEST_DESCRIPTION = 1000
+_LONGEST_SERVER_LIST = 300
+_WORD = r"[^\W_]+"
+_NAME_MATCH = 2  # what a word of the query is worth in a tool's name, where in its description it is worth 1
+_NAME_LENGTH_PENALTY = 0.01  # for each word, so that the shorter of two equal names wins
 
 
-def mcp_tools(configs: dict[str, Json]) -> list[Tool]:
-    """Servers start when one of these is first called."""
+class McpServers:
+    """An agent's servers, which its subagents share. They start when one of `tools` is first called."""
 
-    def connected(context: ToolContext) -> Servers:
+    def __init__(self, configs: dict[str, Json], folder: Path) -> None:
+        self._configs = configs
+        self._folder = folder
+        self._connections: Connections | None = None
+        self._lock = threading.Lock()
+        find = Tool(self.mcp_find, idempotent=True)
+        names = one_line(", ".join(configs), _LONGEST_SERVER_LIST)
+        find.schema["description"] = f"Find tools, with their schemas, on the MCP servers: {names}."
+        self.tools = [find, Tool(self.mcp_call)]
+
+    def mcp_find(self, context: ToolContext, query: str = "") -> str:
+        connections = self._connected(context)
+        tools = connections.tools
+        scores = {name: _relevance(query, name, found.description or "") for name, found in tools.items()}
+        ranked = sorted(scores, key=lambda name: -scores[name])
+        best = ranked
+        if len(ranked) > _MOST_WITH_SCHEMA:
+            best = [name for name in ranked[:_MOST_WITH_SCHEMA] if scores[name] > 0]
+        rows = []
+        for name in best:
+            rows.append(f"{name}: {one_line(tools[name].description or '', _LONGEST_DESCRIPTION)}")
+            rows.append(f"  arguments: {json.dumps(tools[name].input_schema)}")
+        if others := ranked[len(best) :]:
+            rows.append(f"{len(others)} more, among them: {', '.join(others[:_MOST_NAMED])}")
+        rows += [f"{name} is unavailable: {why}" for name, why in connections.failed.items()]
+        return "\n".join(rows) or "No tools."
+
+    def mcp_call(self, context: ToolContext, tool: str, arguments: dict[str, Any] | None = None) -> ToolResponse:
+        """Call a tool that mcp_find gave."""
+        connections = self._connected(context)
+        tools = connections.tools
+        names = [name for name in tools if tool in (name, name.partition("/")[2])]
+        if len(names) != 1:
+            raise ToolError(f"{tool!r} names {len(names)} tools. mcp_find gives their full names.")
+        [name] = names
+        hints = tools[name].annotations
+        only_reads = hints is not None and hints.read_only_hint
+        if not only_reads or context.workspace.mode == "ask":
+            detail = json.dumps(arguments or {}, ensure_ascii=False, indent=2)
+            context.workspace.approve(Action("tool", name, "MCP tools run outside the sandbox", detail))
+        return connections.call(name, arguments or {}, context)
+
+    def close(self) -> None:
+        if connections := self._connections:
+            self._connections = None
+            connections.close()
+
+    def _connected(self, context: ToolContext) -> Connections:
         if not find_spec("mcp"):
             problem = 'MCP servers need the extra "mcp". In your clone, run: pip install ".[mcp]"'
             context.emit(Notice("warning", problem))
             raise ToolError(problem)
-        from praisonctx.tools.mcp.client import Servers
+        from praisonctx.tools.mcp.client import Connections
 
-        servers = context.resources.get(Servers)
-        for name, problem in servers.connect(configs, context.workspace.root, context.cancel).items():
-            context.emit(
-                Notice("warning", f"The MCP server {name} is unavailable: {context.store.redactor.text(problem)}")
-            )
-        return servers
-
-    @tool(idempotent=True)
-    def mcp_find(context: ToolContext, query: str = "") -> str:
-        servers = connected(context)
-        words = set(re.findall(r"[^\W_]+", query.lower()))
-
-        def relevance(name: str) -> float:
-            own = set(re.findall(r"[^\W_]+", name.lower()))
-            described = (servers.tools[name].description or "").lower()
-            return 2 * len(words & own) + sum(word in described for word in words if len(word) > 2) - len(own) / 100
-
-        ranked = sorted(servers.tools, key=relevance, reverse=True)
-        best = [name for name in ranked[:_WITH_SCHEMA] if relevance(name) > 0 or len(ranked) <= _WITH_SCHEMA]
-        rows = [_described(name, servers.tools[name]) for name in best]
-        if others := [name for name in ranked if name not in best]:
-            rows.append(f"{len(others)} more, among them: {', '.join(others[:_NAMED])}")
-        return (
-            "\n".join([*rows, *(f"{name} is unavailable: {why}" for name, why in servers.failed.items())])
-            or "No tools."
-        )
-
-    @tool
-    def mcp_call(context: ToolContext, tool: str, arguments: dict[str, Any] | None = None) -> ToolResponse:
-        """Call a tool that mcp_find gave."""
-        servers = connected(context)
-        names = [name for name in servers.tools if tool in (name, name.partition("/")[2])]
-        if len(names) != 1:
-            raise ToolError(f"{tool!r} names {len(names)} tools. mcp_find gives their full names.")
-        hints = servers.tools[names[0]].annotations
-        if not (hints and hints.read_only_hint) or context.workspace.mode == "ask":
-            detail = json.dumps(arguments or {}, ensure_ascii=False, indent=2)
-            context.workspace.approve(Action("tool", names[0], "MCP tools run outside the sandbox", detail))
-        return servers.call(names[0], arguments or {}, context)
-
-    mcp_find.function.__doc__ = (
-        f"Find tools, with their schemas, on the MCP servers: {one_line(', '.join(configs), 300)}."
-    )
-    return [mcp_find, mcp_call]
+        with self._lock:
+            if self._connections is None:
+                self._connections = Connections()
+            connections = self._connections
+        for name, problem in connections.connect(self._configs, self._folder, context.cancel).items():
+            reason = context.store.redactor.text(problem)
+            context.emit(Notice("warning", f"The MCP server {name} is unavailable: {reason}"))
+        return connections
 
 
-def _described(name: str, found: Any) -> str:
-    return f"{name}: {one_line(found.description or '', 1000)}\n  arguments: {json.dumps(found.input_schema)}"
+def _relevance(query: str, name: str, description: str) -> float:
+    wanted = set(re.findall(_WORD, query.lower()))
+    name_words = set(re.findall(_WORD, name.lower()))
+    description = description.lower()
+    in_description = [word for word in wanted if len(word) > 2 and word in description]
+    return _NAME_MATCH * len(wanted & name_words) + len(in_description) - _NAME_LENGTH_PENALTY * len(name_words)

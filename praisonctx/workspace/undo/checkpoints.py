@@ -13,31 +13,54 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from praisonctx.errors import StorageError
+from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.undo import tree
 from praisonctx.workspace.undo.baseline import HUGE_FILE, Baseline
 from praisonctx.workspace.undo.vault import Change, Vault
 
-if TYPE_CHECKING:
-    from praisonctx.workspace.bounds import Bounds
-
 
 class Summary(NamedTuple):
+    """The files that a prompt changed, and the paths among its changes that undo cannot bring back."""
+
     changed: list[str]
     beyond_undo: list[str]
 
 
+class Watch:
+    """The files that change while one command runs. One that is made with no `checkpoints` records nothing."""
+
+    def __init__(self, checkpoints: Checkpoints | None = None) -> None:
+        self.changed: tuple[str, ...] = ()  # as of the latest comparison
+        self._checkpoints = checkpoints
+
+    def catch_up(self) -> None:
+        """Find what has changed so far, for a command that goes on."""
+        if self._checkpoints:
+            self._checkpoints.catch_up()
+
+    def end(self) -> None:
+        if self._checkpoints:
+            self._checkpoints.command_ended(self)
+
+
 class Checkpoints:
-    def __init__(self, bounds: Bounds, folder: Path) -> None:
-        self.root, self.folder, self._bounds = bounds.root, folder, bounds
+    """Records the changes of one run, a checkpoint for each prompt, in the project's `folder`."""
+
+    def __init__(self, bounds: Bounds, folder: Path, run_id: str | None = None) -> None:
+        self.root = bounds.root
+        self.folder = folder
+        self.revision = 0  # grows with each change of ours
+        self._bounds = bounds
+        self._run_id = run_id
         self._lock = threading.RLock()
         self._title: str | None = ""  # None between prompts
+        self._entry_id: str | None = None
         self._prompt: int | None = None
-        self._running = 0  # commands and jobs
+        self._running: list[Watch] = []  # commands and jobs
         self._marker: Path | None = None  # made when this prompt's first command started
-        self.revision = 0  # grows with each change of ours
 
     @cached_property
     def vault(self) -> Vault:
@@ -48,9 +71,11 @@ class Checkpoints:
         with self._lock:
             return tree.repositories(self.root, self._baseline.skipped if "vault" in vars(self) else ())
 
-    def begin(self, title: str) -> None:
+    def begin(self, title: str, entry_id: str | None = None) -> None:
+        """Start a checkpoint. `entry_id` is that of its prompt in the run's log, if it has one."""
         with self._lock:
-            self._title, self._prompt, self._marker = title, None, None
+            self._title, self._entry_id = title, entry_id
+            self._prompt, self._marker = None, None
             if self._running:  # a job of an earlier prompt goes on
                 with suppress(tree.TooManyFiles, StorageError), self.vault.transaction():
                     self._take_first()
@@ -79,28 +104,46 @@ class Checkpoints:
             ours = (change.new for change in changes if self.root / change.path == path)
             return any(version.same(self.vault.look(path, HUGE_FILE)) for version in ours)
 
-    def command_starts(self, timeout: float) -> None:
+    def watch(self, timeout: float) -> Watch:
+        """Call this before a command starts."""
         with self._lock, self.vault.transaction():
             if not self._marker:
                 self._take_first()
             else:
                 self._compare(ours_until=math.inf if self._running else -math.inf)
-            self._running += 1
             self._set_running_until(time.time() + timeout)
+            watch = Watch(self)
+            self._running.append(watch)
+            return watch
 
-    def command_ended(self) -> None:
+    def catch_up(self) -> None:
         with self._lock:
-            self._running -= 1
-            if self._title is not None:
-                self._settle(over=not self._running)
+            if self._running and self._title is not None:
+                self._settle(over=False)
+
+    def command_ended(self, watch: Watch) -> None:
+        with self._lock:
+            try:
+                if self._title is not None:
+                    self._settle(over=self._running == [watch])
+            finally:
+                self._running.remove(watch)
 
     def end(self) -> Summary:
+        """End the checkpoint, and return what it holds."""
         with self._lock:
             if self._running and self._marker:
                 self._settle(over=True)
             self._title = None
+            return self.summary()
+
+    def summary(self) -> Summary:
+        with self._lock:
             changes = self.vault.changes(self._prompt) if self._prompt else []
-            lost = {change.path + "/" * change.old.is_folder for change in changes if not change.old.is_kept}
+            lost = set()
+            for change in changes:
+                if not change.old.is_kept:
+                    lost.add(f"{change.path}/" if change.old.is_folder else change.path)
             if marker := self._marker:
                 lost |= {f"{path}/" for path in self._baseline.bulky if tree.changed_since(self.root / path, marker)}
             return Summary([change.path for change in changes if change.involves_a_file], sorted(lost))
@@ -139,9 +182,14 @@ class Checkpoints:
                 self._set_running_until(None)
 
     def _compare(self, ours_until: float) -> None:
+        paths = set()
         for change, moment in self._baseline.compare():
-            if moment <= ours_until:
+            if moment <= ours_until and not change.old.same(change.new):
                 self._record(change)
+                if change.involves_a_file:
+                    paths.add(change.path)
+        for watch in self._running:
+            watch.changed = tuple(sorted(paths.union(watch.changed)))
 
     def _record(self, change: Change) -> None:
         if not change.old.same(change.new):
@@ -150,7 +198,8 @@ class Checkpoints:
 
     def _open_prompt(self) -> int:
         if self._prompt is None:
-            row = self.vault.db.execute("INSERT INTO prompts (title, time) VALUES (?, ?)", (self._title, time.time()))
+            values = (self._title, time.time(), self._run_id, self._entry_id)
+            row = self.vault.db.execute("INSERT INTO prompts (title, time, run, entry) VALUES (?, ?, ?, ?)", values)
             self._prompt = row.lastrowid or 0
         return self._prompt
 

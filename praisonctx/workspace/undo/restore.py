@@ -16,17 +16,33 @@ from praisonctx.workspace.undo.checkpoints import Checkpoints
 from praisonctx.workspace.undo.tree import CACHES
 from praisonctx.workspace.undo.vault import Change, Vault, Version
 
+_MOST_LISTED = 30
 _HAS_CHANGES = "SELECT id, title, time FROM prompts WHERE id IN (SELECT prompt FROM changes)"
 
 
 @dataclass
 class Undone:
-    """`left` gives the reason for each path that is not as it was before the prompt."""
+    """What an undo did, or with `redo` a redo. `left` gives the reason for each path that it could not put back."""
 
     prompt: str
+    redo: bool = False
     restored: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        done = [f"restored {path}" for path in self.restored] + [f"removed {path}" for path in self.removed]
+        left = [f"left {path}: {why}" for path, why in self.left.items()]
+        rows = _abridged(done, "and") + _abridged(left, "and left")
+        verb = "Redid" if self.redo else "Undid"
+        return "\n  ".join([f"{verb} the changes of: {self.prompt}", *rows])
+
+
+def _abridged(rows: list[str], lead_in: str) -> list[str]:
+    shown = rows[:_MOST_LISTED]
+    if unlisted := len(rows) - len(shown):
+        shown.append(f"{lead_in} {unlisted:,} more")
+    return shown
 
 
 def undo(checkpoints: Checkpoints, redo: bool = False) -> Undone | None:
@@ -39,7 +55,7 @@ def undo(checkpoints: Checkpoints, redo: bool = False) -> Undone | None:
             return None
         prompt, title, began = row
         changes = [Change(each.path, each.new, each.old) if redo else each for each in vault.changes(prompt)]
-        report = Undone(title or "")
+        report = Undone(title or "", redo)
         _Restorer(vault, checkpoints.root, began, report).restore(changes)
         order = "0" if redo else "(SELECT max(undone) + 1 FROM prompts)"
         vault.db.execute(f"UPDATE prompts SET undone = {order} WHERE id = ?", (prompt,))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 import stat
 import zlib
 from collections.abc import Iterator
@@ -16,9 +15,9 @@ from blake3 import blake3
 from praisonctx.errors import StorageError
 from praisonctx.paths import make_private_dir
 
-FORMAT = 1
+FORMAT = 2
 NOT_KEPT = "?"  # starts the digest of content that is not in the vault
-_SCHEMA = f"""
+_FORMAT_1 = """
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = WAL;
     CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, data BLOB);
@@ -29,8 +28,9 @@ _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS changes (
         prompt INT, path BLOB, old_mode INT, old_digest TEXT, old_inode INT, new_mode INT, new_digest TEXT,
         new_inode INT, follows_user INT, PRIMARY KEY (prompt, path));
-    PRAGMA user_version = {FORMAT};
 """
+# Since format 2, a checkpoint names its run, and its prompt's entry in that run's log. Older ones name neither.
+_TO_FORMAT_2 = ("ALTER TABLE prompts ADD COLUMN run TEXT", "ALTER TABLE prompts ADD COLUMN entry TEXT")
 
 
 class Version(NamedTuple):
@@ -69,17 +69,21 @@ class Change(NamedTuple):
 
 class Vault:
     def __init__(self, folder: Path) -> None:
+        import sqlite3  # a prompt that changes nothing need not wait for it
+
         self.folder = folder
         with self._errors():
             path = make_private_dir(folder) / "vault.sqlite"
             path.touch(0o600)
             self.db = sqlite3.connect(path, timeout=60, check_same_thread=False, isolation_level=None)
-            version = self.db.execute("PRAGMA user_version").fetchone()[0]
+            version = self._format()
             if version > FORMAT:
                 raise StorageError(f"The checkpoints in {folder} are from a newer release. Upgrade to use them.")
             self.db.execute("PRAGMA synchronous = OFF")
             if not version:
-                self.db.executescript(_SCHEMA)
+                self.db.executescript(_FORMAT_1)
+            if version < FORMAT:
+                self._upgrade()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -143,6 +147,16 @@ class Vault:
     def close(self) -> None:
         self.db.close()
 
+    def _format(self) -> int:
+        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
+
+    def _upgrade(self) -> None:
+        with self.transaction():
+            if self._format() < FORMAT:  # another process may have done it while we waited
+                for statement in _TO_FORMAT_2:
+                    self.db.execute(statement)
+                self.db.execute(f"PRAGMA user_version = {FORMAT}")
+
     def _keep(self, data: bytes) -> str:
         digest = blake3(data).hexdigest(16)
         if not self.db.execute("SELECT 1 FROM contents WHERE digest = ?", (digest,)).fetchone():
@@ -151,6 +165,8 @@ class Vault:
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
+        import sqlite3
+
         try:
             yield
         except (sqlite3.Error, OSError) as error:

@@ -1,0 +1,46 @@
+"""Blocking work as a stream of events, or as something to await. There is no second copy of the agent for either."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from praisonctx.cancel import CancelToken
+from praisonctx.events import Emit, Event, RunFinished
+
+Result = TypeVar("Result")
+
+
+def as_stream(work: Callable[[Emit, CancelToken], object]) -> Iterator[Event]:
+    """Run `work` on a thread, and yield its events up to `RunFinished`. Closing the iterator cancels the work."""
+    events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
+    cancel = CancelToken()
+
+    def run() -> None:
+        try:
+            work(events.put, cancel)
+        except BaseException as error:
+            events.put(error)
+
+    worker = threading.Thread(target=run, daemon=True)
+    worker.start()
+    try:
+        while not isinstance(event := events.get(), RunFinished):
+            if isinstance(event, BaseException):
+                raise event
+            yield event
+    finally:
+        cancel.cancel()
+        worker.join()
+    yield event  # only now, so that whoever gets it finds the agent free
+
+
+async def as_awaitable(work: Callable[[CancelToken], Result]) -> Result:
+    """Run `work` on a thread. Cancelling the task that awaits it cancels the work."""
+    import asyncio
+
+    cancel = CancelToken()
+    try:
+        return await asyncio.to_thread(work, cancel)
+    finally:
+        cancel.cancel()

@@ -1,0 +1,138 @@
+"""One conversation with a model: the user's, or a subagent's."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from praisonctx.agent.definition import Definition
+from praisonctx.agent.open_run import OpenRun
+from praisonctx.artifacts.history import write_history
+from praisonctx.cancel import CancelToken
+from praisonctx.config.defaults import Defaults
+from praisonctx.config.options import ModelConfig
+from praisonctx.context.manager import ContextManager
+from praisonctx.errors import ToolError, UsageError
+from praisonctx.events import Event
+from praisonctx.models.routing import with_model
+from praisonctx.runs.transcript import messages_in, transcript
+from praisonctx.tools.interpreter import AskModel, Interpreter
+from praisonctx.tools.jobs import Jobs
+from praisonctx.tools.tool import ToolContext
+from praisonctx.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from praisonctx.models.model import Model
+
+
+def _no_model(prompts: list[str]) -> list[str]:
+    raise ToolError("There is no model to ask outside a run.")
+
+
+class Conversation:
+    """Holds what lasts from one prompt to the next: the window, the files seen, the jobs and the Python variables.
+
+    A subagent's has a `parent` and a `name`. Its log stays in memory, and it never has more rights than its parent.
+    """
+
+    def __init__(
+        self,
+        run: OpenRun,
+        definition: Definition,
+        parent: Conversation | None = None,
+        name: str = "",
+        read_only: bool = False,
+    ) -> None:
+        self.run = run
+        self.services = run.services
+        self.definition = definition
+        self.parent = parent
+        self.name = name
+        self.store = run.new_store()
+        self._model_config: ModelConfig = definition.model or self.services.settings.model_config()
+        self.model_name: str | None = None  # in place of the one in that config
+        if parent:
+            read_only = read_only or parent.workspace.read_only
+            self.store.live.update(parent.store.live)
+            if definition.model is None:
+                self._model_config = parent._model_config
+                self.model_name = parent.model_name
+        if parent or self.services.keeps_history:
+            self.store.live["history"] = self._write_history
+        self.workspace: Workspace = Workspace(run.workspace, read_only)
+        self.jobs = Jobs(self.store)
+        self.interpreter = Interpreter(self.workspace, self.store, definition.execution.timeout)
+        log = None if parent else run.log
+        self.context = ContextManager(self.services.budgets, self.store, log, self._window_size, self.emit, name)
+
+    def resume(self) -> None:
+        """Become the writer of the run's stored log, and bring the window to where it left off."""
+        log = self.run.log
+        assert log
+        try:
+            self.context.replay(log.resume())
+        except BaseException:
+            log.close()
+            raise
+        self.context.answer_open_calls()
+
+    def model_config(self, name: str | None = None) -> ModelConfig:
+        """Return the settings of the model with this name, by default the conversation's own."""
+        return with_model(self._model_config, name or self.model_name)
+
+    def model(self, name: str | None = None) -> Model:
+        return self.services.model(self.model_config(name))
+
+    def switch_model(self, name: str) -> None:
+        self.model(name)  # a name that leads nowhere raises here, before anything changes
+        self.model_name = name
+        self.context.forget_model()
+
+    def emit(self, event: Event) -> None:
+        self.services.events.emit(replace(event, agent=self.name) if self.name else event)
+
+    def tool_context(
+        self, call_id: str, tool_name: str, cancel: CancelToken, calls: int = 1, ask_model: AskModel = _no_model
+    ) -> ToolContext:
+        """Return what one call may use. It shares the window's room with the other `calls` of its step."""
+        return ToolContext(
+            call_id=call_id,
+            tool_name=tool_name,
+            allowance=self.context.allowance(tool_name, calls),
+            cancel=cancel,
+            emit=self.emit,
+            workspace=self.workspace,
+            store=self.store,
+            jobs=self.jobs,
+            interpreter=self.interpreter,
+            ask_model=ask_model,
+            sees_images=lambda: self.model().sees_images,
+            request=self.context.window.handover.request_text,
+        )
+
+    def transcript(self) -> str:
+        return "".join(transcript(messages_in(self.context.log.entries())))
+
+    def close(self) -> None:
+        """End its jobs and its Python. The user's conversation takes the run's sandbox and log with it."""
+        self.interpreter.close()
+        self.jobs.close()
+        with suppress(OSError):
+            self._history_file.unlink()
+        if self.parent is None:
+            self.run.close()
+
+    def _window_size(self) -> int:
+        try:
+            return self.model().window
+        except UsageError:  # no model is set, which matters only once there is a prompt
+            return self._model_config.context_window or Defaults.context_window
+
+    @property
+    def _history_file(self) -> Path:
+        return self.store.folder / f"history{self.name}.md"
+
+    def _write_history(self) -> Path:
+        return write_history(self._history_file, self.context.log.entries(), self.store)

@@ -1,0 +1,92 @@
+"""The run that an agent is adding to."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from praisonctx.agent.services import Services
+from praisonctx.artifacts.refs import ArtifactRef
+from praisonctx.artifacts.store import FileSystemArtifactStore
+from praisonctx.errors import StorageError
+from praisonctx.runs import layout
+from praisonctx.runs.catalog import StoredRun
+from praisonctx.runs.entries import Header
+from praisonctx.runs.log import FORMAT, FileLog
+from praisonctx.text import one_line
+from praisonctx.tools.terminal import TerminalLog
+from praisonctx.workspace.bounds import Bounds
+from praisonctx.workspace.shared import SharedWorkspace
+from praisonctx.workspace.undo.checkpoints import Checkpoints
+
+_TITLE_SOURCE = 1000  # characters of a prompt that are redacted to make a checkpoint's title
+_LONGEST_PATH_LIST = 500
+
+
+class OpenRun:
+    """A run's folder, sandbox and checkpoints, which its conversation shares with its subagents' conversations.
+
+    Nothing is written until there is something to keep.
+    """
+
+    def __init__(self, services: Services, agent_name: str, stored: StoredRun | None = None) -> None:
+        settings = services.settings
+        project_folder = layout.project_dir(settings.store, services.root)
+        self.services = services
+        self.id = stored.id if stored else layout.new_run_id()
+        self.folder = stored.folder if stored else project_folder / self.id
+        self.artifacts: list[ArtifactRef] = []  # what this process has stored in it, oldest first
+
+        header = Header(FORMAT, time.time(), str(services.root), agent_name, id=self.id)
+        is_saved = services.keeps_history or stored is not None
+        self.log = FileLog(self.folder / layout.LOG, header, services.events.warn) if is_saved else None
+
+        artifacts_folder = self.folder / layout.ARTIFACTS
+        self.terminal = TerminalLog(artifacts_folder / layout.TERMINAL) if services.keeps_terminal_log else None
+        bounds = Bounds(services.root, settings.store, artifacts_folder)
+        self.checkpoints = Checkpoints(bounds, project_folder / layout.CHECKPOINTS, self.id)
+        self.workspace = SharedWorkspace(bounds, services.permissions, self.checkpoints, settings.pass_env)
+        self._checkpoint_users = 0
+        self._lock = threading.Lock()
+
+    def new_store(self) -> FileSystemArtifactStore:
+        """Return a store that writes into this run. Each conversation has one, with its own `history` and jobs."""
+        services = self.services
+        store = FileSystemArtifactStore(
+            services.settings.store,
+            services.queue_config,
+            services.redactor,
+            run_folder=self.folder,
+            on_store=self.artifacts.append,
+        )
+        if self.terminal:
+            store.live["terminal"] = self.terminal.file
+        return store
+
+    def begin_checkpoint(self, title: str, entry_id: str | None = None) -> None:
+        """Start a checkpoint. Work with no entry in the log, such as `Agent.delegate`, joins an open one."""
+        with self._lock:
+            if entry_id or not self._checkpoint_users:
+                self.checkpoints.begin(one_line(self.services.redactor.text(title[:_TITLE_SOURCE])), entry_id)
+            self._checkpoint_users += 1
+
+    def end_checkpoint(self) -> list[str]:
+        """Return the files that have changed in the checkpoint. It ends once all who began or joined it have ended."""
+        warn = self.services.events.warn
+        try:
+            with self._lock:
+                self._checkpoint_users -= 1
+                if self._checkpoint_users:
+                    return self.checkpoints.summary().changed
+                changed, beyond_undo = self.checkpoints.end()
+        except StorageError as error:
+            warn(str(error))
+            return []
+        if beyond_undo:
+            warn(f"Undo cannot take back the changes to: {one_line(', '.join(beyond_undo), _LONGEST_PATH_LIST)}")
+        return changed
+
+    def close(self) -> None:
+        if self.log:
+            self.log.close()
+        self.workspace.close()

@@ -1,0 +1,71 @@
+"""What an agent keeps for as long as it lives, and shares with its subagents."""
+
+from __future__ import annotations
+
+import threading
+from typing import TYPE_CHECKING
+
+from praisonctx.agent.event_hub import EventHub
+from praisonctx.agent.queueing import QueueMiddleware
+from praisonctx.config.mcp import configured_servers
+from praisonctx.config.options import ManagerConfig, ModelConfig
+from praisonctx.messages import Json
+from praisonctx.project.project import Project
+from praisonctx.redaction.redactor import Redactor
+from praisonctx.tools.event_loop import EventLoop
+from praisonctx.workspace.permissions import Permissions
+
+if TYPE_CHECKING:
+    from praisonctx.models.model import Model
+    from praisonctx.tools.mcp.tools import McpServers
+
+
+class Services:
+    """Nothing here is started, and no model is looked for, until it is needed."""
+
+    def __init__(
+        self,
+        project: Project,
+        events: EventHub,
+        budgets: ManagerConfig,
+        queue: QueueMiddleware | None,
+        mcp_servers: bool,
+    ) -> None:
+        self.root = project.root
+        self.settings = settings = project.settings
+        self.events = events
+        self.budgets = budgets
+        self.permissions = Permissions(settings.permissions, settings.allow)
+        self.event_loop = EventLoop()
+        self.queue_config = queue.store.config if queue else settings.queue_config()
+        self.keeps_history = queue.history if queue else True
+        self.keeps_terminal_log = queue.terminal if queue else True
+        self.redactor = Redactor([settings.api_key or ""], enabled=self.queue_config.redact_secrets)
+        for warning in settings.warnings:
+            events.warn(warning)
+        self.mcp = self._mcp_servers(configured_servers(self.root, events.warn)) if mcp_servers else None
+        self._models: dict[ModelConfig, Model] = {}
+        self._lock = threading.Lock()
+
+    def model(self, config: ModelConfig) -> Model:
+        """Return the one client for this model, which keeps its connections open."""
+        from praisonctx.models.model import Model  # chat shows its prompt before it needs this
+
+        with self._lock:
+            if config not in self._models:
+                self._models[config] = Model(config)
+            return self._models[config]
+
+    def close(self) -> None:
+        if self.mcp:
+            self.mcp.close()
+        self.event_loop.close()
+        for model in self._models.values():
+            model.close()
+
+    def _mcp_servers(self, configs: dict[str, Json]) -> McpServers | None:
+        if not configs:
+            return None
+        from praisonctx.tools.mcp.tools import McpServers
+
+        return McpServers(configs, self.root)

@@ -1,0 +1,99 @@
+"""An artifact that is open for reading."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from praisonctx.artifacts.lines import Lines
+from praisonctx.artifacts.progress import Progress, with_progress
+from praisonctx.artifacts.refs import ArtifactRef, GrepMatch, Passage
+from praisonctx.artifacts.writer import read_index
+from praisonctx.errors import ArtifactError
+
+_PIECE_BYTES = 2**20
+_LONGEST_REPORT = 32_000  # bytes
+
+LineRange = tuple[int, int]  # the first line and the last, counted from 1
+
+
+class OpenArtifact(Lines):
+    """What `store.open` gives. `count` is its number of lines. Nothing here holds the whole content in memory.
+
+    The code for each kind of search loads when it is first used, so that `head` and `tail` start quickly.
+    """
+
+    def __init__(self, ref: ArtifactRef) -> None:
+        super().__init__(ref.path, read_index(Path(ref.path)))
+        self.ref = ref
+
+    def head_range(self, lines: int) -> LineRange:
+        require_count("lines", lines)
+        return 1, min(lines, self.count)
+
+    def tail_range(self, lines: int) -> LineRange:
+        require_count("lines", lines)
+        return max(self.count - lines + 1, 1), self.count
+
+    def chunk_range(self, start_line: int, end_line: int | None = None) -> LineRange:
+        require_range(start_line, end_line)
+        return start_line, min(end_line or self.count, self.count)
+
+    def pieces(
+        self, start_line: int = 1, end_line: int | None = None, on_progress: Progress | None = None
+    ) -> Iterator[bytes]:
+        """Yield the exact bytes of a range of lines, or of them all."""
+        start, end = self.span(start_line, self.count if end_line is None else end_line)
+        pieces = (self.read(offset, min(offset + _PIECE_BYTES, end)) for offset in range(start, end, _PIECE_BYTES))
+        return with_progress(pieces, on_progress)
+
+    def preview(self) -> str:
+        """Return what a model would see in its place."""
+        from praisonctx.artifacts.previews.preview import preview
+
+        return preview(self.ref, self)
+
+    def toc(self) -> str:
+        """Return its outline, with line numbers."""
+        from praisonctx.artifacts.previews.preview import summarise
+
+        return summarise(self.ref, self, _LONGEST_REPORT)
+
+    def grep(self, pattern: str, context_lines: int = 0, max_matches: int | None = None) -> Iterator[GrepMatch]:
+        """Yield the lines that match an RE2 pattern."""
+        from praisonctx.artifacts.grep import Pattern
+
+        require_count("context_lines", context_lines)
+        require_count("max_matches", max_matches or 0)
+        return islice(Pattern(pattern).matches(self, context_lines), max_matches)
+
+    def grep_text(self, pattern: str, context_lines: int = 0, max_matches: int | None = None) -> Iterator[str]:
+        """Yield the same lines, as grep prints them."""
+        from praisonctx.artifacts.pages import match_lines
+
+        return match_lines(self.grep(pattern, context_lines, max_matches))
+
+    def search(self, query: str) -> list[Passage]:
+        """Return the best passages for a query in plain words."""
+        from praisonctx.artifacts.search import search
+
+        return search(self, query)
+
+    def search_text(self, query: str) -> str:
+        """Return the same passages, with each line numbered."""
+        from praisonctx.artifacts.pages import passages_page
+
+        return passages_page(self.search(query), _LONGEST_REPORT)
+
+
+def require_count(name: str, value: int) -> None:
+    if value < 0:
+        raise ArtifactError(f"{name} cannot be negative; got {value}.")
+
+
+def require_range(start_line: int, end_line: int | None) -> None:
+    if start_line < 1:
+        raise ArtifactError(f"Lines count from 1; got {start_line}.")
+    if end_line is not None and end_line < start_line:
+        raise ArtifactError(f"The range ends at line {end_line}, before its start at line {start_line}.")

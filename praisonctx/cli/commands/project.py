@@ -1,0 +1,69 @@
+"""`undo`, `trust` and `doctor`: looking after the project in the current folder."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from praisonctx import human_size, plural
+from praisonctx.cli.commands.shared import AsJson, project_here
+from praisonctx.cli.render import reports
+from praisonctx.cli.render.output import say, say_json, table
+
+
+def undo(
+    redo: Annotated[bool, Option("--redo", help="Take back the latest undo.")] = False, as_json: AsJson = False
+) -> None:
+    """Take back the latest prompt's file changes.
+
+    Repeat it to go further back. Files that you have changed since are left, and listed.
+    """
+    undone = project_here().undo(redo)
+    if not as_json:
+        say(reports.undo_report(undone, redo))
+    elif undone:
+        say_json({"prompt": undone.prompt, "restored": undone.restored, "removed": undone.removed, "left": undone.left})
+    else:
+        say_json({"prompt": None, "restored": [], "removed": [], "left": {}})
+
+
+def trust() -> None:
+    """Trust this project's settings and MCP servers.
+
+    The trust lasts until either file changes.
+    """
+    from praisonctx import trust_project
+
+    for path in trust_project():
+        say(f"Trusted {path}")
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Check the model, keys, sandbox and settings."""
+    findings = project_here().doctor()
+    if as_json:
+        say_json(findings)
+    else:
+        say(f"{_facts(findings)}\n\n{_settings_table(findings['settings'])}")
+
+
+def _facts(findings: dict[str, Any]) -> str:
+    store = findings["store"]
+    facts = {
+        "version": findings["version"],
+        "model": findings["model"],
+        "keys": ", ".join(findings["keys"]) or "none",
+        "sandbox": findings["sandbox"],
+        "git": findings["git"] or "not found; file_search needs it",
+        "store": f"{store['path']} ({human_size(store['bytes'])}, {plural(store['runs'], 'run')})",
+        "MCP": ", ".join(findings["mcp_servers"]) or "none",
+        "settings": findings["user_settings"],
+    }
+    return "\n".join(f"{name:<10}{text}" for name, text in facts.items())
+
+
+def _settings_table(settings: dict[str, Any]) -> str:
+    rows = []
+    for name, setting in settings.items():
+        is_unset = setting["value"] in (None, [], {})
+        rows.append((name, "-" if is_unset else str(setting["value"]), setting["source"]))
+    return table(rows)

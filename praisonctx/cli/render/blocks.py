@@ -1,0 +1,69 @@
+"""Diffs, plans and questions as terminal text, and the user's answer to a question."""
+
+from praisonctx import Action, Decision, PlanStep, one_line, plural
+from praisonctx.cli.render.output import paint, printable
+
+STUCK_QUESTION = "? The model seems stuck. Let it go on?  y: yes   n: no\n"
+
+_LINES_IN_SHORT_DIFF = 30
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_STEP_MARKS = {"done": ("✓", "green"), "in_progress": ("▸", "cyan"), "pending": ("○", "dim")}
+_VERBS = {"edit": "Change", "read": "Read", "fetch": "Contact", "tool": "Call", "command": "Run", "sandboxed": "Run"}
+_RULES_WIDTH = 40
+
+
+def diff_block(diff: str, colour: bool) -> str:
+    return "".join(f"{_painted(row, colour)}\n" for row in _rows(diff))
+
+
+def short_diff_block(diff: str, colour: bool) -> str:
+    """Return the start of a diff, indented to stand below the call that made it."""
+    rows = _rows(diff)
+    shown = [_painted(row, colour) for row in rows[:_LINES_IN_SHORT_DIFF]]
+    if left_out := len(rows) - len(shown):
+        shown.append(paint(f"… {plural(left_out, 'more line')}; /diff shows all", "dim", colour))
+    return "".join(f"    {row}\n" for row in shown)
+
+
+def plan_block(steps: list[PlanStep], colour: bool) -> str:
+    rows = []
+    for step in steps:
+        mark, style = _STEP_MARKS[step["status"]]
+        rows.append(f"  {paint(mark, style, colour)} {printable(step['step'])}\n")
+    return "".join(rows)
+
+
+def question_block(action: Action, colour: bool) -> str:
+    """Return the question about an action. What is to be approved is never cut."""
+    reason = f" ({action.reason})" if action.reason else ""
+    lines = [paint(printable(f"? {_VERBS[action.kind]} this{reason}:"), "yellow", colour)]
+    lines += [f"    {paint(row, 'bold', colour)}" for row in printable(action.subject).split("\n")]
+    if action.detail and action.kind == "edit":
+        lines += [_painted(row, colour) for row in _rows(action.detail)]
+    elif action.detail:
+        lines.append(printable(action.detail))
+    patterns = ", ".join(rule.partition(":")[2] for rule in action.rules)
+    always = one_line(printable(patterns), _RULES_WIDTH)
+    lines.append(paint(f"  y: yes   a: always ({always})   n: no, or type a reason", "yellow", colour))
+    return "\n".join(lines) + "\n"
+
+
+def decision_from(answer: str) -> Decision:
+    match answer.strip().lower():
+        case "y" | "yes":
+            return Decision(True)
+        case "a" | "always":
+            return Decision(True, always=True)
+        case "n" | "no":
+            return Decision(False)
+        case _:
+            return Decision(False, reason=answer.strip())
+
+
+def _rows(diff: str) -> list[str]:
+    return printable(diff).removesuffix("\n").split("\n")
+
+
+def _painted(row: str, colour: bool) -> str:
+    is_file_name = row.startswith(("--- ", "+++ "))
+    return paint(row, "bold" if is_file_name else _DIFF_STYLES.get(row[:1], ""), colour)

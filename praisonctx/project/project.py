@@ -1,0 +1,151 @@
+"""`Project`, the door for what needs no model.
+
+Each method imports what it needs, so that a small command loads only its own part.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from praisonctx.config import files
+from praisonctx.config.settings import load_settings
+from praisonctx.config.trust import trust
+from praisonctx.errors import ArtifactError, UsageError
+from praisonctx.messages import Json
+from praisonctx.paths import make_private_dir
+from praisonctx.runs import layout
+
+if TYPE_CHECKING:
+    from praisonctx.artifacts.store import FileSystemArtifactStore
+    from praisonctx.config.skills import Skill
+    from praisonctx.context.manager import ContextManager
+    from praisonctx.project.pruning import Pruned
+    from praisonctx.runs.catalog import StoredRun
+    from praisonctx.workspace.undo.restore import Undone
+
+
+class Project:
+    """A workspace, by default the current folder, with its `settings` and what is stored of its runs.
+
+    Further keyword arguments are settings, as for `Agent`.
+    """
+
+    def __init__(self, workspace: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+        self.root = Path(workspace or ".").expanduser().resolve()
+        if not self.root.is_dir():
+            raise UsageError(f"The workspace {workspace} is not a folder.")
+        self.settings = load_settings(self.root, settings)
+
+    @cached_property
+    def store(self) -> FileSystemArtifactStore:
+        """The project's artifacts. `history` and `terminal` are those of its latest run."""
+        from praisonctx.artifacts.store import FileSystemArtifactStore
+
+        store = FileSystemArtifactStore(self.settings.store, self.settings.queue_config(), workspace=self.root)
+        store.live.update(history=self._latest_history, terminal=self._latest_terminal_log)
+        return store
+
+    def list_runs(self, every_project: bool = False) -> list[StoredRun]:
+        """Return the stored runs, most recently used first."""
+        from praisonctx.runs.catalog import list_runs
+
+        return list_runs(self.settings.store, None if every_project else self.root)
+
+    def find_run(self, name: str | None = None) -> StoredRun:
+        """Return the one run of any project whose id contains `name` or, with no name, this project's latest."""
+        from praisonctx.runs.catalog import find_run
+
+        return find_run(self.settings.store, self.root, name)
+
+    def remove_runs(self, names: Iterable[str]) -> None:
+        """Delete runs with their artifacts. Any that are open are kept, and named in a `UsageError` at the end."""
+        from praisonctx.runs.catalog import remove_run
+
+        kept = []
+        for run in {self.find_run(name) for name in names}:
+            if not remove_run(run):
+                kept.append(run.id)
+        layout.sweep_content(self.settings.store)
+        if kept:
+            raise UsageError(f"Open in another process, and kept: {', '.join(kept)}")
+
+    def prune(self, days: float, dry_run: bool = False) -> Pruned:
+        """Delete the runs and checkpoints, of every project, that have gone unused for this long."""
+        from praisonctx.project.pruning import prune
+
+        return prune(self.settings.store, days, dry_run)
+
+    def context_manager(self, run: StoredRun | None = None) -> ContextManager:
+        """Return a stored run's window, to look at. With no run it is empty, and shows the budgets in force."""
+        from praisonctx.artifacts.store import FileSystemArtifactStore
+        from praisonctx.context.manager import ContextManager
+        from praisonctx.runs.entries import Setup
+
+        settings = self.settings
+        run_folder = run.folder if run else None
+        store = FileSystemArtifactStore(
+            settings.store, settings.queue_config(), workspace=self.root, run_folder=run_folder
+        )
+        manager = ContextManager(settings.manager_config(), store)
+        manager.replay(run.entries() if run else [Setup(window=settings.context_window)])
+        return manager
+
+    def undo(self, redo: bool = False) -> Undone | None:
+        """Take back the latest prompt's file changes, or the latest undo. Return None if there is nothing to do."""
+        from praisonctx.workspace.bounds import Bounds
+        from praisonctx.workspace.undo.checkpoints import Checkpoints
+        from praisonctx.workspace.undo.restore import undo
+
+        folder = layout.project_dir(self.settings.store, self.root) / layout.CHECKPOINTS
+        if not folder.exists():
+            return None
+        with closing(Checkpoints(Bounds(self.root, self.settings.store, folder), folder)) as checkpoints:
+            return undo(checkpoints, redo)
+
+    def skills(self) -> dict[str, Skill]:
+        """Return the user's and the project's skills, by name."""
+        from praisonctx.config.skills import find_skills
+
+        return find_skills(self.root)
+
+    def doctor(self) -> Json:
+        """Return what `praisonai doctor --json` prints."""
+        from praisonctx.project.doctor import examine
+
+        return examine(self.root, self.settings)
+
+    def chat_history_file(self, create: bool = False) -> Path:
+        """Return the file in which chat keeps what was typed. `create` makes it, readable only by the user."""
+        path = self.settings.store / layout.CHAT_HISTORY
+        if create:
+            make_private_dir(path.parent)
+            path.touch(0o600)
+        return path
+
+    def _latest_history(self) -> Path:
+        from praisonctx.artifacts.history import write_history
+
+        run = self.find_run()
+        return write_history(run.folder / layout.ARTIFACTS / "history.md", run.entries(), self.store)
+
+    def _latest_terminal_log(self) -> Path:
+        path = self.find_run().folder / layout.ARTIFACTS / layout.TERMINAL
+        if not path.exists():
+            raise ArtifactError("The latest run in this folder ran no commands.")
+        return path
+
+
+def trust_project(workspace: str | os.PathLike[str] = ".") -> list[Path]:
+    """Trust a project's settings and MCP servers as they are now, and return their files."""
+    root = Path(workspace).expanduser().resolve()
+    paths = [path for path in (files.project_settings(root), files.project_mcp(root)) if path]
+    if not paths:
+        raise UsageError("This project has no .praisonai/config.toml or .mcp.json.")
+    for path in paths:
+        trust(path)
+    return paths
