@@ -1,6 +1,5 @@
 """Blocking work as a stream of events, or as something to await. There is no second copy of the agent for either."""
 
-import queue
 import threading
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -13,6 +12,8 @@ Result = TypeVar("Result")
 
 def as_stream(work: Callable[[Emit, CancelToken], object]) -> Iterator[Event]:
     """Run `work` on a thread, and yield its events up to `RunFinished`. Closing the iterator cancels the work."""
+    import queue
+
     events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
     cancel = CancelToken()
 

@@ -17,7 +17,7 @@ from praisonctx.messages import Json
 from praisonctx.tools.tool import Middleware, Tool, ToolContext
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Definition:
     """What an agent is, apart from any conversation. A subagent's is derived from its parent's or a factory's."""
 

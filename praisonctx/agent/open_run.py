@@ -19,7 +19,6 @@ from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.shared import SharedWorkspace
 from praisonctx.workspace.undo.checkpoints import Checkpoints
 
-_TITLE_SOURCE = 1000  # characters of a prompt that are redacted to make a checkpoint's title
 _LONGEST_PATH_LIST = 500
 
 
@@ -44,7 +43,7 @@ class OpenRun:
         artifacts_folder = self.folder / layout.ARTIFACTS
         self.terminal = TerminalLog(artifacts_folder / layout.TERMINAL) if services.keeps_terminal_log else None
         bounds = Bounds(services.root, settings.store, artifacts_folder)
-        self.checkpoints = Checkpoints(bounds, project_folder / layout.CHECKPOINTS, self.id)
+        self.checkpoints = Checkpoints(bounds, project_folder / layout.CHECKPOINTS, self.id, services.redactor.text)
         self.workspace = SharedWorkspace(bounds, services.permissions, self.checkpoints, settings.pass_env)
         self._checkpoint_users = 0
         self._lock = threading.Lock()
@@ -67,7 +66,7 @@ class OpenRun:
         """Start a checkpoint. Work with no entry in the log, such as `Agent.delegate`, joins an open one."""
         with self._lock:
             if entry_id or not self._checkpoint_users:
-                self.checkpoints.begin(one_line(self.services.redactor.text(title[:_TITLE_SOURCE])), entry_id)
+                self.checkpoints.begin(title, entry_id)
             self._checkpoint_users += 1
 
     def end_checkpoint(self) -> list[str]:

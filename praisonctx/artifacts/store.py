@@ -20,7 +20,6 @@ from praisonctx.artifacts.writer import ArtifactWriter, read_ref
 from praisonctx.config.defaults import Defaults
 from praisonctx.config.options import QueueConfig, as_config
 from praisonctx.errors import ArtifactError, StorageError
-from praisonctx.messages import Json
 from praisonctx.paths import DEFAULT_STORE
 from praisonctx.redaction.redactor import Redactor
 from praisonctx.runs import layout
@@ -43,7 +42,7 @@ class FileSystemArtifactStore:
     def __init__(
         self,
         base_dir: str | os.PathLike[str] = DEFAULT_STORE,
-        config: QueueConfig | Json | None = None,
+        config: QueueConfig | dict[str, Any] | None = None,
         redactor: Redactor | None = None,
         *,
         workspace: Path | None = None,
@@ -60,7 +59,7 @@ class FileSystemArtifactStore:
         self._confined = run_folder is not None
         self._on_store = on_store
 
-    def store(self, content: Any, metadata: ArtifactMetadata | Json | None = None) -> ArtifactRef:
+    def store(self, content: Any, metadata: ArtifactMetadata | dict[str, Any] | None = None) -> ArtifactRef:
         """Keep text, bytes or a JSON value."""
         if isinstance(content, str):
             pieces = (encode(content[at : at + BLOCK]) for at in range(0, len(content), BLOCK))
@@ -73,7 +72,7 @@ class FileSystemArtifactStore:
     def store_stream(
         self,
         pieces: Iterable[bytes],
-        metadata: ArtifactMetadata | Json | None = None,
+        metadata: ArtifactMetadata | dict[str, Any] | None = None,
         form: Form = "text",
         on_progress: Progress | None = None,
     ) -> ArtifactRef:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from praisonctx.errors import UsageError
-from praisonctx.messages import Json
 from praisonctx.paths import PROJECT_DIR, config_dir
 
 _LARGEST_FILE = 2**20
@@ -61,7 +60,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
     return text
 
 
-def read_toml(path: Path) -> Json:
+def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     if not text:
         return {}

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 from praisonctx.config.defaults import Defaults
 from praisonctx.errors import UsageError
-from praisonctx.messages import Json
 
 KB = 1024
 
@@ -146,7 +145,7 @@ class ExecutionConfig(Config):
         _require_at_least(1, self, "max_concurrent_sub_calls")
 
 
-def as_config(kind: type[Kind], value: Kind | Json | None) -> Kind:
+def as_config(kind: type[Kind], value: Kind | dict[str, Any] | None) -> Kind:
     """Return `value` as an option object. A dict gives its fields, and None gives none."""
     if value is None:
         return kind()

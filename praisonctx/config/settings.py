@@ -23,7 +23,6 @@ from praisonctx.config.options import (
 )
 from praisonctx.config.trust import is_trusted
 from praisonctx.errors import UsageError
-from praisonctx.messages import Json
 from praisonctx.paths import DEFAULT_STORE
 
 OPTION = "option"  # the source of a value that was given on the command line or as an argument
@@ -143,7 +142,7 @@ class Settings:
 
     # Each of the next four returns an option object with the fields that were given, and the settings for the rest.
 
-    def autonomy_config(self, given: AutonomyConfig | Json | None = None) -> AutonomyConfig:
+    def autonomy_config(self, given: AutonomyConfig | dict[str, Any] | None = None) -> AutonomyConfig:
         return as_config(AutonomyConfig, given).with_settings(
             max_iterations=self.max_iterations,
             doom_loop_threshold=self.doom_loop_threshold,
@@ -151,11 +150,11 @@ class Settings:
             stage=self.stage,
         )
 
-    def execution_config(self, given: ExecutionConfig | Json | None = None) -> ExecutionConfig:
+    def execution_config(self, given: ExecutionConfig | dict[str, Any] | None = None) -> ExecutionConfig:
         config = as_config(ExecutionConfig, given)
         return replace(config, sub_model=config.sub_model or self.sub_model)
 
-    def manager_config(self, given: ManagerConfig | Json | None = None) -> ManagerConfig:
+    def manager_config(self, given: ManagerConfig | dict[str, Any] | None = None) -> ManagerConfig:
         config = as_config(ManagerConfig, given).with_settings(protected_tools=self.protected_tools)
         return ManagerConfig(
             default_tool_output_max=config.default_tool_output_max or self.default_tool_output_max,
@@ -163,7 +162,7 @@ class Settings:
             protected_tools=list(config.protected_tools),
         )
 
-    def queue_config(self, given: QueueConfig | Json | None = None) -> QueueConfig:
+    def queue_config(self, given: QueueConfig | dict[str, Any] | None = None) -> QueueConfig:
         return as_config(QueueConfig, given).with_settings(
             inline_max_bytes=self.artifact_inline_max_kb * KB, redact_secrets=self.artifact_redact
         )
@@ -172,7 +171,7 @@ class Settings:
 SETTINGS: dict[str, Setting] = {item.name: item.metadata["setting"] for item in fields(Settings)}
 
 
-def load_settings(workspace: Path, options: Json | None = None) -> Settings:
+def load_settings(workspace: Path, options: dict[str, Any] | None = None) -> Settings:
     """Read the settings that hold in `workspace`. An option of None counts as not given."""
     settings = Settings()
     user_file = files.user_settings()
@@ -200,7 +199,7 @@ def _apply_project_file(settings: Settings, path: Path) -> None:
         _assign(settings, name, value, str(path))
 
 
-def _read_file(path: Path) -> Json:
+def _read_file(path: Path) -> dict[str, Any]:
     return {name: _checked(name, value, f"{path}: {name}") for name, value in files.read_toml(path).items()}
 
 

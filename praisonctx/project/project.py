@@ -16,7 +16,6 @@ from praisonctx.config import files
 from praisonctx.config.settings import load_settings
 from praisonctx.config.trust import trust
 from praisonctx.errors import ArtifactError, UsageError
-from praisonctx.messages import Json
 from praisonctx.paths import make_private_dir
 from praisonctx.runs import layout
 
@@ -113,7 +112,7 @@ class Project:
 
         return find_skills(self.root)
 
-    def doctor(self) -> Json:
+    def doctor(self) -> dict[str, Any]:
         """Return what `praisonai doctor --json` prints."""
         from praisonctx.project.doctor import examine
 

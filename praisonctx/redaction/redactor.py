@@ -39,7 +39,8 @@ class Redactor:
 
     def __init__(self, secrets: Iterable[str] = (), enabled: bool = True) -> None:
         self.enabled = enabled
-        self._secrets = [*secrets, *environment_secrets(os.environ)]
+        self._secrets = list(secrets)
+        self._environment = dict(os.environ)  # searched for secrets only when there is something to redact
 
     def stream(self) -> RedactingStream:
         """Return a redactor for input that arrives in pieces."""
@@ -68,7 +69,7 @@ class Redactor:
     @cached_property
     def _literal_scanner(self) -> Scanner | None:
         patterns = []
-        for spelling in _spellings(self._secrets):
+        for spelling in _spellings([*self._secrets, *environment_secrets(self._environment)]):
             if not spelling.startswith(b"-----"):  # the header and footer of a private key are no secret
                 patterns += _literal_patterns(spelling)
         if not patterns:

@@ -50,7 +50,7 @@ def is_secret_name(name: str) -> bool:
     if name in ("PWD", "OLDPWD"):
         return False
     suffix = r"_(?:\d+|prod\w*|dev|staging|live)"
-    return bool(re.search(rf"(?i)(?:{SECRET_NAME}|_keys?|_dsn)(?:{suffix})?$", name))
+    return bool(re.search(rf"(?:{SECRET_NAME}|_keys?|_dsn)(?:{suffix})?$", name.lower()))
 
 
 def environment_secrets(environment: Mapping[str, str]) -> list[str]:

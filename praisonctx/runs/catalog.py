@@ -15,7 +15,7 @@ from praisonctx.messages import Json
 from praisonctx.runs import layout
 from praisonctx.runs.codec import encode_entry
 from praisonctx.runs.entries import Entry, Header, Prompt
-from praisonctx.runs.log import in_use, iter_entries, read_entries
+from praisonctx.runs.log import in_use, read_entries, read_opening
 from praisonctx.runs.transcript import messages_in, summary_lines, transcript
 from praisonctx.text import human_size, one_line
 
@@ -37,13 +37,12 @@ class StoredRun(NamedTuple):
     def describe(self) -> Json:
         """Return its `id`, `modified`, `workspace` and `title`. A log that cannot be read leaves the last two empty."""
         description = {"id": self.id, "modified": self.modified, "workspace": "", "title": ""}
-        with suppress(OSError, UsageError):
-            for entry in iter_entries(f"{self.project}/{self.id}/{layout.LOG}"):
+        with suppress(OSError, ValueError):
+            for entry in read_opening(f"{self.project}/{self.id}/{layout.LOG}"):
                 if isinstance(entry, Header):
                     description["workspace"] = entry.workspace
                 elif isinstance(entry, Prompt):
                     description["title"] = one_line(entry.text, _TITLE_WIDTH)
-                    break
         return description
 
     def entries(self) -> list[Entry]:

@@ -23,14 +23,20 @@ def encode_entry(entry: Entry) -> str:
     return json.dumps({"type": entry.type, **_fields_of(entry)}, ensure_ascii=False, default=_fields_of)
 
 
+def starts_entry_of(line: bytes, kind: type[Entry]) -> bool:
+    """Return whether a line that we wrote holds an entry of this kind, without decoding it."""
+    return line.startswith(b'{"type": "%s"' % kind.type.encode())
+
+
 def decode_entry(line: str, number: int) -> Entry | None:
     """Return the entry on line `number`, or None if its type is unknown. A damaged line raises `ValueError`."""
     try:
         record = json.loads(line)
-        kind = _ENTRY_TYPES.get(_reader(str)(record["type"]))
+        kind = _ENTRY_TYPES.get(record["type"])
         if kind is None:
             return None
-        record.setdefault("id", f"line-{number}")  # format 1 has no ids, and a line never moves
+        if "id" not in record:  # format 1 has no ids, and a line never moves
+            record["id"] = f"line-{number}"
         entry: Entry = _reader(kind)(record)
     except (TypeError, KeyError, RecursionError) as error:
         raise ValueError(f"line {number} is not an entry") from error
@@ -96,14 +102,20 @@ def _union_reader(readers: list[Reader]) -> Reader:
 
 def _object_reader(kind: Any) -> Reader:
     """Return a reader that builds `kind` from the fields that it has, and skips any others."""
-    readers = {name: _reader(hint) for name, hint in get_type_hints(kind).items() if name != "type"}
+    hints = get_type_hints(kind)
+    hints.pop("type", None)
+    readers = {name: _reader(hint) for name, hint in hints.items()}
     required_keys: frozenset[str] = getattr(kind, "__required_keys__", frozenset())  # a dataclass checks this itself
-    read_dict = _exact_reader(dict)
 
     def read(value: Any) -> Any:
-        known = {name: readers[name](item) for name, item in read_dict(value).items() if name in readers}
-        if not required_keys <= known.keys():
-            raise TypeError("a field is missing")
+        if type(value) is not dict or not required_keys <= value.keys():
+            raise TypeError(f"expected the fields of {kind.__name__}")
+        known = {}
+        for name, item in value.items():
+            if type(item) is hints.get(name):  # the usual case, and far quicker than a call
+                known[name] = item
+            elif name in readers:
+                known[name] = readers[name](item)
         return kind(**known)
 
     return read

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from praisonctx.errors import UsageError
 from praisonctx.paths import make_private_dir
-from praisonctx.runs.codec import decode_entry, encode_entry
-from praisonctx.runs.entries import Entry, Header
+from praisonctx.runs.codec import decode_entry, encode_entry, starts_entry_of
+from praisonctx.runs.entries import Entry, Header, Prompt
 from praisonctx.text import decode, encode
 
 FORMAT = 2  # the one that we write; we read every earlier one too
@@ -98,23 +98,29 @@ class FileLog(MemoryLog):
 
 
 def read_entries(path: Path) -> list[Entry]:
-    return list(iter_entries(path))
+    """Return a stored log's entries, starting with its header. A torn last line is left out."""
+    *whole_lines, _ = decode(path.read_bytes()).split("\n")
+    entries = []
+    for number, line in enumerate(whole_lines, 1):
+        try:
+            entry = decode_entry(line, number)
+        except ValueError:
+            raise _damaged(path, number) from None
+        if number == 1:
+            _check_header(entry, path)
+        if entry:
+            entries.append(entry)
+    return entries
 
 
-def iter_entries(path: str | Path) -> Iterator[Entry]:
-    """Yield a stored log's entries, starting with its header. A torn last line is left out."""
+def read_opening(path: str) -> Iterator[Entry | None]:
+    """Yield the header and the first prompt alone, which is all that a list of thousands of runs has time for."""
     with open(path, "rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n"):
+        yield decode_entry(decode(file.readline()), 1)
+        for number, line in enumerate(file, 2):
+            if starts_entry_of(line, Prompt):
+                yield decode_entry(decode(line), number)
                 return
-            try:
-                entry = decode_entry(decode(line), number)
-            except ValueError:
-                raise _damaged(path, number) from None
-            if number == 1:
-                _check_header(entry, path)
-            if entry:
-                yield entry
 
 
 def in_use(path: Path) -> bool:
@@ -126,14 +132,14 @@ def in_use(path: Path) -> bool:
         return False
 
 
-def _check_header(entry: Entry | None, path: str | Path) -> None:
+def _check_header(entry: Entry | None, path: Path) -> None:
     if not isinstance(entry, Header):
         raise _damaged(path, 1)
     if not 1 <= entry.format <= FORMAT:
         raise UsageError(f"{path} has format {entry.format}, which this release cannot read. Upgrade.")
 
 
-def _damaged(path: str | Path, number: int) -> UsageError:
+def _damaged(path: Path, number: int) -> UsageError:
     return UsageError(f"Line {number} of {path} is damaged. Remove it and the lines after it to open the rest.")
 
 

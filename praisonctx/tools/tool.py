@@ -25,7 +25,7 @@ Effect = Literal["read", "run", "edit"]
 _LONGEST_NAME = 64  # as providers demand
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ToolContext:
     """What a call may use. A tool receives it by having a parameter of this type, which the model never sees."""
 

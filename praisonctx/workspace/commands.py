@@ -24,12 +24,12 @@ _HARMLESS = "|".join(
     )
 )
 _SEPARATOR = r"&&|\|\||[;|\n]|&(?!>)"
-_TOKEN = re.compile(f"(?P<word>{_WORD})|(?P<harmless>{_HARMLESS})|(?P<separator>{_SEPARATOR})")
+_TOKEN = f"(?P<word>{_WORD})|(?P<harmless>{_HARMLESS})|(?P<separator>{_SEPARATOR})"
 
 _READ_ONLY_PROGRAMS = frozenset("cat cd cut echo grep head ls nl pwd seq sleep stat tail tr true wc which yes".split())
 _READ_ONLY_GIT_COMMANDS = frozenset(("status", "diff", "log", "show", "blame", "ls-files"))
 # For these, the first word says nothing of what will happen. The last stands for `NAME=value command`.
-_OPEN_ENDED = re.compile(
+_OPEN_ENDED = (
     r"(?:ba|z|da|fi)?sh|python[\d.]*|node|perl|ruby|php|env|sudo|doas|xargs|find|eval|exec|nohup|time|timeout"
     r"|awk|sed|ssh|curl|wget|rm|mv|cp|dd|chmod|npx|uvx|git|docker|\w+=.*"
 )
@@ -41,7 +41,7 @@ def simple_commands(line: str) -> list[list[str]] | None:
     commands: list[list[str]] = [[]]
     at = 0
     while at < len(line):
-        token = _TOKEN.match(line, at)
+        token = re.compile(_TOKEN).match(line, at)
         if not token:
             return None
         if token.lastgroup == "word":
@@ -89,7 +89,7 @@ def _name_length(words: list[str]) -> int | None:
     if program.startswith("python") and argument == "-m":
         return 3  # python -m pytest
     file_name = program.rpartition("/")[2]
-    if _OPEN_ENDED.fullmatch(file_name):
+    if re.fullmatch(_OPEN_ENDED, file_name):
         return None
     return 1
 

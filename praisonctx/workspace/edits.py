@@ -8,9 +8,7 @@ from collections import Counter
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import PLACEHOLDER
 from praisonctx.text import encode, shared_length
-from praisonctx.workspace.loose_edits import BOM, MOST_LINES_LISTED, NotFound, replace_loosely
-
-__all__ = ["NotFound", "replace", "rewrite"]
+from praisonctx.workspace.loose_edits import BOM, MOST_LINES_LISTED, replace_loosely
 
 _UTF_16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _UNREADABLE = "\ufffd"  # how the model sees a byte that is not UTF-8

@@ -12,7 +12,7 @@ from praisonctx import plural, strip_escapes
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 # All control characters but tab and newline, and the marks that change the direction of text.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _NARROWEST = 20
 _WIDTH_WITHOUT_TERMINAL = 100
 _SECONDS_IN = {"day": 86400, "hour": 3600, "min": 60}
@@ -20,7 +20,9 @@ _SECONDS_IN = {"day": 86400, "hour": 3600, "min": 60}
 
 def printable(text: str) -> str:
     """Spell out control characters, so that outside text cannot drive a terminal."""
-    return _CONTROLS.sub(lambda match: ascii(match[0]).strip("'"), text.replace("\r\n", "\n"))
+    if text.isprintable():
+        return text
+    return re.sub(_CONTROLS, lambda match: ascii(match[0]).strip("'"), text.replace("\r\n", "\n"))
 
 
 def can_redraw(stream: TextIO) -> bool:

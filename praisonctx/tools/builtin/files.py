@@ -19,8 +19,6 @@ from praisonctx.redaction.placeholders import PLACEHOLDER
 from praisonctx.text import decode, encode, plural
 from praisonctx.tools.results import IMAGE_TYPES, as_image
 from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, tool
-from praisonctx.workspace import edits
-from praisonctx.workspace.nearest import nearest
 
 _DEFAULT_LIMIT = 2000  # lines
 _SNIFFED_BYTES = 2048
@@ -65,9 +63,11 @@ def file_read(
 @partial(_FileTool, effect="edit", idempotent=True)
 def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
     """Create a file, or replace all of it."""
+    from praisonctx.workspace.edits import rewrite
+
     with _explaining_errors(path, context):
         found = context.workspace.locate(path)
-        diff = context.workspace.write(found, lambda old: edits.rewrite(old, content), whole=True)
+        diff = context.workspace.write(found, lambda old: rewrite(old, content), whole=True)
     name = context.workspace.name(found)
     lines = plural(len(content.splitlines()), "line")
     return ToolResponse(f"Wrote {name} ({lines}).", changed=(name,) if diff else (), diff=diff)
@@ -76,6 +76,10 @@ def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
 @partial(_FileTool, effect="edit")
 def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = False) -> ToolResponse:
     """Replace the exact text old with new. old must occur once, unless all is true."""
+    from praisonctx.workspace.edits import replace
+    from praisonctx.workspace.loose_edits import NotFound
+    from praisonctx.workspace.nearest import nearest
+
     places = 0
 
     def change(data: bytes | None) -> bytes:
@@ -83,8 +87,8 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
         if data is None:
             raise FileNotFoundError
         try:
-            changed, places = edits.replace(data, old, new, all)
-        except edits.NotFound as error:
+            changed, places = replace(data, old, new, all)
+        except NotFound as error:
             if mark := PLACEHOLDER.search(old):
                 raise ToolError(
                     f"{mark[0]} is not in the file; it stands for text that you were not shown. Edit around it."

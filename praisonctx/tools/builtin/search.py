@@ -26,7 +26,7 @@ _GREP = ["grep", "--no-index", "--no-color", "--no-column", "--no-full-name", "-
 _LIST_FILES = [*_GREP, "--files-without-match", "--fixed-strings", "-e", os.urandom(16).hex()]
 
 # A line of git's output that could come from the middle of a private key.
-_BASE64_LINE = re.compile(
+_BASE64_LINE = (
     rb"(?m)^(?P<path>[^\n:]+)"
     rb"(?P<lead>:\d+:[ \t\"']*)"  # the line number, then any indent and quotes
     rb"(?:[A-Za-z0-9+/]{40,}+=*"  # a full line of Base64
@@ -131,7 +131,7 @@ def _run_git(arguments: list[str], folder: Path, capture: Capture, context: Tool
             while block := stdout.read(BLOCK):
                 block += stdout.readline(BLOCK)  # the rest of its last line
                 count += block.count(b"\n")
-                capture.write(_BASE64_LINE.sub(redact_key, block))
+                capture.write(re.sub(_BASE64_LINE, redact_key, block))
         except BaseException:
             git.kill()
             raise

@@ -15,7 +15,7 @@ from praisonctx.workspace.bounds import TMP, Bounds
 
 HOW_TO_GET_ONE = "install bubblewrap (apt install bubblewrap) and let it use user namespaces"
 _CACHES = ("GOCACHE", "npm_config_cache", "UV_CACHE_DIR", "PIP_CACHE_DIR", "CCACHE_DIR", "MPLCONFIGDIR")
-_SYMPTOMS = re.compile(
+_SYMPTOMS = (
     r"(?i)read-only file system|EROFS|network is unreachable|ENETUNREACH|could not resolve|name resolution|EAI_AGAIN"
     r"|name or service not known|ENOTFOUND|operation not permitted|device or resource busy|failed to connect"
     r"|couldn't connect|connection refused|cannot connect to the docker"
@@ -50,7 +50,7 @@ def environment(bounds: Bounds) -> dict[str, str]:
 
 def may_have_blocked(command: str, output: str, bounds: Bounds) -> bool:
     hidden = (path.name for path in bounds.hidden if path.name.startswith("."))
-    return bool(_SYMPTOMS.search(output)) or any(f"/{name}" in command for name in hidden) or f"{TMP}/" in output
+    return bool(re.search(_SYMPTOMS, output)) or any(f"/{name}" in command for name in hidden) or f"{TMP}/" in output
 
 
 def _bubblewrap(bounds: Bounds, writable: bool, protected: list[Path]) -> list[str]:

@@ -9,17 +9,20 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from praisonctx.errors import StorageError
+from praisonctx.text import one_line
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.undo import tree
 from praisonctx.workspace.undo.baseline import HUGE_FILE, Baseline
 from praisonctx.workspace.undo.vault import Change, Vault
+
+_TITLE_SOURCE = 1000  # characters of a prompt that are redacted to make its checkpoint's title
 
 
 class Summary(NamedTuple):
@@ -49,12 +52,15 @@ class Watch:
 class Checkpoints:
     """Records the changes of one run, a checkpoint for each prompt, in the project's `folder`."""
 
-    def __init__(self, bounds: Bounds, folder: Path, run_id: str | None = None) -> None:
+    def __init__(
+        self, bounds: Bounds, folder: Path, run_id: str | None = None, redact: Callable[[str], str] = str
+    ) -> None:
         self.root = bounds.root
         self.folder = folder
         self.revision = 0  # grows with each change of ours
         self._bounds = bounds
         self._run_id = run_id
+        self._redact = redact
         self._lock = threading.RLock()
         self._title: str | None = ""  # None between prompts
         self._entry_id: str | None = None
@@ -198,7 +204,8 @@ class Checkpoints:
 
     def _open_prompt(self) -> int:
         if self._prompt is None:
-            values = (self._title, time.time(), self._run_id, self._entry_id)
+            title = one_line(self._redact((self._title or "")[:_TITLE_SOURCE]))
+            values = (title, time.time(), self._run_id, self._entry_id)
             row = self.vault.db.execute("INSERT INTO prompts (title, time, run, entry) VALUES (?, ?, ?, ?)", values)
             self._prompt = row.lastrowid or 0
         return self._prompt
