@@ -16,13 +16,13 @@ from praisonctx.agent.bridges import as_awaitable, as_stream
 from praisonctx.agent.budget import Budget
 from praisonctx.agent.conversation import Conversation
 from praisonctx.agent.definition import Definition, DefinitionFor, Hooks, read_autonomy, read_model, read_tools
-from praisonctx.agent.delegation import DEFAULT_PROFILE, DelegationResult, Scheduler, Task
 from praisonctx.agent.event_hub import EventHub
 from praisonctx.agent.loop import Loop
 from praisonctx.agent.open_run import OpenRun
 from praisonctx.agent.outcome import Outcome
 from praisonctx.agent.services import Services
 from praisonctx.agent.status import Status, status_of
+from praisonctx.agent.subagent_tasks import DEFAULT_PROFILE, DelegationResult, Scheduler, Task
 from praisonctx.agent.subagents import Subagents, delegate_tool_for, like_parent
 from praisonctx.agent.users_command import run_users_command
 from praisonctx.artifacts.store import FileSystemArtifactStore
@@ -108,13 +108,14 @@ class Agent:
             model=read_model(self.settings),
         )
         events = EventHub([on_event, *sorted_hooks.listeners] if on_event else sorted_hooks.listeners)
-        budgets = self.settings.manager_config(None if context is True else context)
-        self._services = Services(self.project, events, budgets, self._queue, mcp_servers)
+        context_config = self.settings.manager_config(None if context is True else context)
+        self._services = Services(self.project, events, context_config, self._queue, mcp_servers)
         self._services.permissions.approver = approve
         weakref.finalize(self, self._services.close)
 
         self._chosen_model: str | None = None  # by `set_model`
         self._attachments: list[Attachment] = []  # for the next prompt
+        self._news: list[tuple[str, str]] = []  # what the user has done since the last prompt, each with a title
         self._loop: Loop | None = None  # of the running prompt
         self._busy = threading.Lock()
         self._enter(self._new_conversation())
@@ -173,12 +174,14 @@ class Agent:
     @contextmanager
     def planning(self, task: str) -> Iterator[str]:
         """Give the prompt that asks only for a plan for `task`. Within the block, nothing can be changed."""
-        stage, mode = self.limits.stage, self.permissions
+        had_autonomy, stage, mode = self.autonomy_enabled, self.limits.stage, self.permissions
+        self.set_autonomy(True)  # plans are part of it
         self.set_stage(Stage.PLANNED)
         self.set_permissions("read-only")
         try:
             yield prompts.PLAN_ONLY.format(task=task)
         finally:
+            self.set_autonomy(had_autonomy)
             self.set_stage(stage)
             self.set_permissions(mode)
 
@@ -194,7 +197,7 @@ class Agent:
         """Run a command with the user's own rights, and return its output. The next prompt tells the model of it."""
         with self._exclusively(), self._services.events.delivering(on_event):
             output = run_users_command(self._conversation, command, cancel or CancelToken())
-        self.attach(text_attachment("a command that the user ran", f"$ {command}\n{output}"))
+        self._news.append(("a command that the user ran", f"$ {command}\n{output}"))
         return output
 
     def diff(self) -> str:
@@ -210,7 +213,7 @@ class Agent:
         with self._exclusively():
             undone = undo(self._conversation.run.checkpoints, redo)
         if undone:
-            self.attach(text_attachment("what the user did", str(undone)))
+            self._news.append(("what the user did", str(undone)))
         return undone
 
     def compact(self, keep: str = "", on_event: Emit | None = None) -> bool:
@@ -227,20 +230,19 @@ class Agent:
         stored = self.project.find_run(run)
         if stored.id == self.run_id:
             return
-        conversation = self._new_conversation(stored)
-        conversation.model_name = self._chosen_model
-        runs_model = conversation.context.window.model
-        if runs_model and not (self._chosen_model or self.settings.model):
-            with suppress(UsageError):  # its key or endpoint may be gone
-                conversation.switch_model(runs_model)
-        self._replace(conversation)
+        with self._exclusively():
+            conversation = self._new_conversation(stored)
+            self._choose_model_for_resumed(conversation)
+            self._replace(conversation)
 
     def reset(self) -> None:
         """Start a new conversation, with the same model."""
-        conversation = self._new_conversation()
-        conversation.model_name = self._conversation.model_name
-        self._replace(conversation)
-        self._attachments.clear()
+        with self._exclusively():
+            conversation = self._new_conversation()
+            conversation.model_name = self._conversation.model_name
+            self._replace(conversation)
+            self._attachments.clear()
+            self._news.clear()
 
     def close(self) -> None:
         """End the jobs, the sandbox and the MCP servers, and release the run. This also happens at exit."""
@@ -275,10 +277,10 @@ class Agent:
         """Turn stages, plans and subagents on or off, from the next prompt on."""
         self._definition.has_autonomy = enabled
 
-    def set_callbacks(self, approve: Approver | None, on_stuck: Callable[[str], bool] | None = None) -> None:
-        """Say who answers questions. `on_stuck` gets the reason, and returns whether a model in a loop may go on."""
+    def set_callbacks(self, approve: Approver | None = None, on_stuck: Callable[[str], bool] | None = None) -> None:
+        """Replace both callbacks. `on_stuck` gets the reason, and returns whether a model in a loop may go on."""
         self._services.permissions.approver = approve
-        self._definition.on_stuck = on_stuck
+        self._services.on_stuck = on_stuck
 
     def warm_up(self) -> None:
         """Start to load what the model needs, so that the first prompt waits less."""
@@ -354,13 +356,20 @@ class Agent:
                 if not text.strip():
                     raise UsageError("The prompt is empty.")
                 conversation.emit(RunStarted(self.run_id, conversation.model().name))
-                attached, self._attachments = self._attachments, []
-                self._loop = loop
-                try:
-                    outcome.result.result = loop.run(text, [*attached, *files], schema)
-                finally:
-                    self._loop = None
+                outcome.result.result = self._run_loop(loop, text, files, schema)
         return outcome
+
+    def _run_loop(self, loop: Loop, text: str, files: Sequence[Attachment], schema: Schema | None) -> str:
+        """Run the prompt with all that was waiting for it, and let `steer` reach it meanwhile."""
+        news = [text_attachment(title, report) for title, report in self._news]
+        attached, self._attachments = self._attachments, []
+        self._loop = loop
+        try:
+            return loop.run(text, [*news, *attached, *files], schema)
+        finally:
+            self._loop = None
+            if loop.has_recorded_prompt:  # else the model has not heard them yet
+                self._news.clear()
 
     def _delegate(
         self, tasks: list[Task], scheduler: Scheduler, cancel: CancelToken, definition_for: DefinitionFor | None = None
@@ -369,12 +378,9 @@ class Agent:
         conversation, loop = self._conversation, self._loop
         budget = loop.budget if loop else self._new_budget()
         subagents = Subagents(conversation, definition_for or like_parent(conversation), budget, scheduler, cancel)
-        with self._services.events.delivering():
-            conversation.run.begin_checkpoint("; ".join(task.objective for task in tasks))
-            try:
-                return subagents.run(tasks)
-            finally:
-                conversation.run.end_checkpoint()
+        title = "; ".join(task.objective for task in tasks)
+        with self._services.events.delivering(), conversation.run.checkpoint(title):
+            return subagents.run(tasks)
 
     @contextmanager
     def _exclusively(self) -> Iterator[None]:
@@ -393,6 +399,14 @@ class Agent:
         if stored:
             conversation.resume()
         return conversation
+
+    def _choose_model_for_resumed(self, conversation: Conversation) -> None:
+        """Give it the model of `set_model`, else that of the settings, else the one that it had."""
+        if self._chosen_model:
+            conversation.model_name = self._chosen_model
+        elif not self.settings.model and (earlier := conversation.context.window.model):
+            with suppress(UsageError):  # its key or endpoint may be gone
+                conversation.switch_model(earlier)
 
     def _replace(self, conversation: Conversation) -> None:
         self._close_conversation()

@@ -41,7 +41,7 @@ def attach_all(sources: Sequence[Attachment], conversation: Conversation, cancel
     texts: list[str] = []
     images: list[Image] = []
     for source in sources:
-        attached = _attach(source, conversation.tool_context("", "attachment", cancel, len(sources)))
+        attached = _attach(source, conversation.tool_context("attachment", cancel, calls=len(sources)))
         if attached.text:
             texts.append(attached.text)
             images.extend(attached.images)

@@ -8,6 +8,7 @@ from praisonctx.cancel import CancelToken
 from praisonctx.events import Emit, Event, RunFinished
 
 Result = TypeVar("Result")
+_TIME_TO_STOP = 1  # second; a tool that ignores its cancel token must not hold up the caller
 
 
 def as_stream(work: Callable[[Emit, CancelToken], object]) -> Iterator[Event]:
@@ -41,7 +42,12 @@ async def as_awaitable(work: Callable[[CancelToken], Result]) -> Result:
     import asyncio
 
     cancel = CancelToken()
+    worker = asyncio.create_task(asyncio.to_thread(work, cancel))
     try:
-        return await asyncio.to_thread(work, cancel)
-    finally:
+        await asyncio.wait([worker])
+    except asyncio.CancelledError:
         cancel.cancel()
+        await asyncio.wait([worker], timeout=_TIME_TO_STOP)  # so that the caller finds the agent free
+        worker.cancel()  # nobody wants its result, or its error
+        raise
+    return worker.result()

@@ -10,7 +10,7 @@ from praisonctx.agent.conversation import Conversation
 _WORK = "work"  # the name of the instructions that come with tools
 
 
-def has_been_briefed(conversation: Conversation) -> bool:
+def has_had_tools(conversation: Conversation) -> bool:
     return _WORK in conversation.context.window.instructions
 
 

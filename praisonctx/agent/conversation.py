@@ -50,22 +50,33 @@ class Conversation:
         self.definition = definition
         self.parent = parent
         self.name = name
-        self.store = run.new_store()
+
+        # The endpoint and key are in `_model_config`. `model_name` is set once another model has been chosen.
         self._model_config: ModelConfig = definition.model or self.services.settings.model_config()
-        self.model_name: str | None = None  # in place of the one in that config
+        self.model_name: str | None = None
+        if parent and definition.model is None:
+            self._model_config = parent._model_config
+            self.model_name = parent.model_name
+
+        self.store = run.new_store()
         if parent:
-            read_only = read_only or parent.workspace.read_only
             self.store.live.update(parent.store.live)
-            if definition.model is None:
-                self._model_config = parent._model_config
-                self.model_name = parent.model_name
         if parent or self.services.keeps_history:
             self.store.live["history"] = self._write_history
+
+        if parent and parent.workspace.read_only:
+            read_only = True
         self.workspace: Workspace = Workspace(run.workspace, read_only)
         self.jobs = Jobs(self.store)
         self.interpreter = Interpreter(self.workspace, self.store, definition.execution.timeout)
-        log = None if parent else run.log
-        self.context = ContextManager(self.services.budgets, self.store, log, self._window_size, self.emit, name)
+        self.context = ContextManager(
+            self.services.context_config,
+            self.store,
+            log=None if parent else run.log,
+            model_window=self._window_size,
+            emit=self.emit,
+            name=name,
+        )
 
     def resume(self) -> None:
         """Become the writer of the run's stored log, and bring the window to where it left off."""
@@ -94,7 +105,7 @@ class Conversation:
         self.services.events.emit(replace(event, agent=self.name) if self.name else event)
 
     def tool_context(
-        self, call_id: str, tool_name: str, cancel: CancelToken, calls: int = 1, ask_model: AskModel = _no_model
+        self, tool_name: str, cancel: CancelToken, *, call_id: str = "", calls: int = 1, ask_model: AskModel = _no_model
     ) -> ToolContext:
         """Return what one call may use. It shares the window's room with the other `calls` of its step."""
         return ToolContext(

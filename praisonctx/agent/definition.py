@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from praisonctx.agent.delegation import DelegationResult, Task, delegate_tool
 from praisonctx.agent.queueing import QueueMiddleware
+from praisonctx.agent.subagent_tasks import DelegationResult, Task, delegate_tool
 from praisonctx.config.options import AutonomyConfig, ExecutionConfig, ModelConfig
 from praisonctx.config.settings import Settings
 from praisonctx.errors import UsageError
@@ -28,7 +28,6 @@ class Definition:
     limits: AutonomyConfig
     execution: ExecutionConfig
     model: ModelConfig | None  # None leaves the choice to the parent, or to the settings
-    on_stuck: Callable[[str], bool] | None = None  # asked whether a model that repeats itself may go on
 
 
 DefinitionFor = Callable[[str], Definition]  # given the name of a subagent's profile

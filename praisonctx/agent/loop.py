@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from praisonctx import prompts
 from praisonctx.agent.attachments import Attachment, attach_all
-from praisonctx.agent.briefing import brief, has_been_briefed
+from praisonctx.agent.briefing import brief, has_had_tools
 from praisonctx.agent.budget import Budget
 from praisonctx.agent.conversation import Conversation
 from praisonctx.agent.subcalls import SubCalls
@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from praisonctx.agent.answers import AnswerSchema, Schema
 
 _MOST_CONTINUATIONS = 3  # of one answer that the output limit cuts off
-_IDEMPOTENT_REPEATS = 2  # without autonomy, an idempotent tool may repeat this many times as often as another
+# With autonomy, the threshold is exact. Without, a call that is harmless to repeat may repeat this much more often.
+_IDEMPOTENT_FACTOR = 2
 
 
 class Loop:
@@ -41,6 +42,7 @@ class Loop:
     def __init__(self, conversation: Conversation, budget: Budget, cancel: CancelToken, delegate: Tool | None) -> None:
         self.budget = budget
         self.entry_id = new_entry_id()  # of the prompt's entry in the log
+        self.has_recorded_prompt = False
         self.latest_text = ""  # the last that the model said, which is all there is of an answer if it is stopped
         self.files_changed: dict[str, None] = {}  # by its calls, in order
         self.sub_calls = SubCalls(conversation, budget, cancel)
@@ -48,7 +50,7 @@ class Loop:
         self._context = conversation.context
         self._cancel = cancel
         self._schema: AnswerSchema | None = None
-        self._is_briefed = False
+        self._instructions_are_current = False
         self._steering: list[str] = []
         self._is_over = False
         self._steering_lock = threading.Lock()
@@ -58,8 +60,8 @@ class Loop:
         self._stages = EscalationPipeline(definition.limits, conversation.emit) if definition.has_autonomy else None
         self._guard = LoopGuard(
             definition.limits.doom_loop_threshold,
-            1 if self._stages else _IDEMPOTENT_REPEATS,
-            lambda: conversation.run.checkpoints.revision,
+            idempotent_factor=1 if definition.has_autonomy else _IDEMPOTENT_FACTOR,
+            revision=lambda: conversation.run.checkpoints.revision,
         )
         self._toolbox = self._new_toolbox()
 
@@ -106,12 +108,18 @@ class Loop:
             cut_off.clear()
             if message.calls:
                 self._run_calls(message.calls)
-            elif self._steering:
+            elif self._steering:  # the user has said more, so this is not the answer yet
                 continue
             elif correction := self._correction(self.latest_text):
                 self._context.record(Note(correction))
-            else:
+            elif self._stop_unless_steered():
                 return self.latest_text
+
+    def _stop_unless_steered(self) -> bool:
+        """Refuse further steering and return True, unless some has come since the last look."""
+        with self._steering_lock:
+            self._is_over = not self._steering
+            return self._is_over
 
     def _add_prompt(self, text: str, files: Sequence[Attachment]) -> None:
         attached = attach_all(files, self._conversation, self._cancel)
@@ -124,8 +132,9 @@ class Loop:
             guidance.append(self._schema.guidance)
         entry.guidance = "\n".join(part for part in guidance if part)
         self._context.instruct("agent", self._conversation.definition.instructions)
-        self._brief_once()
+        self._update_instructions()
         self._record_prompt(entry)
+        self.has_recorded_prompt = True
 
     def _record_prompt(self, entry: Prompt) -> None:
         if self._conversation.parent is None:  # a subagent's prompt is the model's writing, not the user's
@@ -142,7 +151,7 @@ class Loop:
     def _ask(self) -> Reply:
         """Take one step: send the window to the model, and add its reply."""
         self._cancel.check()
-        self._brief_once()
+        self._update_instructions()
         self._record_steering()
         reply = self._complete(self._offered_tools())
         self.budget.spend(reply.usage)
@@ -175,7 +184,9 @@ class Loop:
 
     def _run_calls(self, calls: tuple[ToolCall, ...]) -> None:
         def context_for(call: ToolCall) -> ToolContext:
-            return self._conversation.tool_context(call.id, call.name, self._cancel, len(calls), self.sub_calls.ask)
+            return self._conversation.tool_context(
+                call.name, self._cancel, call_id=call.id, calls=len(calls), ask_model=self.sub_calls.ask
+            )
 
         for call, response in zip(calls, self._toolbox.run(calls, context_for), strict=True):
             changed = tuple(response.changed)
@@ -183,10 +194,16 @@ class Loop:
             images = tuple(response.images)
             self._context.record(ToolResult(call.id, call.name, response.result, images, response.failed, changed))
         if reason := self._guard.stuck:
-            on_stuck = self._conversation.definition.on_stuck
-            if on_stuck is None or not on_stuck(reason):
+            if not self._may_go_on(reason):
                 raise LoopError(f"Stopped in a loop: {reason}")
             self._guard.forgive()
+
+    def _may_go_on(self, reason: str) -> bool:
+        """Ask the user whether a model in a loop may go on. A subagent never may."""
+        on_stuck = self._conversation.services.on_stuck
+        if on_stuck is None or self._conversation.parent:
+            return False
+        return on_stuck(reason)
 
     def _correction(self, answer: str) -> str:
         """Return what the model must be told because its answer cannot stand yet, if anything."""
@@ -195,19 +212,20 @@ class Loop:
         return self._schema.correction(answer) if self._schema else ""
 
     @property
-    def _is_direct(self) -> bool:
-        """Whether the model has no real tools. Once it has had them they stay, or the cache would be lost."""
+    def _withholds_tools(self) -> bool:
+        """Whether the model gets only `escalate`. Once it has had other tools they stay, or the cache would be lost."""
         if self._stages is None or self._stages.stage is not Stage.DIRECT:
             return False
-        return not has_been_briefed(self._conversation)
+        return not has_had_tools(self._conversation)
 
-    def _brief_once(self) -> None:
-        if not self._is_direct and not self._is_briefed:
-            self._is_briefed = True
+    def _update_instructions(self) -> None:
+        """Bring the instructions up to date, once in a prompt and only for a model that has tools."""
+        if not self._withholds_tools and not self._instructions_are_current:
+            self._instructions_are_current = True
             brief(self._conversation, self._tools)
 
     def _offered_tools(self) -> list[Json]:
-        if not self._is_direct:
+        if not self._withholds_tools:
             return [tool.schema for tool in self._tools.values()]
         return [escalate.schema] if self._stages and self._stages.can_climb else []
 

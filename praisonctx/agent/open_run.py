@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from praisonctx.agent.services import Services
 from praisonctx.artifacts.refs import ArtifactRef
@@ -20,6 +22,8 @@ from praisonctx.workspace.shared import SharedWorkspace
 from praisonctx.workspace.undo.checkpoints import Checkpoints
 
 _LONGEST_PATH_LIST = 500
+_LARGE_ARTIFACT = 10**6
+_LARGE_STORE = 5 * 10**9
 
 
 class OpenRun:
@@ -62,10 +66,20 @@ class OpenRun:
             store.live["terminal"] = self.terminal.file
         return store
 
+    @contextmanager
+    def checkpoint(self, title: str) -> Iterator[None]:
+        """Record the changes of work that is not a prompt, such as `Agent.delegate`."""
+        self.begin_checkpoint(title)
+        try:
+            yield
+        finally:
+            self.end_checkpoint()
+
     def begin_checkpoint(self, title: str, entry_id: str | None = None) -> None:
-        """Start a checkpoint. Work with no entry in the log, such as `Agent.delegate`, joins an open one."""
+        """Start a checkpoint. A prompt, which has an `entry_id`, gets its own; other work joins one that is open."""
+        is_prompt = entry_id is not None
         with self._lock:
-            if entry_id or not self._checkpoint_users:
+            if is_prompt or self._checkpoint_users == 0:
                 self.checkpoints.begin(title, entry_id)
             self._checkpoint_users += 1
 
@@ -84,6 +98,13 @@ class OpenRun:
         if beyond_undo:
             warn(f"Undo cannot take back the changes to: {one_line(', '.join(beyond_undo), _LONGEST_PATH_LIST)}")
         return changed
+
+    def warn_if_store_is_large(self, added: list[ArtifactRef]) -> None:
+        if all(ref.size_bytes <= _LARGE_ARTIFACT for ref in added):  # measuring the store is not worth its time
+            return
+        store = self.services.settings.store
+        if layout.disk_usage(store / layout.CONTENT) > _LARGE_STORE:
+            self.services.events.warn(f"The store at {store} has grown large. `praisonai runs prune` frees space.")
 
     def close(self) -> None:
         if self.log:

@@ -1,21 +1,19 @@
-"""Adding up what one of the user's prompts did, into its result."""
+"""Recording what one of the user's prompts does: its checkpoint, its result, and its last entry in the log."""
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from praisonctx.agent.conversation import Conversation
 from praisonctx.agent.loop import Loop
+from praisonctx.agent.refusals import error_to_report
 from praisonctx.cancel import CancelToken
-from praisonctx.errors import ApprovalError, Interrupted, LimitError, PraisonError
+from praisonctx.errors import Interrupted, LimitError, PraisonError
 from praisonctx.events import Event, Notice, RunFinished, RunResult, StageChanged, Subagent, ToolFinished
-from praisonctx.runs import layout
 from praisonctx.runs.entries import End
 from praisonctx.text import one_line, plural
-from praisonctx.workspace.permissions import Action
 
 _METRIC_OF_NOTICE = {
     "loop_warning": "loop_warnings",
@@ -28,10 +26,7 @@ _METRIC_OF_NOTICE = {
 _METRICS = ("tool_calls", "tool_failures", "escalations", "subagents", "sub_calls", *_METRIC_OF_NOTICE.values())
 _MOST_FILES_LOGGED = 200
 _MOST_TOOLS_NAMED = 6
-_LONGEST_QUOTE = 200
-_LONGEST_RULES = 300
-_LARGE_ARTIFACT = 10**6
-_LARGE_STORE = 5 * 10**9
+_LONGEST_FILE_LIST = 200
 
 
 class Outcome:
@@ -84,7 +79,8 @@ class Outcome:
         finally:
             self._add_up(loop)
             self._set_status()
-            self._log_end()
+            if loop.has_recorded_prompt:
+                self._log_end()
             self._conversation.emit(RunFinished(self.result))
 
     def answer(self) -> str:
@@ -101,14 +97,10 @@ class Outcome:
         result.metrics["sub_calls"] = loop.sub_calls.made
         stored = run.artifacts[self._artifacts_before :]
         result.artifacts = list(dict.fromkeys(ref.id for ref in stored))
-        # Measuring the store takes time, so only a prompt that added much to it does so.
-        store = self._conversation.store.base_dir
-        added_much = any(ref.size_bytes > _LARGE_ARTIFACT for ref in stored)
-        if added_much and layout.disk_usage(store / layout.CONTENT) > _LARGE_STORE:
-            run.services.events.warn(f"The store at {store} has grown large. `praisonai runs prune` frees space.")
+        run.warn_if_store_is_large(stored)
 
     def _set_status(self) -> None:
-        error = self.error = with_refusals(self.error, self._conversation.workspace.unanswered)
+        error = self.error = error_to_report(self.error, self._conversation.workspace.unanswered)
         if error is None:
             return
         message = str(error)
@@ -125,25 +117,10 @@ class Outcome:
         calls = [f"{name} ×{count}" for name, count in self._calls_by_tool.most_common(_MOST_TOOLS_NAMED)]
         parts = [plural(self.result.steps, "step"), ", ".join(calls)]
         if self.result.files_changed:
-            parts.append(f"changed {one_line(', '.join(self.result.files_changed), _LONGEST_QUOTE)}")
+            parts.append(f"changed {one_line(', '.join(self.result.files_changed), _LONGEST_FILE_LIST)}")
         return "; ".join(parts)
 
     def _log_end(self) -> None:
-        context, result = self._conversation.context, self.result
-        if context.window.handover.prompts:  # a run that never got a prompt leaves nothing on disk
-            changed = tuple(result.files_changed[:_MOST_FILES_LOGGED])
-            context.record(End(result.status, changed, self._usage_before + result.usage, result.stage))
-
-
-def with_refusals(error: PraisonError | None, unanswered: Sequence[Action]) -> PraisonError | None:
-    """Return the error to report. A refusal for want of approval outranks a loop or a limit that followed from it."""
-    if not unanswered or not isinstance(error, LimitError | None):
-        return error
-    first, *others = unanswered
-    what = one_line(first.subject, _LONGEST_QUOTE)
-    if first.reason:
-        what += f" ({first.reason})"
-    if others:
-        what += f", and {len(others)} more"
-    options = " ".join(f"--allow {shlex.quote(rule.removeprefix('command:'))}" for rule in first.rules)
-    return ApprovalError(f"Nobody could be asked to approve: {what}. To allow it: {options[:_LONGEST_RULES]}")
+        result = self.result
+        changed = tuple(result.files_changed[:_MOST_FILES_LOGGED])
+        self._conversation.context.record(End(result.status, changed, self._usage_before + result.usage, result.stage))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from praisonctx.agent.event_hub import EventHub
@@ -21,21 +22,22 @@ if TYPE_CHECKING:
 
 
 class Services:
-    """Nothing here is started, and no model is looked for, until it is needed."""
+    """The settings, permissions, model clients, event loop and MCP servers of an agent. Each starts on first use."""
 
     def __init__(
         self,
         project: Project,
         events: EventHub,
-        budgets: ManagerConfig,
+        context_config: ManagerConfig,
         queue: QueueMiddleware | None,
         mcp_servers: bool,
     ) -> None:
         self.root = project.root
         self.settings = settings = project.settings
         self.events = events
-        self.budgets = budgets
+        self.context_config = context_config
         self.permissions = Permissions(settings.permissions, settings.allow)
+        self.on_stuck: Callable[[str], bool] | None = None  # asked whether a model in a loop may go on
         self.event_loop = EventLoop()
         self.queue_config = queue.store.config if queue else settings.queue_config()
         self.keeps_history = queue.history if queue else True

@@ -13,10 +13,10 @@ class Status(NamedTuple):
     prompt_count: int
     last_prompt: str
     last_answer: str
-    stage: str | None  # that the latest prompt reached
+    stage: str | None  # the highest that the latest prompt reached
     plan: list[PlanStep]
-    usage: Usage  # of the whole run
-    rules: list[str]  # for what needs no approval
+    usage: Usage  # the whole run's
+    rules: list[str]  # the rules that allow actions without a question
 
 
 def status_of(conversation: Conversation) -> Status:

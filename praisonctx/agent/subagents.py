@@ -10,9 +10,17 @@ from praisonctx.agent.attachments import text_attachment
 from praisonctx.agent.budget import Budget
 from praisonctx.agent.conversation import Conversation
 from praisonctx.agent.definition import Definition, DefinitionFor, SubagentTool
-from praisonctx.agent.delegation import DELEGATE, PROFILES, DelegationResult, Profile, Scheduler, Task, delegate_tool
 from praisonctx.agent.loop import Loop
-from praisonctx.agent.outcome import with_refusals
+from praisonctx.agent.refusals import error_to_report
+from praisonctx.agent.subagent_tasks import (
+    DELEGATE,
+    PROFILES,
+    DelegationResult,
+    Profile,
+    Scheduler,
+    Task,
+    delegate_tool,
+)
 from praisonctx.artifacts.refs import ArtifactMetadata
 from praisonctx.cancel import CancelToken
 from praisonctx.context.tokens import Allowance
@@ -82,7 +90,7 @@ class Subagents:
 
         unanswered = conversation.workspace.unanswered
         self._parent.workspace.unanswered.extend(unanswered)
-        error = with_refusals(error, unanswered)
+        error = error_to_report(error, unanswered)
         if error:
             result.error = conversation.services.redactor.text(str(error))
         result.steps = budget.steps
@@ -106,7 +114,7 @@ def delegate_tool_for(conversation: Conversation, budget: Budget, cancel: Cancel
 
 
 def like_parent(parent: Conversation) -> DefinitionFor:
-    """Return the usual source of definitions: each subagent is made as its parent is, with the model that has now."""
+    """Return the usual source of definitions, which makes each subagent like its parent, with the same model."""
     return lambda profile: replace(parent.definition, model=None)
 
 
@@ -115,7 +123,7 @@ def _derived(base: Definition, profile: Profile) -> Definition:
     if profile.read_only:
         tools = [tool for tool in tools if tool.effect != "edit"]
     instructions = f"{base.instructions}\n{prompts.SUBAGENT.format(role=profile.role)}"
-    return replace(base, instructions=instructions, tools=tools, has_autonomy=False, on_stuck=None)
+    return replace(base, instructions=instructions, tools=tools, has_autonomy=False)
 
 
 def _answer_room(allowance: Allowance, answers: int) -> int:
@@ -128,6 +136,6 @@ def _answer_room(allowance: Allowance, answers: int) -> int:
 def _store_transcript(conversation: Conversation) -> str | None:
     name = conversation.name
     with suppress(StorageError):
-        metadata = ArtifactMetadata(f"{name}-transcript", DELEGATE, name, mime_type="text/markdown")
+        metadata = ArtifactMetadata(f"{name}-transcript", tool_name=DELEGATE, agent_id=name, mime_type="text/markdown")
         return conversation.store.store(conversation.transcript(), metadata).id
     return None

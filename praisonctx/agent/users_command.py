@@ -14,13 +14,10 @@ def run_users_command(conversation: Conversation, command: str, cancel: CancelTo
     """Run a command with the user's own rights, and return its output as a model would see it."""
 
     def shell(context: ToolContext, command: str) -> ToolResponse:
-        return run_command(context, command, "none", timeout=math.inf)
+        return run_command(context, command, confinement="none", timeout=math.inf)
 
     run = conversation.run
     toolbox = Toolbox([Tool(shell)], run.services.event_loop, recorder=run.terminal)
-    context = conversation.tool_context("", "shell", cancel)
-    run.begin_checkpoint(f"!{command}")
-    try:
+    context = conversation.tool_context("shell", cancel)
+    with run.checkpoint(f"!{command}"):
         return str(toolbox.run_one(ToolCall("", "shell", {"command": command}), context).result)
-    finally:
-        run.end_checkpoint()

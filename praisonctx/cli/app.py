@@ -13,7 +13,7 @@ import typer
 
 from praisonctx import Interrupted, PraisonError, UsageError
 from praisonctx.cli.arguments import with_command_first
-from praisonctx.cli.commands.shared import invoke
+from praisonctx.cli.parser import invoke
 from praisonctx.cli.registry import COMMANDS, build
 from praisonctx.cli.render.output import complain, say_json
 

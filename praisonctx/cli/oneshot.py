@@ -10,7 +10,9 @@ from contextlib import closing
 from io import BufferedIOBase
 
 from praisonctx import Agent, ApprovalError, Attachment, CancelToken, LimitError, UsageError
-from praisonctx.cli.options import Options, make_agent, mentioned_files
+from praisonctx.cli.mentions import mentioned_files
+from praisonctx.cli.options import Options, make_agent
+from praisonctx.cli.render.blocks import Questions
 from praisonctx.cli.render.output import complain, has_colour, paint, printable, say, say_json
 from praisonctx.cli.render.reports import result_summary
 from praisonctx.cli.render.screen import Screen
@@ -85,7 +87,8 @@ def answer(
     is_streamed = wants_prose and sys.stdout.isatty() and sys.stderr.isatty()
     with closing(Screen(prose=is_streamed)) as screen:
         if _can_ask():
-            agent.set_callbacks(screen.approve, screen.may_go_on if in_chat else None)
+            questions = Questions(screen.ask, screen.view.colour)
+            agent.set_callbacks(questions.approve, questions.may_go_on if in_chat else None)
         listener = _Listener(screen, options)
         attached = [*files, *mentioned_files(text, agent.workspace)]
         try:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from praisonctx import Agent, Attachment, UsageError, coding_agent
+from praisonctx import Agent, UsageError, coding_agent
 
 _OUTPUTS = ("text", "json", "jsonl")
-_MENTION = r"""(?<![\w@])@(?:"([^"\n]+)"|((?:\\ |[^\s"])+))"""  # @"quoted path", or @path with `\ ` for a space
-_CLOSING_PUNCTUATION = ".,;:!?)'"
 
 
 class Options(NamedTuple):
@@ -45,20 +42,8 @@ def make_agent(options: Options) -> Agent:
     return agent
 
 
-def mentioned_files(text: str, workspace: Path) -> list[Attachment]:
-    """Return the `@path`s that exist, each once. Others, such as decorators, stay words."""
-    if "@" not in text:
-        return []
-    found: list[Attachment] = []
-    for quoted, bare in re.findall(_MENTION, text):
-        spellings = [quoted] if quoted else [bare.replace("\\ ", " "), bare.rstrip(_CLOSING_PUNCTUATION)]
-        existing = [path for path in spellings if path and os.path.exists(workspace / os.path.expanduser(path))]
-        found += existing[:1]
-    return list(dict.fromkeys(found))
-
-
 def _from_here_or_workspace(path: str, workspace: Path) -> str:
-    """Return a path that counts from the current folder if the file is there. The agent's count from its workspace."""
+    """Return an absolute path if the file is in the current folder, since the agent would look in its workspace."""
     if workspace != Path.cwd() and os.path.exists(path):
         return os.path.abspath(path)
     return path

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from praisonctx.cli.commands.shared import assemble
+from praisonctx.cli.parser import assemble
 
 # The module that has a function, or a group of them, with each command's name. Only the one in use is loaded.
 COMMANDS = {

@@ -43,7 +43,7 @@ def one_of(*choices: str) -> Check:
 
 def texts(value: Any) -> list[str]:
     items = [value] if isinstance(value, str) else value
-    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
+    if not isinstance(items, list | tuple | set) or not all(isinstance(item, str) for item in items):
         raise ValueError("a list of texts")
     return list(items)
 

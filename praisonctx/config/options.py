@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
+from praisonctx.config import checks
 from praisonctx.config.defaults import Defaults
 from praisonctx.errors import UsageError
 
@@ -46,7 +47,10 @@ class ModelConfig(NamedTuple):
 
 
 class Config:
-    """An option object that remembers which fields it was given, since only those outrank the settings."""
+    """An option object that remembers which fields it was given, since only those outrank the settings.
+
+    A field at its default may or may not have been given, so `__new__` notes the constructor's arguments.
+    """
 
     __slots__ = ("_given",)
     _given: frozenset[str]
@@ -91,6 +95,11 @@ class ManagerConfig(Config):
     def __post_init__(self) -> None:
         if self.default_tool_output_max is not None:
             _require_at_least(1, self, "default_tool_output_max")
+        for name, check in (("tool_budgets", checks.token_counts), ("protected_tools", checks.texts)):
+            try:
+                vars(self)[name] = check(getattr(self, name))  # an assignment would count as giving the field
+            except ValueError as wanted:
+                raise UsageError(f"{name} must be {wanted}, not {getattr(self, name)!r}.") from None
 
 
 @dataclass

@@ -141,6 +141,7 @@ class Settings:
         )
 
     # Each of the next four returns an option object with the fields that were given, and the settings for the rest.
+    # Two fields differ: `tool_budgets` add up, and None for a model or a number of tokens means "as the settings say".
 
     def autonomy_config(self, given: AutonomyConfig | dict[str, Any] | None = None) -> AutonomyConfig:
         return as_config(AutonomyConfig, given).with_settings(
@@ -159,7 +160,7 @@ class Settings:
         return ManagerConfig(
             default_tool_output_max=config.default_tool_output_max or self.default_tool_output_max,
             tool_budgets=self.tool_budgets | config.tool_budgets,
-            protected_tools=list(config.protected_tools),
+            protected_tools=config.protected_tools,
         )
 
     def queue_config(self, given: QueueConfig | dict[str, Any] | None = None) -> QueueConfig:
@@ -226,33 +227,38 @@ def _checked(name: str, value: Any, place: str) -> Any:
         raise UsageError(f"{place} must be {wanted}, not {shown}.") from None
 
 
-def _needs_trust(name: str, value: Any, users: Settings) -> bool:
+def _needs_trust(name: str, value: Any, user_settings: Settings) -> bool:
     """Return whether a project's value would widen what the user's own settings allow."""
     if name == "permissions":
-        return PERMISSION_MODES.index(value) > PERMISSION_MODES.index(users.permissions)
+        return PERMISSION_MODES.index(value) > PERMISSION_MODES.index(user_settings.permissions)
     if name == "max_cost":
-        return users.max_cost is not None and value > users.max_cost
+        return user_settings.max_cost is not None and value > user_settings.max_cost
     if name == "model":
-        return _redirects(value, users)
+        return _redirects(value, user_settings)
     return SETTINGS[name].needs_trust
 
 
-def _redirects(model: str, users: Settings) -> bool:
+def _redirects(model: str, user_settings: Settings) -> bool:
     """Return whether a project's model would take requests, or a key, anywhere that the user has not chosen."""
     provider = _provider_of(model)
-    same_provider = provider == _provider_of(users.model or "")
-    if "local" in (model, provider):
+    keeps_provider = provider == _provider_of(user_settings.model or "")
+    if "local" in (model, provider):  # it would download and load weights
         return True
-    if users.base_url or os.environ.get("PRAISONAI_BASE_URL"):
+    if _is_set("base_url", user_settings):  # requests go to the user's endpoint, whatever the model
         return False
-    if users.api_key or os.environ.get("PRAISONAI_API_KEY"):
-        return not (provider and same_provider)
-    if same_provider:
+    if _is_set("api_key", user_settings):  # the key goes with the model, so its provider must be known to be the same
+        return not provider or not keeps_provider
+    if keeps_provider:
         return False
-    if users.model or os.environ.get("OPENAI_BASE_URL"):
+    if user_settings.model or os.environ.get("OPENAI_BASE_URL"):  # the user has chosen another provider
         return True
-    # The user has chosen no model, so any provider whose key they have set will do.
+    # The user has chosen none, so any provider whose key they have set will do.
     return not os.environ.get(f"{provider.upper()}_API_KEY")
+
+
+def _is_set(name: str, user_settings: Settings) -> bool:
+    """Return whether the user's file or the environment, which is read after the project's file, sets this."""
+    return bool(getattr(user_settings, name) or os.environ.get(SETTINGS[name].variable))
 
 
 def _provider_of(model: str) -> str:

@@ -47,31 +47,35 @@ class Handover:
         self._snapshot = _Snapshot(len(self.prompts), len(self.changed), self.plan)
 
     def request(self) -> list[Prompt]:
-        """Return the latest prompt, with what the user typed while it ran."""
+        """Return the latest prompt, with what the user user_prompts while it ran."""
         return self.prompts[_start_of_request(self.prompts) :]
 
     def request_text(self) -> str:
         return "\n".join(prompt.text for prompt in self.request())
 
     def note(self) -> str:
-        """Return the note. The current request and what to keep are whole; the rest shares the chapter's room."""
+        """Return the note. The current request and what to keep are whole; each other section has a cap."""
         latest, snapshot = self.chapters[-1], self._snapshot
-        half, quarter, eighth = latest.room // 2, latest.room // 4, latest.room // 8
+        cap = latest.room // 4  # bytes, for most sections and for any one prompt
+        cap_on_earlier_words = latest.room // 2
+        cap_on_files = latest.room // 8
 
         archived_count = sum(1 for number in self._message_numbers if number < latest.before)
         archived = self.prompts[:archived_count]
         request_start = _start_of_request(self.prompts[: snapshot.prompt_count])
-        earlier = [f"- {_shortened(prompt.text, quarter)}" for prompt in archived[:request_start]]
-        current = [_with_extras(prompt, quarter) for prompt in archived[request_start:]]
+        earlier = [f"- {_shortened(prompt.text, cap)}" for prompt in archived[:request_start]]
+        current = [_with_extras(prompt, cap) for prompt in archived[request_start:]]
 
-        contents = [f"{n}. artifact {chapter.artifact}: {chapter.title}" for n, chapter in enumerate(self.chapters, 1)]
+        contents = []
+        for number, chapter in enumerate(self.chapters, 1):
+            contents.append(f"{number}. artifact {chapter.artifact}: {chapter.title}")
         changed = list(self.changed)[: snapshot.changed_count]
         checklist = "\n".join(f"[{_STEP_MARKS[step['status']]}] {step['step']}" for step in snapshot.plan)
         sections = {
-            "Chapters": _newest(contents, quarter, "older chapters are named chapter-1, chapter-2 and so on"),
-            "What the user said earlier": _newest(earlier, half, "more in history"),
-            "Files changed so far": _newest(changed, eighth, "more in history"),
-            "The plan; go on from its first open step": _shortened(checklist, quarter),
+            "Chapters": _newest(contents, cap, "older chapters are named chapter-1, chapter-2 and so on"),
+            "What the user said earlier": _newest(earlier, cap_on_earlier_words, "more in history"),
+            "Files changed so far": _newest(changed, cap_on_files, "more in history"),
+            "The plan; go on from its first open step": _shortened(checklist, cap),
             "The user asked to keep this in mind": self.keep,
             "The current request": "\n\n".join(current),
         }
@@ -88,10 +92,10 @@ def chapter_title(messages: Sequence[Message]) -> str:
     return one_line(", ".join([*said[:1], *tools, *paths]), _TITLE_WIDTH) or plural(len(messages), "message")
 
 
-def _start_of_request(typed: list[Prompt]) -> int:
+def _start_of_request(user_prompts: list[Prompt]) -> int:
     """Return the index of the latest prompt that did not just steer another."""
-    for index in reversed(range(len(typed))):
-        if not typed[index].steering:
+    for index in reversed(range(len(user_prompts))):
+        if not user_prompts[index].steering:
             return index
     return 0
 

@@ -21,15 +21,16 @@ from praisonctx.events import Emit, Notice
 from praisonctx.messages import Json, Reply, Request, ToolMessage
 from praisonctx.runs.entries import Compaction, Entry, Instructions, Mask, ModelReply, Setup, ToolResult
 from praisonctx.runs.layout import disk_usage
-from praisonctx.runs.log import MemoryLog
+from praisonctx.runs.log import Log
 from praisonctx.runs.transcript import transcript
 from praisonctx.text import encode, plural
 
 _REQUEST_SHARE = 0.8  # of the window; the rest is for the reply, and for tokenizers that differ from ours
-# These three are shares of the room for conversation, which is what the instructions and tools leave of that.
+# These are shares of the room for conversation: what a request may take, less the instructions and the tools.
 _SHARE_OF_ONE_RESULT = 0.3
 _SHARE_OF_ONE_STEP = 0.6
 _SHARE_LEFT_BY_COMPACTION = 0.45
+_SHARE_OF_NOTE = 0.125
 _SMALLEST_ALLOWANCE = 100  # tokens
 _LARGEST_NOTE = 16_000  # bytes
 _WORKING_MARGIN = 1.5  # a window is of use only if it holds this many times what must stay in it
@@ -45,13 +46,13 @@ class ContextManager(ToolBudgets):
         self,
         config: ManagerConfig | Json | None = None,
         store: FileSystemArtifactStore | None = None,
-        log: MemoryLog | None = None,
+        log: Log | None = None,
         model_window: Callable[[], int] | None = None,
         emit: Emit = lambda event: None,
         name: str = "",
     ) -> None:
         super().__init__(as_config(ManagerConfig, config), store or FileSystemArtifactStore())
-        self.log = log or MemoryLog()
+        self.log = log or Log()
         self.window = Window()
         self._gauge = Gauge(self.window)
         self._model_window = model_window or self._recorded_window
@@ -103,7 +104,7 @@ class ContextManager(ToolBudgets):
 
     def add_reply(self, reply: Reply) -> None:
         message = reply.message
-        self._gauge.take_report(reply.usage.input_tokens)
+        self._gauge.record_provider_count(reply.usage.input_tokens)
         self.record(ModelReply(reply.usage, message.text, message.calls, message.model, message.opaque))
 
     def answer_open_calls(self) -> None:
@@ -115,7 +116,7 @@ class ContextManager(ToolBudgets):
 
     def allowance(self, tool_name: str, calls: int = 1) -> Allowance:
         """Return the tool's budget, shrunk so that the results of all `calls` of a step fit a small window."""
-        room = self._request_limit - self._gauge.fixed_part().size // USUAL_BYTES_PER_TOKEN
+        room = self._request_limit - self._gauge.instructions_and_tools().size // USUAL_BYTES_PER_TOKEN
         share = min(_SHARE_OF_ONE_RESULT, _SHARE_OF_ONE_STEP / calls)
         tokens = min(self.get_tool_budget(tool_name), max(int(room * share), _SMALLEST_ALLOWANCE))
         if self.store.config.enabled:
@@ -137,9 +138,14 @@ class ContextManager(ToolBudgets):
         """React to a provider that found the request too long: its window is smaller, or it counts more tokens."""
         used = self._gauge.tokens()
         if stated_window:
+            # If our count is below the stated window, the provider counts more than we do, and the window in our
+            # tokens is smaller. We do not believe that it counts more than twice as many.
             self._learned_window = min(stated_window, max(used, stated_window // 2))
-        elif used * _REQUEST_SHARE > self._tokens_that_must_stay() * _WORKING_MARGIN:
-            self._learned_window = used
+        else:
+            # The window is at most what we sent, unless so small a window would leave no room to work.
+            leaves_room_to_work = used * _REQUEST_SHARE > self._tokens_that_must_stay() * _WORKING_MARGIN
+            if leaves_room_to_work:
+                self._learned_window = used
         if self._fits():  # by our count, which the provider has just overruled
             self.compact()
 
@@ -154,7 +160,7 @@ class ContextManager(ToolBudgets):
     def forget_model(self) -> None:
         """Drop what we learned from a model that is no longer in use."""
         self._learned_window = None
-        self._gauge.forget_report()
+        self._gauge.forget_provider_count()
 
     @property
     def _request_limit(self) -> int:
@@ -180,7 +186,9 @@ class ContextManager(ToolBudgets):
     def _tokens_that_must_stay(self) -> int:
         handover = self.window.handover
         guidance = "".join(prompt.guidance for prompt in handover.request())
-        return self._gauge.fixed_part().tokens + count_tokens(handover.request_text() + guidance + handover.keep)
+        return self._gauge.instructions_and_tools().tokens + count_tokens(
+            handover.request_text() + guidance + handover.keep
+        )
 
     def _make_room(self) -> None:
         """Try ever stronger means until the request fits."""
@@ -208,7 +216,7 @@ class ContextManager(ToolBudgets):
             self._archive(self._earliest_cut(cuts, tokens_kept=target - must_stay))
 
     def _too_large(self, tokens: int) -> LimitError:
-        fixed = self._gauge.fixed_part().tokens
+        fixed = self._gauge.instructions_and_tools().tokens
         return LimitError(
             f"This does not fit the model's window of {self.window_size:,} tokens, of which a request may take "
             f"{self._request_limit:,}: instructions and tools need {fixed:,} and the request {tokens - fixed:,}. "
@@ -223,16 +231,16 @@ class ContextManager(ToolBudgets):
     def _earliest_cut(self, cuts: list[int], tokens_kept: float) -> int:
         """Return the first cut after which the note and the remaining items take at most `tokens_kept`, or the last."""
         items = self.window.items
-        room = tokens_kept - self._note_room() / USUAL_BYTES_PER_TOKEN
+        room = tokens_kept - self._note_bytes() / USUAL_BYTES_PER_TOKEN
         first_kept = len(items)
         while first_kept > 0 and items[first_kept - 1].tokens <= room:
             first_kept -= 1
             room -= items[first_kept].tokens
         return min((cut for cut in cuts if cut >= first_kept), default=cuts[-1])
 
-    def _note_room(self) -> int:
+    def _note_bytes(self) -> int:
         free_tokens = max(self._request_limit - self._tokens_that_must_stay(), 0)
-        return min(free_tokens // 2, _LARGEST_NOTE)
+        return min(int(free_tokens * _SHARE_OF_NOTE * USUAL_BYTES_PER_TOKEN), _LARGEST_NOTE)
 
     def _mask(self, batch: list[masking.Candidate]) -> None:
         if not batch:
@@ -251,7 +259,7 @@ class ContextManager(ToolBudgets):
         number = len(self.window.handover.chapters) + 1
         metadata = ArtifactMetadata(f"{self._chapter_prefix}-{number}", mime_type="text/markdown", hidden=True)
         ref = self.store.store_stream(map(encode, transcript(messages)), metadata)
-        self._rewrite(Compaction(old[-1].number + 1, ref.id, chapter_title(messages), self._note_room(), keep))
+        self._rewrite(Compaction(old[-1].number + 1, ref.id, chapter_title(messages), self._note_bytes(), keep))
         self._emit(
             Notice("compaction", f"Archived {plural(len(old), 'message')} as chapter {number} (artifact {ref.id}).")
         )
@@ -260,4 +268,4 @@ class ContextManager(ToolBudgets):
         """Record an entry that changes what was already sent, which voids the cache and the provider's count."""
         self.record(entry)
         self._schedule = masking.Schedule()
-        self._gauge.forget_report()
+        self._gauge.forget_provider_count()

@@ -1,6 +1,7 @@
-"""All that we tell the model, in the order in which a conversation meets it.
+"""The instructions and notes that we give the model, in the order in which a conversation meets them.
 
-A name in braces is filled in with `str.format`. A tool's description is its docstring, and its errors are in its code.
+A name in braces is filled in with `str.format`. A tool's description is its docstring. Its results and errors, and
+the labels around attachments and archived turns, are in the code that makes them.
 """
 
 # The system prompt.

@@ -73,7 +73,7 @@ def _reader(hint: Any) -> Reader:
     if origin in (Union, UnionType):
         return _union_reader([_reader(member) for member in arguments])
     if origin is Literal:
-        return lambda value: arguments[arguments.index(value)]
+        return _choice_reader(arguments)
     if origin in (list, tuple, dict):
         return _container_reader(origin, arguments)
     return _exact_reader(hint)
@@ -83,6 +83,15 @@ def _exact_reader(kind: type) -> Reader:
     def read(value: Any) -> Any:
         if type(value) is not kind:
             raise TypeError(f"expected {kind.__name__}")
+        return value
+
+    return read
+
+
+def _choice_reader(choices: tuple[Any, ...]) -> Reader:
+    def read(value: Any) -> Any:
+        if value not in choices:
+            raise TypeError(f"expected one of {choices}")
         return value
 
     return read

@@ -16,8 +16,8 @@ from praisonctx.text import decode, encode
 FORMAT = 2  # the one that we write; we read every earlier one too
 
 
-class MemoryLog:
-    """The log of a conversation that is not saved, such as a subagent's."""
+class Log:
+    """A log that is held in memory, as a subagent's is."""
 
     def __init__(self) -> None:
         self._in_memory: list[Entry] = []
@@ -32,7 +32,7 @@ class MemoryLog:
         """There is nothing to release."""
 
 
-class FileLog(MemoryLog):
+class FileLog(Log):
     """A log on disk, which has one writer at a time. From the moment that its disk fails, it goes on in memory."""
 
     def __init__(self, path: Path, header: Header, warn: Callable[[str], None]) -> None:

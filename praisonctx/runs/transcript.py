@@ -16,7 +16,7 @@ def messages_in(entries: Iterable[Entry]) -> Iterator[Message]:
 
 
 def transcript(messages: Iterable[Message], fenced: bool = False) -> Iterator[str]:
-    """Yield Markdown that holds every text word for word. `fenced` reads better, and without it, it greps better."""
+    """Yield Markdown that holds every text word for word. `fenced` puts calls and results in code blocks."""
 
     def block(text: str) -> str:
         return _fenced(text) if fenced else text

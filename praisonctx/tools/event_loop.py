@@ -20,7 +20,15 @@ Result = TypeVar("Result")
 
 
 class EventLoop:
-    """Lets our threads wait for coroutines, and those coroutines wait for our threads."""
+    """Lets our threads wait for coroutines, and those coroutines wait for our threads.
+
+    An async hook calls `call_next`, a plain function, which may have to wait for an async tool on the same loop. So
+    blocking work has three kinds of caller:
+
+    1. An ordinary thread, which just does the work.
+    2. A task of `wait`. The work moves to a thread, and greenback suspends the task until it is done.
+    3. A task that the hook started itself, which greenback cannot suspend. It gets a future to await.
+    """
 
     def __init__(self) -> None:
         self._borrowed: AbstractEventLoop | None = None
@@ -57,7 +65,7 @@ class EventLoop:
             future.cancel()
 
     def call(self, work: Callable[[], Result]) -> Result:
-        """Return `work()`. If a coroutine of `wait` is calling, the loop goes on meanwhile, for `work` may need it."""
+        """Return `work()`, for a caller of the first two kinds."""
         if not self._is_in_waited_task():
             return work()
         import greenback
@@ -65,7 +73,7 @@ class EventLoop:
         return greenback.await_(_on_new_thread(work))
 
     def call_or_schedule(self, work: Callable[[], Result]) -> Result | Awaitable[Result]:
-        """Do as `call`, except in a task that a coroutine has started itself. That gets something to await."""
+        """Return `work()` or, for a caller of the third kind, a future of it."""
         if self._is_current() and not self._is_in_waited_task():
             return _on_new_thread(work)
         return self.call(work)

@@ -21,7 +21,7 @@ _CANCEL_CHECK_EVERY = 0.1  # seconds
 
 
 class Job:
-    """A command that a thread of ours follows. It takes over what `cleanup` was to do once the command ends."""
+    """A command that a thread of ours follows. It runs `cleanup` when the command ends."""
 
     def __init__(self, name: str, process: Process, output: Capture, watch: Watch, cleanup: ExitStack) -> None:
         self.name = name

@@ -1,4 +1,4 @@
-"""The one path that every call takes: record, redact and present, the given middleware, approve, validate, run."""
+"""The one path that every call takes: through layers of middleware, and then to its tool."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class Toolbox:
         context.emit(ToolStarted(call.id, call.name, call.arguments))
         began = time.monotonic()
         request = ToolRequest(call.name, _copied(call.arguments), context, self._tools.get(call.name), call.problem)
-        response = self._enter(0, request)
+        response = self._run_layer(0, request)
         finished = ToolFinished(call.id, call.name, response.result, response.failed, time.monotonic() - began)
         if response.diff:
             finished.diff = context.store.redactor.text(response.diff)
@@ -64,7 +64,7 @@ class Toolbox:
     def _only_reads(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].effect == "read"
 
-    def _enter(self, depth: int, request: ToolRequest) -> ToolResponse:
+    def _run_layer(self, depth: int, request: ToolRequest) -> ToolResponse:
         """Call the layer at `depth`, or below the last one the tool.
 
         Whatever it returns or raises becomes a response, unless it ends the whole run.
@@ -74,7 +74,7 @@ class Toolbox:
                 value = self._layers[depth](request, partial(self._call_next, depth + 1))
             else:
                 value = self._invoke(request)
-            while not isinstance(value, ToolResponse | str) and inspect.isawaitable(value):
+            while _must_be_awaited(value):  # an async hook may return a future
                 value = self._event_loop.wait(value, request.context.cancel)
         except (Interrupted, LimitError):
             raise
@@ -86,7 +86,7 @@ class Toolbox:
 
     def _call_next(self, depth: int, request: ToolRequest) -> Any:
         # An async hook calls this on the event loop, which the layers below it may need.
-        return self._event_loop.call_or_schedule(partial(self._enter, depth, request))
+        return self._event_loop.call_or_schedule(partial(self._run_layer, depth, request))
 
     def _invoke(self, request: ToolRequest) -> Any:
         if request.problem:
@@ -98,6 +98,11 @@ class Toolbox:
         if tool.needs_approval and workspace.mode in ("ask", "read-only"):
             workspace.approve(Action("tool", tool.name, detail=str(request.arguments)))
         return tool.signature.call(request.arguments, request.context)
+
+
+def _must_be_awaited(value: Any) -> bool:
+    # A response is awaitable too, but only gives itself.
+    return not isinstance(value, ToolResponse) and inspect.isawaitable(value)
 
 
 def _copied(value: Any) -> Any:

@@ -1,12 +1,13 @@
 """What a front end does between prompts, through the public API alone."""
 
+import asyncio
 import json
 from pathlib import Path
 
 import pytest
 
 from praisonctx import Agent, Project, UsageError, coding_agent, text_attachment
-from tests.helpers import fake_key, use, write
+from tests.helpers import eventually, fake_key, use, write
 from tests.scripted import call
 
 
@@ -92,8 +93,9 @@ def test_runs_are_listed_and_a_resumed_one_has_its_status(model, agent, home):
 
 def test_undo_is_refused_during_a_prompt_and_works_as_soon_as_a_stream_ends(model, agent):
     def undo_too_early(body):
-        with pytest.raises(UsageError, match="busy"):
-            agent.undo()
+        for method in (agent.undo, agent.compact, agent.reset):
+            with pytest.raises(UsageError, match="busy"):
+                method()
         return "Done."
 
     model.script(call("file_write", path="a", content="1"), undo_too_early)
@@ -119,3 +121,35 @@ def test_a_project_works_on_a_folder_other_than_the_current_one(model, tmp_path)
     assert project.store.list_artifacts() == [ref] and Project().store.list_artifacts() == []
     assert "The answer." in project.store.load("history")
     assert "The question" in project.context_manager(project.find_run()).dump()
+
+
+def test_the_model_hears_of_an_undo_even_if_the_next_prompt_fails_to_start(model, agent, praisonai):
+    use(agent, "file_write", path="a", content="1")
+    agent.undo()
+    assert [agent.run(*arguments).status for arguments in (["Look", ["missing"]], [" "])] == ["usage_error"] * 2
+    assert "usage_error" not in praisonai("runs", "show").stdout
+    model.script("Fine.")
+    agent.chat("And now?")
+    assert "removed a" in last_sent(model)
+
+
+def test_planning_works_without_autonomy_and_leaves_all_as_it_was(model, agent):
+    model.script([call("update_plan", steps=["Split it"]), call("file_write", path="a", content="")], "Planned.")
+    with agent.planning("Split utils") as prompt:
+        agent.chat(prompt)
+    assert agent.status().plan and not Path("a").exists()
+    assert (agent.autonomy_enabled, agent.limits.stage, agent.permissions) == (False, None, "auto")
+
+
+def test_the_agent_is_free_once_achat_has_been_cancelled(model, agent):
+    async def give_up():
+        task = asyncio.create_task(agent.achat("Wait"))
+        await asyncio.to_thread(eventually, Path("started").exists)
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        agent.reset()
+
+    model.script(call("shell", command="touch started; sleep 60"))
+    asyncio.run(give_up())
+    assert agent.status().prompt_count == 0

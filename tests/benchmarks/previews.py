@@ -26,7 +26,7 @@ def main(path):
     with lzma.open(path) as lines:
         logs = [json.loads(line) for line in lines]
     with clean_home():
-        context = Agent(context_window=200_000)._conversation.tool_context("", "shell", CancelToken())
+        context = Agent(context_window=200_000)._conversation.tool_context("shell", CancelToken())
         ways = {
             "Ours, from a command that failed": lambda log: (
                 presented(ToolResponse(log, "Exit code 1.", True), context).result

@@ -149,6 +149,7 @@ def test_leaving_a_stream_cancels_the_run_and_the_agent_goes_on(model):
         {"workspace": "nowhere"},
         {"max_cots": 1},
         {"context": False},
+        {"context": {"tool_budgets": {"shell": "many"}}},
         {"hooks": ["log"]},
         {"stage": "planned"},
         {"autonomy": False, "auto_escalate": True},

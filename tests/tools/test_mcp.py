@@ -77,6 +77,7 @@ def test_a_projects_servers_start_only_once_trusted(model, praisonai):
     write({".mcp.json": json.dumps({"mcpServers": {"own": {"command": "touch", "args": ["started"]}}})})
     model.script(call("mcp_find"), "None.", call("mcp_find"), "Tried.")
     assert "praisonai trust" in praisonai("Look").stderr and not Path("started").exists()
+    assert "praisonai trust" in praisonai("doctor").stderr
     praisonai("trust")
     praisonai("Look")
     assert Path("started").exists()

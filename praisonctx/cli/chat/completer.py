@@ -12,7 +12,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from praisonctx import Agent, PraisonError, one_line
-from praisonctx.cli.chat.slash import COMMANDS, Suggestion, skill_rows
+from praisonctx.cli.chat.slash import SLASH_COMMANDS, Suggestion, skill_rows
 from praisonctx.cli.render.output import printable
 
 _MOST_SUGGESTIONS = 200
@@ -36,10 +36,10 @@ class PromptCompleter(Completer):
         if word.startswith("@"):
             return self._paths(word[1:])
         if not before and word.startswith("/"):
-            commands = {name: command.about for name, command in COMMANDS.items()}
+            commands = {name: command.about for name, command in SLASH_COMMANDS.items()}
             return (commands | skill_rows(self._agent)).items()
-        if before and before[0] in COMMANDS:
-            return COMMANDS[before[0]].suggest(self._agent, before[1:])
+        if before and before[0] in SLASH_COMMANDS:
+            return SLASH_COMMANDS[before[0]].suggest(self._agent, before[1:])
         return ()
 
     def _paths(self, typed: str) -> Iterator[Suggestion]:

@@ -65,7 +65,7 @@ class Typed(NamedTuple):
     pastes: list[str]
 
 
-class Owner(NamedTuple):
+class Callbacks(NamedTuple):
     """What the editor asks of whoever runs it, and what it tells them."""
 
     is_busy: Callable[[], bool]
@@ -89,9 +89,9 @@ class _Application(Application[None]):
 class Editor:
     """Runs on the main thread. `print` and `leave` may be called from any other."""
 
-    def __init__(self, owner: Owner, completer: Completer, history: History) -> None:
+    def __init__(self, callbacks: Callbacks, completer: Completer, history: History) -> None:
         self.shown = threading.Event()
-        self._owner = owner
+        self._callbacks = callbacks
         self._unprinted: deque[str] = deque()
         self._pastes: dict[str, str] = {}  # by label
         self._draft: str | None = None  # what was being typed when a question came
@@ -100,7 +100,7 @@ class Editor:
         self._buffer = Buffer(
             history=ThreadedHistory(history),
             completer=ThreadedCompleter(completer),
-            complete_while_typing=~Condition(owner.is_asking),
+            complete_while_typing=~Condition(callbacks.is_asking),
             tempfile_suffix=".md",
         )
         self._app = _Application(
@@ -148,11 +148,11 @@ class Editor:
             self._write(_BEGIN_FRAME)
             app.renderer.erase()
             self._write(text)
-        self._app.live_lines = tuple(self._owner.live_lines())
+        self._app.live_lines = tuple(self._callbacks.live_lines())
 
     def _swap_draft(self) -> None:
         """Put what is being typed aside while a question is open, and bring it back afterwards."""
-        is_asking = self._owner.is_asking()
+        is_asking = self._callbacks.is_asking()
         if is_asking and self._draft is None:
             self._draft = self._buffer.text
             self._buffer.text = ""
@@ -172,7 +172,7 @@ class Editor:
         live = Window(FormattedTextControl(lambda: ANSI("\n".join(self._app.live_lines))), dont_extend_height=True)
         rows: list[AnyContainer] = [
             ConditionalContainer(live, Condition(lambda: bool(self._app.live_lines))),
-            ConditionalContainer(Window(height=1), ~Condition(self._owner.is_asking)),
+            ConditionalContainer(Window(height=1), ~Condition(self._callbacks.is_asking)),
             typing,
             search,
             CompletionsMenu(max_height=_MOST_MENU_ROWS),
@@ -183,10 +183,10 @@ class Editor:
     def _line_prefix(self, line_number: int, wrap_count: int) -> StyleAndTextTuples:
         if line_number or wrap_count:
             return [("class:mark", "  ")]
-        return [("class:mark", "? " if self._owner.is_asking() else "› ")]
+        return [("class:mark", "? " if self._callbacks.is_asking() else "› ")]
 
     def _status_line(self) -> StyleAndTextTuples:
-        return [("class:status", f"  {self._hint or self._owner.status_line()}")]
+        return [("class:status", f"  {self._hint or self._callbacks.status_line()}")]
 
     def _bindings(self) -> KeyBindings:
         keys = KeyBindings()
@@ -213,7 +213,7 @@ class Editor:
             present = [text for label, text in self._pastes.items() if label in shown]
             too_large = [text for text in present if len(text) > _PASTE_CHARACTERS_INLINE]
             buffer.text = self._unfolded(shown)
-            self._owner.submit(Typed(shown, buffer.text, too_large))
+            self._callbacks.submit(Typed(shown, buffer.text, too_large))
             is_answer = self._draft is not None
             buffer.reset(append_to_history=not is_answer)
 
@@ -221,8 +221,8 @@ class Editor:
         self._buffer.insert_text("\n")
 
     def _control_c(self, event: KeyPressEvent) -> None:
-        if self._owner.is_busy():
-            self._owner.interrupt()
+        if self._callbacks.is_busy():
+            self._callbacks.interrupt()
         elif self._buffer.text:
             self._buffer.reset()
         elif self._hint:

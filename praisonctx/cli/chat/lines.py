@@ -3,7 +3,7 @@
 import re
 
 from praisonctx import CancelToken, UsageError, strip_escapes
-from praisonctx.cli.chat.slash import ALIASES, COMMANDS, Chat
+from praisonctx.cli.chat.slash import ALIASES, SLASH_COMMANDS, Chat
 
 _SLASH_COMMAND = r"(?s)(/[\w.-]+)(?:\s+(.*))?"  # `/etc/hosts is wrong` does not match, and so is a prompt
 
@@ -17,7 +17,7 @@ def handle_line(chat: Chat, line: str, cancel: CancelToken) -> None:
         _run_shell_command(chat, line[1:].strip(), cancel)
     elif match := re.fullmatch(_SLASH_COMMAND, line):
         name, arguments = match.groups(default="")
-        if command := COMMANDS.get(ALIASES.get(name, name)):
+        if command := SLASH_COMMANDS.get(ALIASES.get(name, name)):
             command.run(chat, arguments)
         else:
             _run_skill(chat, name, arguments)
@@ -42,7 +42,7 @@ def _run_skill(chat: Chat, name: str, request: str) -> None:
     if name not in skills:
         from difflib import get_close_matches
 
-        similar = get_close_matches(name, [*COMMANDS, *skills], n=1)
+        similar = get_close_matches(name, [*SLASH_COMMANDS, *skills], n=1)
         hint = f"Did you mean {similar[0]}?" if similar else "/help lists them."
         raise UsageError(f"There is no command {name}. {hint}")
     chat.send(chat.agent.load_skill(skills[name], request))

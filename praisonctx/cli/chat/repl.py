@@ -10,10 +10,8 @@ from collections import deque
 from contextlib import suppress
 
 from praisonctx import (
-    Action,
     Agent,
     CancelToken,
-    Decision,
     Interrupted,
     PraisonError,
     __version__,
@@ -21,13 +19,14 @@ from praisonctx import (
     text_attachment,
 )
 from praisonctx.cli.chat.completer import PromptCompleter
-from praisonctx.cli.chat.editor import Editor, Owner, Typed
+from praisonctx.cli.chat.editor import Callbacks, Editor, Typed
 from praisonctx.cli.chat.history import PrivateHistory
 from praisonctx.cli.chat.lines import handle_line, is_prompt
 from praisonctx.cli.chat.slash import Chat, Leave
-from praisonctx.cli.options import Options, mentioned_files
+from praisonctx.cli.mentions import mentioned_files
+from praisonctx.cli.options import Options
 from praisonctx.cli.render import reports
-from praisonctx.cli.render.blocks import STUCK_QUESTION, decision_from, question_block
+from praisonctx.cli.render.blocks import Questions
 from praisonctx.cli.render.output import paint, printable
 from praisonctx.cli.render.view import View
 from praisonctx.events import Event, StageChanged, StepFinished
@@ -44,10 +43,10 @@ class Repl:
     def __init__(self, agent: Agent, options: Options) -> None:
         self._agent = agent
         self._options = options
-        owner = Owner(
+        callbacks = Callbacks(
             self._is_busy, self._is_asking, self._live_lines, self._status_line, self._submit, self._interrupt
         )
-        self._editor = Editor(owner, PromptCompleter(agent), PrivateHistory(agent))
+        self._editor = Editor(callbacks, PromptCompleter(agent), PrivateHistory(agent))
         self._view = View(sys.stdout, self._editor.print, self._editor.print)
         self._chat = Chat(agent, self._view, self._send, self._ask)
         self._queued: deque[Typed] = deque()  # sent and not yet begun
@@ -60,7 +59,8 @@ class Repl:
         self._model_name = agent.model
         self._stage: str | None = None
         self._window_share = 0.0
-        agent.set_callbacks(self._approve, self._may_go_on)
+        questions = Questions(self._ask, self._view.colour)
+        agent.set_callbacks(questions.approve, questions.may_go_on)
 
     def run(self) -> int:
         agent = self._agent
@@ -184,12 +184,6 @@ class Repl:
             self._stage = event.stage
         elif isinstance(event, StepFinished) and not event.agent:
             self._window_share = self._agent.context_manager.rough_share()
-
-    def _approve(self, action: Action) -> Decision:
-        return decision_from(self._ask(question_block(action, self._view.colour)))
-
-    def _may_go_on(self, reason: str) -> bool:
-        return decision_from(self._ask(STUCK_QUESTION)).allow
 
     def _ask(self, question: str) -> str:
         answers: queue.SimpleQueue[str | None] = queue.SimpleQueue()

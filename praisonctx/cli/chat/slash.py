@@ -51,7 +51,7 @@ class Command(NamedTuple):
     more_help: dict[str, str]  # further rows for `/help`
 
 
-COMMANDS: dict[str, Command] = {}
+SLASH_COMMANDS: dict[str, Command] = {}
 ALIASES = {"/quit": "/exit"}
 
 
@@ -59,7 +59,7 @@ def command(
     name: str, about: str, suggest: Suggest | None = None, more_help: dict[str, str] | None = None
 ) -> Callable[[Run], Run]:
     def register(run: Run) -> Run:
-        COMMANDS[name] = Command(run, about, suggest or _words(), more_help or {})
+        SLASH_COMMANDS[name] = Command(run, about, suggest or _words(), more_help or {})
         return run
 
     return register
@@ -67,7 +67,7 @@ def command(
 
 def help_rows() -> dict[str, str]:
     rows = {}
-    for name, found in COMMANDS.items():
+    for name, found in SLASH_COMMANDS.items():
         rows[name] = found.about
         rows.update(found.more_help)
     return rows
@@ -76,7 +76,7 @@ def help_rows() -> dict[str, str]:
 def skill_rows(agent: Agent) -> dict[str, str]:
     """Return the description of each skill that can be typed, which is one whose name no command has."""
     skills = agent.project.skills().values()
-    return {f"/{skill.name}": skill.description for skill in skills if f"/{skill.name}" not in COMMANDS}
+    return {f"/{skill.name}": skill.description for skill in skills if f"/{skill.name}" not in SLASH_COMMANDS}
 
 
 def _words(*words: str) -> Suggest:
@@ -141,7 +141,7 @@ def _context(chat: Chat, arguments: str) -> None:
 @command("/artifacts", "As the command: /artifacts grep ID 'error|fail'", _suggest_artifacts)
 def _artifacts(chat: Chat, arguments: str) -> None:
     from praisonctx.cli.commands.artifacts import InChat, artifacts
-    from praisonctx.cli.commands.shared import assemble, invoke
+    from praisonctx.cli.parser import assemble, invoke
 
     try:
         words = shlex.split(arguments) or ["list"]

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from typer import Argument, Context, Option
 
 from praisonctx import Defaults, UsageError, human_size, one_line
-from praisonctx.cli.commands.shared import AsJson, OutputFile, new_group, open_output, project_here
+from praisonctx.cli.commands.shared import AsJson, OutputFile, open_output, project_here
+from praisonctx.cli.parser import new_group
 from praisonctx.cli.render.output import ago, complain, say, say_bytes, say_json, table
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typer import Option
 from praisonctx import human_size, plural
 from praisonctx.cli.commands.shared import AsJson, project_here
 from praisonctx.cli.render import reports
-from praisonctx.cli.render.output import say, say_json, table
+from praisonctx.cli.render.output import complain, say, say_json, table
 
 
 def undo(
@@ -39,7 +39,11 @@ def trust() -> None:
 
 def doctor(as_json: AsJson = False) -> None:
     """Check the model, keys, sandbox and settings."""
-    findings = project_here().doctor()
+    from praisonctx import Project
+
+    findings = Project().doctor()
+    for warning in findings["warnings"]:
+        complain(warning, "warning")
     if as_json:
         say_json(findings)
     else:

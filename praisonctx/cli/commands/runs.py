@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from praisonctx import human_size, plural
-from praisonctx.cli.commands.shared import AsJson, OutputFile, new_group, open_output, project_here
+from praisonctx.cli.commands.shared import AsJson, OutputFile, open_output, project_here
+from praisonctx.cli.parser import new_group
 from praisonctx.cli.render.output import ago, say, say_json, table
 
 runs = new_group(

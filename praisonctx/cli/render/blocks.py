@@ -1,15 +1,30 @@
 """Diffs, plans and questions as terminal text, and the user's answer to a question."""
 
+from collections.abc import Callable
+
 from praisonctx import Action, Decision, PlanStep, one_line, plural
 from praisonctx.cli.render.output import paint, printable
 
-STUCK_QUESTION = "? The model seems stuck. Let it go on?  y: yes   n: no\n"
-
+_STUCK_QUESTION = "? The model seems stuck. Let it go on?  y: yes   n: no\n"
 _LINES_IN_SHORT_DIFF = 30
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _STEP_MARKS = {"done": ("✓", "green"), "in_progress": ("▸", "cyan"), "pending": ("○", "dim")}
 _VERBS = {"edit": "Change", "read": "Read", "fetch": "Contact", "tool": "Call", "command": "Run", "sandboxed": "Run"}
 _RULES_WIDTH = 40
+
+
+class Questions:
+    """The callbacks through which an agent asks the user. `ask` shows a question and returns what was typed."""
+
+    def __init__(self, ask: Callable[[str], str], colour: bool) -> None:
+        self._ask = ask
+        self._colour = colour
+
+    def approve(self, action: Action) -> Decision:
+        return _decision_from(self._ask(_question_block(action, self._colour)))
+
+    def may_go_on(self, reason: str) -> bool:
+        return _decision_from(self._ask(_STUCK_QUESTION)).allow
 
 
 def diff_block(diff: str, colour: bool) -> str:
@@ -33,7 +48,7 @@ def plan_block(steps: list[PlanStep], colour: bool) -> str:
     return "".join(rows)
 
 
-def question_block(action: Action, colour: bool) -> str:
+def _question_block(action: Action, colour: bool) -> str:
     """Return the question about an action. What is to be approved is never cut."""
     reason = f" ({action.reason})" if action.reason else ""
     lines = [paint(printable(f"? {_VERBS[action.kind]} this{reason}:"), "yellow", colour)]
@@ -48,7 +63,7 @@ def question_block(action: Action, colour: bool) -> str:
     return "\n".join(lines) + "\n"
 
 
-def decision_from(answer: str) -> Decision:
+def _decision_from(answer: str) -> Decision:
     match answer.strip().lower():
         case "y" | "yes":
             return Decision(True)

@@ -7,8 +7,6 @@ import threading
 from contextlib import suppress
 from typing import TextIO
 
-from praisonctx import Action, Decision
-from praisonctx.cli.render.blocks import STUCK_QUESTION, decision_from, question_block
 from praisonctx.cli.render.output import can_redraw, extra_rows, width_of
 from praisonctx.cli.render.view import View
 
@@ -27,18 +25,12 @@ class Screen:
         if can_redraw(sys.stderr):
             threading.Thread(target=self._animate, daemon=True).start()
 
-    def approve(self, action: Action) -> Decision:
-        return decision_from(self._ask(question_block(action, self.view.colour)))
-
-    def may_go_on(self, reason: str) -> bool:
-        return decision_from(self._ask(STUCK_QUESTION)).allow
-
     def close(self) -> None:
         self._closed.set()
         with self._lock, suppress(OSError):
-            self._erase()
+            self._redraw([])
 
-    def _ask(self, question: str) -> str:
+    def ask(self, question: str) -> str:
         import termios
 
         self._is_asking = True
@@ -60,17 +52,17 @@ class Screen:
     def _write(self, text: str, stream: TextIO | None = None) -> None:
         if text:
             with self._lock, suppress(OSError):
-                self._erase()
+                self._redraw([])
                 print(text, end="", file=stream or sys.stderr, flush=True)
 
-    def _erase(self, then_draw: list[str] | None = None) -> None:
-        """Remove the live lines. New ones are drawn in the same write, so that nothing flickers."""
+    def _redraw(self, lines: list[str]) -> None:
+        """Replace the live lines in one write, so that nothing flickers."""
         text = ""
         if self._drawn:
             width = width_of(sys.stderr)  # a terminal that has become narrower has wrapped what we drew
             rows = sum(1 + extra_rows(line, width) for line in self._drawn)
             text = f"\r\x1b[{rows}A\x1b[J"
-        self._drawn = then_draw or []
+        self._drawn = lines
         sys.stderr.write(text + "".join(f"{line}\n" for line in self._drawn))
         sys.stderr.flush()
 
@@ -79,4 +71,4 @@ class Screen:
             lines = self.view.live()
             with self._lock, suppress(OSError):
                 if lines != self._drawn and not self._is_asking and not self._closed.is_set():
-                    self._erase(then_draw=lines)
+                    self._redraw(lines)

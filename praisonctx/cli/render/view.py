@@ -232,7 +232,9 @@ def _notes(event: events.ToolFinished) -> list[str]:
     if not event.failed:
         return []
     rows = [row for row in strip_escapes(event.text).splitlines() if row.strip()]
-    return rows[:1] + rows[1:][-2:]
+    if len(rows) <= 3:
+        return rows
+    return [rows[0], *rows[-2:]]
 
 
 def _elapsed(seconds: float) -> str:
