@@ -1,4 +1,4 @@
-"""Running a command, with no terminal and nothing to wait for."""
+"""Running a command unattended: it has no terminal, and no pager, editor or prompt can hold it up."""
 
 from __future__ import annotations
 
@@ -23,8 +23,9 @@ from praisonctx.text import decode, one_line
 from praisonctx.workspace.sandbox.policy import NoSandbox
 
 _PIPE_SIZE = 1024 * 1024
-_GRACE = 0.3  # seconds between asking a command to end and making it
-_TICK = 0.1
+_GRACE = 0.3  # seconds between SIGTERM and SIGKILL
+_EXIT_TIMEOUT = 2  # seconds to wait for a process that has been made to end
+_TICK = 0.1  # seconds between checks for cancellation
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "false"),
@@ -42,17 +43,18 @@ _PROVIDER_KEY = re.compile(
 
 
 def is_provider_key(name: str) -> bool:
+    """Return whether an environment variable of this name holds a provider's key."""
     return bool(_PROVIDER_KEY.fullmatch(name))
 
 
 def command_environment(passed: Collection[str] = ()) -> dict[str, str]:
-    """Ours without the providers' keys, apart from the names in `passed`."""
+    """Return our environment, set up for an unattended command. Of the providers' keys, only those in `passed` stay."""
     kept = {name: value for name, value in os.environ.items() if name in passed or not is_provider_key(name)}
     return kept | _UNATTENDED
 
 
 class Launcher:
-    """A supervisor, started behind `wrapper`, which is a sandbox or nothing."""
+    """Starts commands through one `supervisor.py` process. `wrapper` is the command of its sandbox, or is empty."""
 
     def __init__(self, wrapper: list[str]) -> None:
         self._control, theirs = socket.socketpair()
@@ -67,9 +69,11 @@ class Launcher:
                 cwd="/",
                 start_new_session=True,
             )
-        if not self._control.recv(1):
+        ready_signal = self._control.recv(1)
+        if not ready_signal:
             self._control.close()
-            raise NoSandbox(one_line(decode(self._supervisor.communicate()[1]), 200) or "it did not start")
+            _, errors = self._supervisor.communicate()
+            raise NoSandbox(one_line(decode(errors), 200) or "it did not start")
 
     @property
     def alive(self) -> bool:
@@ -78,17 +82,18 @@ class Launcher:
     def start(
         self, arguments: list[str], environment: dict[str, str], folder: Path, stdin: int | None = None
     ) -> Process:
+        """Start a command in `folder`. Its input is the descriptor `stdin`, or else is empty."""
         channel, their_channel = socket.socketpair()
         output, their_output = os.pipe()
         with suppress(OSError, AttributeError):  # fewer, larger reads; only Linux has this
             fcntl.fcntl(output, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
         process = Process(channel, output)
         try:
-            with their_channel, open(os.devnull, "rb") as nothing:
-                descriptors = [their_channel.fileno(), their_output, nothing.fileno() if stdin is None else stdin]
-                socket.send_fds(self._control, [b"!"], descriptors)
-            order = marshal.dumps((arguments, environment, str(folder)))
-            channel.sendall(len(order).to_bytes(4) + order)
+            with their_channel, open(os.devnull, "rb") as devnull:
+                their_input = devnull.fileno() if stdin is None else stdin
+                socket.send_fds(self._control, [b"!"], [their_channel.fileno(), their_output, their_input])
+            request = marshal.dumps((arguments, environment, str(folder)))
+            channel.sendall(len(request).to_bytes(4) + request)
         except OSError as error:
             process.close()
             raise ToolError(f"Could not start the command: {error.strerror}.") from error
@@ -97,17 +102,22 @@ class Launcher:
         return process
 
     def close(self) -> None:
-        """Ends every command that it started."""
+        """End the supervisor, and with it every command that it started."""
         self._control.close()
         with suppress(subprocess.TimeoutExpired):
-            self._supervisor.communicate(timeout=2)
+            self._supervisor.communicate(timeout=_EXIT_TIMEOUT)
 
 
 class Process:
-    """A started command. Its stdout and stderr come through one pipe."""
+    """Follows and controls a started command.
+
+    Its stdout and stderr both come through the pipe `output`. On `channel`, we send the supervisor signal numbers
+    and receive the exit code.
+    """
 
     def __init__(self, channel: socket.socket, output: int) -> None:
-        self._channel, self._output = channel, output
+        self._channel = channel
+        self._output = output
         self._lock = threading.Lock()
         self.exit_code: int | None = None
         self.output_ended = False
@@ -120,25 +130,34 @@ class Process:
         until: Callable[[], bool] | None = None,
         wake: int | None = None,
     ) -> bool:
-        """Pass output on until the command exits or `until()` holds, which is asked on any input and each tick.
+        """Pass output to `write` until the command exits, and return False if time runs out first.
 
-        False means that time ran out.
+        If `until` is given, wait for it to return True instead. It is checked after any output, at each tick, and
+        when the descriptor `wake` becomes readable.
         """
+        is_done = until or self._has_exited
         deadline = time.monotonic() + timeout
-        while not (until() if until else self.exit_code is not None):
+        while not is_done():
             cancel.check()
-            if (left := deadline - time.monotonic()) <= 0:
+            seconds_left = deadline - time.monotonic()
+            if seconds_left <= 0:
                 return False
-            self._step(write, min(left, _TICK), wake)
+            self._poll(write, min(seconds_left, _TICK), wake)
         self.drain(write)
         return True
 
     def drain(self, write: Callable[[bytes], None]) -> None:
-        """Take what is in the pipe now. A child that lives on may keep it open, and keep writing."""
+        """Pass on what is in the pipe now, without waiting for its end: a child that lives on may keep writing."""
+        # After an exit the last output may still be on its way, so at first each read waits a moment for it.
+        timeout = 0.02 if self._has_exited() else 0
+        stop_waiting_at = time.monotonic() + 0.1
         taken = 0
-        patience = 0.02 if self.exit_code is not None else 0
-        deadline = time.monotonic() + 0.1
-        while taken <= _PIPE_SIZE and (size := self._step(write, patience if time.monotonic() < deadline else 0)):
+        while taken <= _PIPE_SIZE:
+            if time.monotonic() >= stop_waiting_at:
+                timeout = 0
+            size = self._poll(write, timeout)
+            if not size:
+                break
             taken += size
 
     def stop(self, write: Callable[[bytes], None] = lambda data: None) -> None:
@@ -148,39 +167,51 @@ class Process:
             self.follow(write, _GRACE, CancelToken(), until=lambda: self.finished)
         finally:
             self.signal(signal.SIGKILL)
-        self.follow(write, 2, CancelToken())
+        self.follow(write, _EXIT_TIMEOUT, CancelToken())
 
     @property
     def finished(self) -> bool:
-        return self.exit_code is not None and self.output_ended
+        """Return whether the command has exited and its output has ended."""
+        return self._has_exited() and self.output_ended
 
     def signal(self, number: int) -> None:
+        """Have the supervisor send a signal to the command and all that it started."""
         with self._lock, suppress(OSError):
             self._channel.sendall(bytes([number]))
 
     def close(self) -> None:
         with self._lock:
-            if self._channel.fileno() >= 0:
+            is_open = self._channel.fileno() >= 0
+            if is_open:
                 self._channel.close()
                 os.close(self._output)
 
-    def _step(self, write: Callable[[bytes], None], timeout: float, wake: int | None = None) -> int:
-        """Wait for one thing to happen, and give the number of bytes that came."""
+    def _has_exited(self) -> bool:
+        return self.exit_code is not None
+
+    def _poll(self, write: Callable[[bytes], None], timeout: float, wake: int | None = None) -> int:
+        """Wait for output, the exit code or `wake`, and return the number of bytes that were passed to `write`."""
         if self.finished:
             return 0
-        waiting = select.poll()
         output = None if self.output_ended else self._output
-        channel = self._channel.fileno() if self.exit_code is None else None
-        for descriptor in filter(None, (output, channel, wake)):
-            waiting.register(descriptor, select.POLLIN)
-        ready = dict(waiting.poll(timeout * 1000))
+        channel = None if self._has_exited() else self._channel.fileno()
+        poller = select.poll()
+        for descriptor in (output, channel, wake):
+            if descriptor:
+                poller.register(descriptor, select.POLLIN)
+        ready = dict(poller.poll(timeout * 1000))
         if channel in ready:
-            self.exit_code = 128 + signal.SIGKILL  # if the supervisor has gone
-            with suppress(ConnectionError, IndexError):
-                self.exit_code = self._channel.recv(1)[0]
+            self.exit_code = self._read_exit_code()
         if output not in ready:
             return 0
         if data := os.read(self._output, _PIPE_SIZE):
             write(data)
         self.output_ended = not data
         return len(data)
+
+    def _read_exit_code(self) -> int:
+        """Return the exit code that the supervisor sends or, if the supervisor has gone, that of a killed command."""
+        with suppress(ConnectionError):
+            if code := self._channel.recv(1):
+                return code[0]
+        return 128 + signal.SIGKILL
