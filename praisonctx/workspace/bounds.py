@@ -12,17 +12,20 @@ from pathlib import Path
 
 from praisonctx.paths import DEFAULT_STORE, PROJECT_DIR, cache_dir, config_dir, make_private_dir, socket_dir
 
+# The places in a home folder that may hold credentials.
 _CREDENTIALS = (
-    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".netrc", ".git-credentials"),
-    *(".npmrc", ".pypirc", ".pgpass", ".vault-token", ".cargo/credentials.toml", ".cargo/credentials"),
-    *(".config/gcloud", ".config/gh", ".config/op", ".config/rclone", ".config/git/credentials", ".terraform.d"),
-    *(".cache/huggingface/token", ".local/share/keyrings", ".mozilla", ".config/google-chrome", ".config/chromium"),
-    *(".bash_history", ".zsh_history", ".codex", ".claude", ".claude.json", "Library/Keychains"),
-)
+    ".ssh .gnupg .aws .azure .kube .docker .password-store .netrc .git-credentials "
+    ".npmrc .pypirc .pgpass .vault-token .cargo/credentials.toml .cargo/credentials "
+    ".config/gcloud .config/gh .config/op .config/rclone .config/git/credentials .terraform.d "
+    ".cache/huggingface/token .local/share/keyrings .mozilla .config/google-chrome .config/chromium "
+    ".bash_history .zsh_history .codex .claude .claude.json Library/Keychains"
+).split()
 TMP = Path("/tmp")
 
 
 class Bounds:
+    """Says which paths one run may read and write, and owns that run's temporary folder."""
+
     def __init__(self, root: Path, store: Path, artifacts: Path) -> None:
         self.root = root.resolve()
         self.store = store.resolve()
@@ -31,69 +34,96 @@ class Bounds:
 
     @property
     def too_wide(self) -> bool:
-        """A home folder, or one above it, holds far more than a project."""
+        """Return whether the workspace holds far more than a project: it is /tmp, the home folder or one above it."""
         return self.home.is_relative_to(self.root) or self.root == TMP.resolve()
 
     @cached_property
     def hidden(self) -> list[Path]:
-        settings = (config_dir() / name for name in ("config.toml", "mcp.json"))
-        ours = (self.store, Path(DEFAULT_STORE).expanduser().parent, *settings, cache_dir(), socket_dir())
-        places = (path.resolve() for path in (*(self.home / name for name in _CREDENTIALS), *ours))
-        return [path for path in dict.fromkeys(places) if not self.root.is_relative_to(path)]
+        """Return the places that may not be read, leaving out any that holds the workspace."""
+        credentials = [self.home / name for name in _CREDENTIALS]
+        ours = [
+            self.store,
+            Path(DEFAULT_STORE).expanduser().parent,
+            config_dir() / "config.toml",
+            config_dir() / "mcp.json",
+            cache_dir(),
+            socket_dir(),
+        ]
+        places = dict.fromkeys(path.resolve() for path in credentials + ours)
+        return [place for place in places if not self.root.is_relative_to(place)]
 
     @cached_property
     def own_temporary(self) -> Path:
+        """Return the run's temporary folder, which is made on first use and removed by `close`."""
         import tempfile
 
         return Path(tempfile.mkdtemp(prefix="praisonai-run-")).resolve()
 
     @cached_property
     def scratch(self) -> Path:
-        """The commands' private temporary folder. A sandbox on Linux shows it as /tmp."""
+        """Return the commands' private temporary folder. A sandbox on Linux shows it as /tmp."""
         return make_private_dir(self.own_temporary / "tmp")
 
     @cached_property
     def kept_in_tmp(self) -> list[Path]:
-        """The folders of the real /tmp that work depends on, and that a sandbox shows read-only."""
+        """Return the folders of the real /tmp that commands depend on, which a sandbox shows read-only."""
         needed = (str(self.root), str(self.home), sys.prefix, sys.base_prefix, __file__, *os.get_exec_path())
         places = (Path(os.path.realpath(path)) for path in needed)
-        return sorted({TMP / path.parts[2] for path in places if TMP in path.parents and path.exists()})
+        return sorted({_top_in_tmp(path) for path in places if TMP in path.parents and path.exists()})
 
     def as_sandbox_sees(self, path: Path) -> Path:
-        """Where a path under /tmp really lies, so that file tools and sandboxed commands agree."""
-        if sys.platform != "linux" or TMP not in path.parents or (top := TMP / path.parts[2]) in self.kept_in_tmp:
+        """Return where a path under /tmp really lies, so that file tools and sandboxed commands agree."""
+        if sys.platform != "linux" or TMP not in path.parents:
             return path
-        private = not top.exists() or (self.scratch / top.name).exists()
-        return self.scratch / path.relative_to(TMP) if private and not self.is_hidden(path) else path
+        top = _top_in_tmp(path)
+        if top in self.kept_in_tmp:
+            return path
+        is_only_in_real_tmp = top.exists() and not (self.scratch / top.name).exists()
+        if is_only_in_real_tmp or self.is_hidden(path):
+            return path
+        return self.scratch / path.relative_to(TMP)
 
     def in_scratch(self, path: Path) -> bool:
-        return "scratch" in vars(self) and path.is_relative_to(self.scratch)
+        """Return whether the path is in the scratch folder, without making that folder."""
+        has_scratch = "scratch" in vars(self)  # where `cached_property` keeps its value
+        return has_scratch and path.is_relative_to(self.scratch)
 
     def is_hidden(self, path: Path) -> bool:
+        """Return whether the path may not be read."""
         if path.is_relative_to(self.artifacts):
             return False
-        return path.parts[1:2] == ("proc",) or any(path.is_relative_to(place) for place in self.hidden)
+        is_in_proc = path.parts[1:2] == ("proc",)
+        return is_in_proc or any(path.is_relative_to(place) for place in self.hidden)
 
     def why_not_writable(self, path: Path) -> str:
-        """Nothing, if it is."""
+        """Return the reason why the path may not be written freely, or an empty string if it may."""
         if not path.is_relative_to(self.root):
             return "it is outside the workspace"
         names = {name.lower() for name in path.relative_to(self.root).parts}
-        ours = path.is_relative_to(self.store) or path.is_relative_to(config_dir().resolve())
-        if ours or names & {".git", PROJECT_DIR} or self.is_hidden(path):
+        is_ours = path.is_relative_to(self.store) or path.is_relative_to(config_dir().resolve())
+        if is_ours or ".git" in names or PROJECT_DIR in names or self.is_hidden(path):
             return "it is protected"
-        return "the workspace is a home or system folder" if self.too_wide else ""
+        if self.too_wide:
+            return "the workspace is a home or system folder"
+        return ""
 
     def close(self) -> None:
+        """Remove the temporary folder if one was made, and forget it, so that a later use makes another."""
         vars(self).pop("scratch", None)
         if temporary := vars(self).pop("own_temporary", None):
             remove_tree(temporary)
 
 
+def _top_in_tmp(path: Path) -> Path:
+    """Return `/tmp/a` for a path such as `/tmp/a/b/c`."""
+    return TMP / path.parts[2]
+
+
 def remove_tree(root: Path) -> None:
-    """Some build tools leave folders that their owner cannot write to."""
+    """Delete a folder and all that it holds, including the read-only folders that some build tools leave."""
     for parent, folders, _ in os.walk(root):
-        for path in (os.path.join(parent, folder) for folder in folders):
+        for folder in folders:
+            path = os.path.join(parent, folder)
             with suppress(OSError):
                 if not os.path.islink(path):
                     os.chmod(path, stat.S_IRWXU)

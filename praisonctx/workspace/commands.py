@@ -28,7 +28,7 @@ _TOKEN = f"(?P<word>{_WORD})|(?P<harmless>{_HARMLESS})|(?P<separator>{_SEPARATOR
 
 _READ_ONLY_PROGRAMS = frozenset("cat cd cut echo grep head ls nl pwd seq sleep stat tail tr true wc which yes".split())
 _READ_ONLY_GIT_COMMANDS = frozenset(("status", "diff", "log", "show", "blame", "ls-files"))
-# For these, the first word says nothing of what will happen. The last stands for `NAME=value command`.
+# The name of one of these programs says nothing of what it will do. The last pattern is for `NAME=value command`.
 _OPEN_ENDED = (
     r"(?:ba|z|da|fi)?sh|python[\d.]*|node|perl|ruby|php|env|sudo|doas|xargs|find|eval|exec|nohup|time|timeout"
     r"|awk|sed|ssh|curl|wget|rm|mv|cp|dd|chmod|npx|uvx|git|docker|\w+=.*"

@@ -74,7 +74,7 @@ def _pattern_for(text: str) -> str:
         found = match[0]
         if found == escaped_newline:
             return any_newline
-        if found == _UNREADABLE:  # one of these can stand for up to three bytes
+        if found == _UNREADABLE:  # the model sees up to three invalid bytes in a row as one such character
             return f"(?:{_UNREADABLE}|{_RAW_BYTE}{{1,3}}?)"
         as_latin_1_byte = chr(_RAW_BYTE_OFFSET + ord(found))
         return f"[{found}{as_latin_1_byte}]"

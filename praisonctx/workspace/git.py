@@ -50,7 +50,7 @@ def ignored_among(root: Path, folders: Iterable[str]) -> set[str]:
 def _check_ignore(root: Path, paths: Iterable[str]) -> set[str]:
     """Return the paths that match one of git's ignore rules."""
     # With "./" in front, a name that starts with a colon is not taken for pathspec magic.
-    question = b"".join(os.fsencode(f"./{path}\0") for path in paths)
+    path_list = b"".join(os.fsencode(f"./{path}\0") for path in paths)
     git = start_git(root, "check-ignore", "--no-index", "--stdin", "-z", stdin=subprocess.PIPE)
-    answer, _ = git.communicate(question)
-    return {os.fsdecode(path.removeprefix(b"./")) for path in answer.split(b"\0") if path}
+    output, _ = git.communicate(path_list)
+    return {os.fsdecode(path.removeprefix(b"./")) for path in output.split(b"\0") if path}

@@ -75,7 +75,7 @@ def _in_style_of_file(new: str, old_lines: list[str], file_lines: list[str]) -> 
 
 
 def _match_indents(old_lines: list[str], file_lines: list[str]) -> dict[str, str]:
-    """Return the file's indent for each indent in `old`. Raise NotFound if one of them stands for two."""
+    """Return the file's indent for each indent in `old`. Raise NotFound if the file has two different ones for it."""
     file_indents: dict[str, str] = {}
     for old_line, file_line in zip(old_lines, file_lines, strict=True):
         if not old_line.strip():

@@ -17,7 +17,7 @@ _COMMAND_KINDS = ("command", "sandboxed")
 
 
 class Action(NamedTuple):
-    """Something to approve. `subject` is the command, path, host or tool; `detail` is a diff or arguments."""
+    """Describes what needs approval. `subject` is the command, path, host or tool; `detail` is a diff or arguments."""
 
     kind: Kind
     subject: str
@@ -26,17 +26,17 @@ class Action(NamedTuple):
 
     @property
     def rules(self) -> list[str]:
-        """The rules that an answer of "always" adds."""
+        """Return the rules that an answer of "always" adds."""
         if self.kind == "edit" and not self.reason:
             return ["edit:*"]
         patterns = [kind_of(words) for words in self.parts or []]
-        if not patterns or None in patterns:
+        if not patterns or None in patterns:  # no pattern is safe, so only this exact subject is allowed
             patterns = [glob.escape(self.subject)]
         return [f"{self.kind}:{pattern}" for pattern in dict.fromkeys(patterns)]
 
     @property
     def parts(self) -> list[list[str]] | None:
-        """The words of each simple command in it. This is None if it is no command, or one that we cannot parse."""
+        """Return the words of each simple command, or None if the subject is not a command that we can parse."""
         return simple_commands(self.subject) if self.kind in _COMMAND_KINDS else None
 
 
@@ -56,7 +56,7 @@ class NobodyToAsk(ToolError):
 
 
 class Permissions:
-    """The mode, and the rules for what needs no approval.
+    """Holds the mode and the rules for what needs no approval, and asks the user about the rest.
 
     A rule is `KIND:PATTERN`. One without a kind is for commands, inside the sandbox or out.
     """
@@ -65,16 +65,17 @@ class Permissions:
         self.mode = mode
         self.approver = approver
         self.rules: list[str] = []
-        self._one_question = threading.Lock()
+        self._one_question_at_a_time = threading.Lock()
         self.add(allow)
 
     def add(self, rules: Iterable[str]) -> None:
+        """Add the rules that are not there already."""
         self.rules = list(dict.fromkeys([*self.rules, *map(_with_kind, rules)]))
 
     def require(self, action: Action) -> None:
-        """Return once a rule or the user allows the action."""
-        with self._one_question:
-            if self._allowed(action):
+        """Return once a rule or the user allows the action, or else raise `ToolError`."""
+        with self._one_question_at_a_time:
+            if self._rules_allow(action):
                 return
             if self.approver is None:
                 why = f" ({action.reason})" if action.reason else ""
@@ -89,7 +90,7 @@ class Permissions:
             if decision.always:
                 self.add(action.rules)
 
-    def _allowed(self, action: Action) -> bool:
+    def _rules_allow(self, action: Action) -> bool:
         patterns = self._patterns_for(action.kind)
         if glob.escape(action.subject) in patterns:
             return True
@@ -113,10 +114,13 @@ class Permissions:
 
 
 def _with_kind(rule: str) -> str:
-    return rule if rule.partition(":")[0] in get_args(Kind) else f"command:{rule}"
+    """Return the rule with `command:` in front, unless it names a kind already."""
+    prefix = rule.partition(":")[0]
+    return rule if prefix in get_args(Kind) else f"command:{rule}"
 
 
 def _command_matches(words: list[str], patterns: list[str]) -> bool:
-    # A space inside a word must not pass for the gap between two.
-    command = " ".join([words[0].replace(" ", "\0"), *words[1:]])
+    """Return whether a pattern allows the command. One such as `git status *` also allows a bare `git status`."""
+    program = words[0].replace(" ", "\0")  # a space in its name must not pass for the gap before an argument
+    command = " ".join([program, *words[1:]])
     return any(fnmatchcase(command, pattern) or f"{command} *" == pattern for pattern in patterns)
