@@ -35,7 +35,7 @@ class Capture:
 
     @property
     def tail(self) -> str:
-        """The last of what has been written, redacted."""
+        """Return the end of what has been written, redacted."""
         return decode(self._tail)
 
     def on_disk(self) -> Path:

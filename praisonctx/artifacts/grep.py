@@ -18,8 +18,8 @@ from praisonctx.scanner import Scanner
 from praisonctx.text import decode, encode
 
 LINE_WIDTH = 2000  # of a longer line, a match shows this many bytes
-_PREFILTER_FROM = 4 * 1024 * 1024
-_LONG_PATTERN = 500
+_PREFILTER_FROM = 4 * 1024 * 1024  # a file of this many bytes is worth the time that Hyperscan takes to compile
+_LONG_PATTERN = 500  # characters
 _STRETCH = 64 * 1024  # `describe` reads this many bytes at a time
 _GRACE_SECONDS = 15
 _SLOWEST_BYTES_A_SECOND = 10e6
@@ -135,6 +135,7 @@ class Pattern:
         return hits
 
     def _check_speed(self, seconds_spent: float, bytes_searched: int) -> None:
+        """Raise `ArtifactError` if the search has taken too long for the bytes that it has covered."""
         if seconds_spent > _GRACE_SECONDS + bytes_searched / _SLOWEST_BYTES_A_SECOND:
             raise ArtifactError(f"The pattern {self.source[:200]!r} is too slow for this much text. Simplify it.")
 

@@ -11,6 +11,7 @@ from praisonctx.text import encode
 
 
 def write_history(path: Path, entries: Iterable[Entry], store: FileSystemArtifactStore) -> Path:
+    """Write a redacted transcript of the entries to `path`, and return that path."""
     text = "".join(transcript(messages_in(entries)))
     with store.writing():
         write_private(path, store.redactor.data(encode(text)))

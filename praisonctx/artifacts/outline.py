@@ -93,7 +93,8 @@ def _fewer(found: list[Entry], fitting: int) -> list[Entry]:
     """Return the entries without their deepest level or, if that leaves too few, `fitting` evenly spaced ones."""
     deepest = max(entry.depth for entry in found)
     shallower = [entry for entry in found if entry.depth < deepest]
-    if len(shallower) > fitting / 8:
+    fewest_useful = fitting / 8
+    if len(shallower) > fewest_useful:
         return shallower
     return [found[step * len(found) // fitting] for step in range(fitting)]
 

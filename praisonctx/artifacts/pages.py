@@ -9,6 +9,8 @@ from praisonctx.artifacts.refs import GrepMatch, Passage
 from praisonctx.errors import ArtifactError
 from praisonctx.text import byte_size, clip, decode, plural
 
+RESUME_WITH_CHUNK = "artifact_chunk start_line={line}"  # the usual `resume` of `page`
+
 _FOOTER_ROOM = 160
 _LEAST_TEXT_ROOM = 8
 _MOST_PASSAGE_LINES = 200
@@ -53,7 +55,8 @@ def last_page(file: Lines, count: int, room: int) -> str:
     data = file.read(max(start, file.size - _text_room(room)), file.size)
     has_invalid_bytes = byte_size(decode(data)) > len(data) + _SPLIT_CHARACTER_GROWTH
     if has_invalid_bytes and len(data) * _REPLACEMENT_BYTES > room - _FOOTER_ROOM:
-        data = data[-(len(data) // _REPLACEMENT_BYTES) :]
+        sure_to_fit = len(data) // _REPLACEMENT_BYTES
+        data = data[-sure_to_fit:]
 
     is_cut = file.size - len(data) > start
     if is_cut and b"\n" not in data[:-1]:

@@ -13,7 +13,7 @@ _REPORT_EVERY = 2  # seconds
 
 
 def with_progress(pieces: Iterable[bytes], report: Progress | None) -> Iterator[bytes]:
-    """Yield the pieces, and once they are many, report their size every few seconds."""
+    """Yield the pieces, and once their total size is large, report it every few seconds."""
     size = 0
     due = time.monotonic() + _FIRST_REPORT_AFTER
     for piece in pieces:

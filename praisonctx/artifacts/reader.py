@@ -19,7 +19,7 @@ LineRange = tuple[int, int]  # the first line and the last, counted from 1
 
 
 class OpenArtifact(Lines):
-    """What `store.open` gives. `count` is its number of lines. Nothing here holds the whole content in memory.
+    """Reads and searches an artifact without holding it in memory. `count` is its number of lines.
 
     The code for each kind of search loads when it is first used, so that `head` and `tail` start quickly.
     """
@@ -29,14 +29,17 @@ class OpenArtifact(Lines):
         self.ref = ref
 
     def head_range(self, lines: int) -> LineRange:
+        """Return the range of its first `lines` lines."""
         require_count("lines", lines)
         return 1, min(lines, self.count)
 
     def tail_range(self, lines: int) -> LineRange:
+        """Return the range of its last `lines` lines."""
         require_count("lines", lines)
         return max(self.count - lines + 1, 1), self.count
 
     def chunk_range(self, start_line: int, end_line: int | None = None) -> LineRange:
+        """Return the range from `start_line` to `end_line`, or to its last line if that comes first."""
         require_range(start_line, end_line)
         return start_line, min(end_line or self.count, self.count)
 
@@ -69,7 +72,7 @@ class OpenArtifact(Lines):
         return islice(Pattern(pattern).matches(self, context_lines), max_matches)
 
     def grep_text(self, pattern: str, context_lines: int = 0, max_matches: int | None = None) -> Iterator[str]:
-        """Yield the same lines, as grep prints them."""
+        """Yield the lines that match an RE2 pattern, as grep prints them."""
         from praisonctx.artifacts.pages import match_lines
 
         return match_lines(self.grep(pattern, context_lines, max_matches))
@@ -81,18 +84,20 @@ class OpenArtifact(Lines):
         return search(self, query)
 
     def search_text(self, query: str) -> str:
-        """Return the same passages, with each line numbered."""
+        """Return the best passages for a query as one text, with each line numbered."""
         from praisonctx.artifacts.pages import passages_page
 
         return passages_page(self.search(query), _LONGEST_REPORT)
 
 
 def require_count(name: str, value: int) -> None:
+    """Raise `ArtifactError` if the argument called `name` is negative."""
     if value < 0:
         raise ArtifactError(f"{name} cannot be negative; got {value}.")
 
 
 def require_range(start_line: int, end_line: int | None) -> None:
+    """Raise `ArtifactError` if the range starts before line 1, or ends before it starts."""
     if start_line < 1:
         raise ArtifactError(f"Lines count from 1; got {start_line}.")
     if end_line is not None and end_line < start_line:

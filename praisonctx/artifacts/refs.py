@@ -48,7 +48,7 @@ class ArtifactRef:
 
 @dataclass
 class GrepMatch:
-    """A matching line. Of a very long one, `line_content` is the part around byte `column`, counted from 0."""
+    """Holds a matching line. If it is very long, `line_content` is the part around byte `column`, counted from 0."""
 
     line_number: int
     line_content: str

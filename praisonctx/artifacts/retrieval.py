@@ -35,7 +35,7 @@ def merge_adjacent_chunks(results: Iterable[Json], max_gap: int = 1) -> list[Jso
     """
     chunks = list(results)
     groups = _adjacent_groups(chunks, max_gap)
-    groups.sort(key=min)
+    groups.sort(key=min)  # by the best rank in each
     merged = []
     for ranks in groups:
         merged.append(_joined([chunks[rank] for rank in ranks]))

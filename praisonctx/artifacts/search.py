@@ -60,6 +60,8 @@ class _Occurrences:
 
 
 class _Text(NamedTuple):
+    """Holds a passage's bytes, and the offsets in the file at which they start and end."""
+
     start: int
     end: int
     data: bytes
@@ -96,7 +98,7 @@ def _find_terms(file: Lines, terms: list[str], cancel: CancelToken) -> list[_Occ
 
 
 def _find_common_terms_together(file: Lines, terms: list[_Occurrences], cancel: CancelToken) -> list[_Occurrences]:
-    """Return where the common terms share a line, if there are several. Each is everywhere, but that may be rare."""
+    """Return where the common terms share a line, if there are several. That may be rare though each one is not."""
     common = [term.pattern for term in terms if term.is_common]
     if len(common) < 2:
         return []

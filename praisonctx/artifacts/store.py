@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,11 +32,11 @@ _LONGEST_QUOTE = 200
 
 
 class FileSystemArtifactStore:
-    """Content on disk, redacted on its way in. Any number of threads and processes can share `base_dir`.
+    """Keeps content on disk, redacted on its way in. Any number of threads and processes can share `base_dir`.
 
     An artifact is named by its `ArtifactRef`, id, path, or a name that only one has. New ones belong to the project of
     `workspace`, by default the current folder. With a `run_folder` they belong to that run instead, and nothing
-    outside its project can be reached. `on_store` hears of each new artifact that is not hidden.
+    outside its project can be reached. `on_store` is called with each new artifact that is not hidden.
     """
 
     def __init__(
@@ -54,7 +54,8 @@ class FileSystemArtifactStore:
         self.redactor = redactor or Redactor(enabled=self.config.redact_secrets)
         owner = run_folder or layout.project_dir(self.base_dir, workspace or Path.cwd()) / layout.ADDED
         self.folder = owner / layout.ARTIFACTS
-        self.live: dict[str, Callable[[], Path]] = {}  # growing files by name, each with what brings it up to date
+        # The artifacts that still grow. Each name has a function that brings the file up to date and returns its path.
+        self.live: dict[str, Callable[[], Path]] = {}
         self._project = owner.parent
         self._confined = run_folder is not None
         self._on_store = on_store
@@ -94,6 +95,7 @@ class FileSystemArtifactStore:
         return ArtifactWriter(self.folder, self.base_dir / layout.CONTENT, clean, form, self.config.summary_max_chars)
 
     def commit(self, writer: ArtifactWriter) -> ArtifactRef:
+        """Turn what a writer has written into an artifact, and return its handle."""
         ref = writer.commit()
         if not ref.metadata.hidden:
             self._on_store(ref)
@@ -156,10 +158,11 @@ class FileSystemArtifactStore:
 
     def delete_everywhere(self, refs: Iterable[ArtifactRef | str]) -> None:
         """Remove these artifacts from every run within reach that holds them."""
-        for ref in [self.resolve(ref) for ref in refs]:
+        resolved = [self.resolve(ref) for ref in refs]  # first, so that a wrong name deletes nothing
+        for ref in resolved:
             if ref.id in self.live:
                 raise ArtifactError(f"{ref.id} is part of its run. `praisonai runs rm` deletes that.")
-            while self.delete(ref.id):
+            while self.delete(ref.id):  # each call removes one run's copy
                 pass
 
     def live_names(self) -> list[str]:
@@ -192,7 +195,9 @@ class FileSystemArtifactStore:
             return None
         path = os.path.abspath(os.path.expanduser(key))
         reachable = self._project if self._confined else self.base_dir
-        return _ref_at(Path(path)) if path.startswith(f"{os.path.normpath(reachable)}/") else None
+        if not path.startswith(f"{os.path.normpath(reachable)}/"):
+            return None
+        return _ref_at(Path(path))
 
     def _by_name(self, key: str) -> ArtifactRef | None:
         # This run's artifacts come before the project's.
@@ -220,12 +225,14 @@ class FileSystemArtifactStore:
 
 
 def _answers_to(ref: ArtifactRef, key: str) -> bool:
+    """Return whether `key` is the start of the artifact's id, or one of its names with or without the folder."""
     if len(key) >= _SHORTEST_ID_PREFIX and ref.id.startswith(key):
         return True
     return any(key in (name, os.path.basename(name)) for name in ref.names)
 
 
 def _listed(folders: Iterable[str | Path]) -> list[ArtifactRef]:
+    """Return the artifacts in the folders that are not hidden, newest first."""
     return _newest_first(ref for ref in _refs_in(folders) if not ref.metadata.hidden)
 
 
@@ -241,12 +248,15 @@ def _newest_first(refs: Iterable[ArtifactRef]) -> list[ArtifactRef]:
 
 
 def _ref_at(path: Path) -> ArtifactRef | None:
-    with suppress(FileNotFoundError, NotADirectoryError):  # another process may be deleting it
+    """Return the handle of the artifact at `path`, or None if there is none. A symbolic link does not count."""
+    try:
         return None if path.is_symlink() else read_ref(path)
-    return None
+    except (FileNotFoundError, NotADirectoryError):  # another process may be deleting it
+        return None
 
 
 def _batched(pieces: Iterator[str]) -> Iterator[bytes]:
+    """Yield the pieces as bytes, joined into batches of about one block."""
     batch = bytearray()
     for piece in pieces:
         batch += encode(piece)

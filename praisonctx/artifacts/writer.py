@@ -70,7 +70,7 @@ class ArtifactWriter:
             self._index.feed(written)
             self._start += written[: _START_BYTES - len(self._start)]
             self._ends_mid_line = not written.endswith(b"\n")
-            data = data[len(written) :]
+            data = data[count:]
 
     def commit(self) -> ArtifactRef:
         """Turn the draft into an artifact, with its line index and its record beside it, and return its handle."""
@@ -126,7 +126,7 @@ class ArtifactWriter:
 
 
 def _merge_with_earlier(ref: ArtifactRef, path: Path) -> ArtifactRef:
-    """Return the handle to record when the same content may be stored already: it keeps its names, and stays listed."""
+    """Return the handle to record. Content that is stored already keeps its earlier names, and never becomes hidden."""
     try:
         earlier = read_ref(path)
     except FileNotFoundError:

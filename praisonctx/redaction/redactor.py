@@ -23,8 +23,8 @@ _KEY_HEADER = re.compile(KEY_HEADER.encode())
 _MARKS = {number: redacted(rule.kind).encode() for number, rule in enumerate(RULES)}
 _MARKS[_LITERAL] = redacted("secret").encode()
 
-# Once glibc has freed one large block, it stops handing smaller ones back to the system. Else each piece of a
-# stream is paged in afresh, which takes as long as scanning it.
+# This allocates one large block and frees it at once, after which glibc stops handing smaller ones back to the system.
+# Otherwise each piece of a stream is paged in afresh, which takes as long as scanning it.
 bytes(8 * 2**20)
 
 
@@ -68,6 +68,7 @@ class Redactor:
 
     @cached_property
     def _literal_scanner(self) -> Scanner | None:
+        """Return a scanner for the secrets whose values we know, or None if there are none."""
         patterns = []
         for spelling in _spellings([*self._secrets, *environment_secrets(self._environment)]):
             if not spelling.startswith(b"-----"):  # the header and footer of a private key are no secret
@@ -98,7 +99,10 @@ def _literal_patterns(value: bytes) -> list[bytes]:
 
 
 class RedactingStream:
-    """Gives the same bytes wherever its input is cut. It holds back only what a rule may yet need."""
+    """Redacts input that arrives in pieces, with the same result wherever it is cut.
+
+    It holds back only what a rule may yet need.
+    """
 
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
@@ -115,6 +119,7 @@ class RedactingStream:
         parts = self._hide_secrets(data, limit) if limit > self._checked else []
         parts.append(data[self._written : limit])
 
+        # Keep what a rule may look back at, and move both places to match.
         dropped = max(limit - BEHIND, 0)
         self._held = data[dropped:]
         self._checked = limit - dropped

@@ -30,7 +30,7 @@ _SHORT_KEY_LINE = (
 )
 _KEY_GAP = 240  # room between two lines of a key for PEM headers, quotes, or a path that grep put there
 
-# These would be hidden in all prose if a variable held them, as a test database's password often does.
+# A secret variable may hold one of these, as a test database's password often does. Hiding it would spoil other text.
 _COMMON_VALUE = (
     r"[a-z]{0,15}"  # a short word
     r"|\d{0,15}"  # a number
@@ -39,6 +39,8 @@ _COMMON_VALUE = (
 
 
 class Rule(NamedTuple):
+    """Finds one kind of secret. Where `trigger` matches, `find` gets the data and the place, and says what to hide."""
+
     kind: str
     trigger: str
     find: Callable[[bytes, int], Spans]

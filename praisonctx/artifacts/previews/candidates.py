@@ -76,10 +76,9 @@ def _lines_near(file: Lines, focus: int, before: int, after: int) -> dict[int, t
     for number, line in enumerate(file.read(start, end).split(b"\n"), file.number_at(start)):
         line_end = line_start + len(line)
         if line_start <= focus <= line_end:
-            column = focus - line_start
-            cut = column - (_LEAD_TO_END if focus == file.size - 1 else _LEAD_TO_FAILURE)
-            if column > LINE_WIDTH - _LEAD_TO_FAILURE and cut > 0:
-                found[line_start + cut] = (number, "…".encode() + line[cut:])
+            lead = _LEAD_TO_END if focus == file.size - 1 else _LEAD_TO_FAILURE
+            if skipped := _bytes_to_skip(focus - line_start, lead):
+                found[line_start + skipped] = (number, "…".encode() + line[skipped:])
             else:
                 found[line_start] = (number, line)
         else:
@@ -89,3 +88,11 @@ def _lines_near(file: Lines, focus: int, before: int, after: int) -> dict[int, t
                 found[line_start] = (number, line)
         line_start = line_end + 1
     return found
+
+
+def _bytes_to_skip(column: int, lead: int) -> int:
+    """Return how much of a line's start to drop so that `column` is shown, with `lead` bytes before it."""
+    is_shown_anyway = column <= LINE_WIDTH - _LEAD_TO_FAILURE
+    if is_shown_anyway:
+        return 0
+    return max(column - lead, 0)

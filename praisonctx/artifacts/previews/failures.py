@@ -114,7 +114,7 @@ def failure_score(line: bytes) -> float:
 
 def has_failure(file: Lines) -> bool:
     """Return whether some line reports a failure, rather than only mentioning one."""
-    for offset in find_failures(file, 5):
+    for offset in find_failures(file, most=5):
         nearby = file.read(max(offset - 60, 0), offset + 60)
         if any(failure_score(line) >= _REPORTS_FAILURE for line in nearby.split(b"\n")):
             return True
@@ -158,7 +158,7 @@ def _scan_range(file: Lines, start: int, end: int, most_a_block: int) -> list[_K
     hits = []
     for offset, data, _ in file.blocks(start, end):
         matches = _scanner(0).scan(data, limit=most_a_block)
-        if len(matches) == most_a_block:  # a flood of one keyword must not hide the others
+        if len(matches) == most_a_block:  # one keyword may have used up the limit, so add the first hit of each
             matches += _scanner(hyperscan.HS_FLAG_SINGLEMATCH).scan(data)
         for _, _, match_end in matches:
             template = template_of(_line_around(data, match_end))

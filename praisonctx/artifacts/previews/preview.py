@@ -3,7 +3,7 @@
 from praisonctx.artifacts import outline
 from praisonctx.artifacts.kinds import LISTING, is_text
 from praisonctx.artifacts.lines import Lines
-from praisonctx.artifacts.pages import page
+from praisonctx.artifacts.pages import RESUME_WITH_CHUNK, page
 from praisonctx.artifacts.previews import shapes
 from praisonctx.artifacts.previews.failures import has_failure
 from praisonctx.artifacts.previews.logs import excerpt
@@ -38,7 +38,7 @@ def summarise(ref: ArtifactRef, file: Lines, room: int, failed: bool = False) ->
     if not is_text(ref.mime_type):
         return _describe_binary(ref.mime_type)
     if ref.mime_type == LISTING:
-        return page(file, 1, file.count, min(room, MAX_BYTES // 2), "artifact_chunk start_line={line}")
+        return page(file, 1, file.count, min(room, MAX_BYTES // 2), RESUME_WITH_CHUNK)
 
     name = ref.names[0] if ref.names else ""
     if not failed and ref.mime_type != "text/csv":
@@ -51,7 +51,7 @@ def summarise(ref: ArtifactRef, file: Lines, room: int, failed: bool = False) ->
     if not shape:
         return _EXCERPT_LABEL + excerpt(file, room - len(_EXCERPT_LABEL), failed)
 
-    # Records can be a log as well.
+    # JSON Lines or a table may be a log too. If it reports a failure, two thirds of the room go to an excerpt.
     is_known_data = ref.mime_type in ("text/csv", "application/json")
     if failed or (not is_known_data and has_failure(file)):
         lines = excerpt(file, room * 2 // 3 - _SEPARATOR_ROOM, failed)

@@ -204,7 +204,7 @@ def _examples(values: list[Any]) -> str:
     if not values:
         return "empty"
     distinct = list(dict.fromkeys(values))
-    if len(distinct) <= _MOST_ENUM_VALUES < len(values):
+    if len(distinct) <= _MOST_ENUM_VALUES and len(values) > _MOST_ENUM_VALUES:
         return f"seen: {_as_json(distinct)}"
     return f"e.g. {_as_json(distinct[:2])}"
 

@@ -19,7 +19,6 @@ from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 if TYPE_CHECKING:
     from praisonctx.artifacts.grep import Hit
 
-_RESUME = "artifact_chunk start_line={line}"
 _DEFAULT_CHUNK = 200  # lines
 _MOST_ARTIFACTS_LISTED = 40
 
@@ -43,7 +42,7 @@ def artifact_head(context: ToolContext, artifact: str, lines: int = Defaults.lin
     """First lines of an artifact (a stored output), given its id."""
     require_count("lines", lines)
     with _open(context, artifact) as file:
-        return context.paged(lambda room: pages.page(file, 1, max(lines, 1), room, _RESUME))
+        return context.paged(lambda room: pages.page(file, 1, max(lines, 1), room, pages.RESUME_WITH_CHUNK))
 
 
 @tool(effect="read")
@@ -63,7 +62,7 @@ def artifact_chunk(
     require_count("column", column)
     last = end_line or start_line + _DEFAULT_CHUNK - 1
     with _open(context, artifact) as file:
-        return context.paged(lambda room: pages.page(file, start_line, last, room, _RESUME, column))
+        return context.paged(lambda room: pages.page(file, start_line, last, room, pages.RESUME_WITH_CHUNK, column))
 
 
 @tool(effect="read")
