@@ -55,6 +55,7 @@ def cost(model: Json, usage: Usage, cache_writes: int) -> float | None:
         return None
 
     def price(name: str, default: float = 0) -> float:
+        """Return the price of this name in the highest tier that the request reaches."""
         for tier in _PRICE_TIERS:
             tier_name = f"{name}_above_{tier}k_tokens"
             if usage.input_tokens > tier * 1000 and tier_name in model:

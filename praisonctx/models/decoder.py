@@ -46,7 +46,8 @@ class _StreamedText:
             return
         sample = tail[:_LONGEST_PASSAGE]
         period = tail.find(sample, 1, _LONGEST_PASSAGE * 2)  # how far on the sample comes again
-        if period < 0 or tail[period:] != tail[:-period]:
+        is_periodic = period > 0 and tail[period:] == tail[:-period]
+        if not is_periodic:
             return
         whole = str(self)
         before_repeats = whole[: whole.find(sample) + period]

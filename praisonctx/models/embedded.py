@@ -58,7 +58,8 @@ class EmbeddedBackend:
             text += choice.delta.content or ""
             finish_reason = choice.finish_reason or finish_reason
             prose = _before_call(text) if tools else text
-            yield {"choices": [{"delta": {"content": prose[sent:]}}]}  # empty ones too: they find a closed socket
+            # Even an empty chunk is sent, since only a write shows that the client has gone.
+            yield {"choices": [{"delta": {"content": prose[sent:]}}]}
             sent = max(len(prose), sent)
             # Left to go on, a small model imagines the result and builds further calls on it.
             if first_call(text[sent:]):

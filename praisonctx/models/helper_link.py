@@ -21,7 +21,7 @@ from praisonctx.models.routing import Route
 from praisonctx.paths import litellm_file, private_opener, socket_dir
 
 _LITELLM = litellm_file("__init__.py")
-# What libraries read once. Commands that differ in these get different helpers.
+# Libraries read these variables only once, so commands that differ in any but PATH get different helpers.
 _FIXED_AT_START = (
     "PATH PYTHONPATH LANG TMPDIR SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE SSL_VERIFY "
     "http_proxy HTTP_PROXY https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY"
@@ -115,7 +115,7 @@ class HelperLink:
                 env=self._environment,
                 start_new_session=True,
             )
-        process.returncode = 0  # it is meant to outlive this object
+        process.returncode = 0  # the helper is meant to outlive us, so Popen must not warn that it is still running
         os.close(helper_end)
         self._lifeline = our_end
 

@@ -33,8 +33,8 @@ from praisonctx.models.wire import encode_request
 from praisonctx.text import decode
 
 EMBEDDED_WINDOW = 8192
-_PATIENCE_AT_START = 5  # reading a long prompt, or thinking, takes this many times longer than a pause in a reply
-_EMBEDDED_SLOWNESS = 4  # the embedded model gets this many times longer again
+_FIRST_TIMEOUT_FACTOR = 5  # reading a long prompt, or thinking, takes this many times longer than a pause in a reply
+_EMBEDDED_TIMEOUT_FACTOR = 4  # the embedded model gets this many times longer again
 _FEW_RETRIES = 2  # for a failure that is slow to show, or unlikely to pass
 _LONGEST_ERROR_BODY = 100_000
 
@@ -130,6 +130,7 @@ class Model:
             self._helper.close()
 
     def _body(self, request: Request) -> Json:
+        """Return the JSON to send for a request, adapted to this model."""
         send_images = _has_images(request) and self.sees_images
         body: Json = {
             "model": self.route.wire_name,
@@ -147,9 +148,9 @@ class Model:
     @property
     def _first_timeout(self) -> float:
         """Return the seconds to wait for a reply to begin."""
-        timeout = self.config.stall_timeout * _PATIENCE_AT_START
+        timeout = self.config.stall_timeout * _FIRST_TIMEOUT_FACTOR
         if self.route.way == "embedded":
-            timeout *= _EMBEDDED_SLOWNESS
+            timeout *= _EMBEDDED_TIMEOUT_FACTOR
         return timeout
 
     def _attempt(self, request: Request, body: Json, shown: ShownText, emit: Emit, cancel: CancelToken) -> Reply:
@@ -161,7 +162,7 @@ class Model:
             with self._transport.request(self._path, body, self._headers, timeout, cancel) as (response, channel):
                 self._read(response, channel, decoder)
         except (OSError, HTTPException, ValueError, RecursionError) as error:
-            if not decoder.finish_reason:  # else only the usage is lost
+            if not decoder.finish_reason:  # after a finish reason the reply is whole, and only its usage is lost
                 raise self._explain_lost_reply(error) from error
         if decoder.usage.cost is None:
             decoder.usage.cost = catalog.cost(self.facts, decoder.usage, decoder.cache_writes)
@@ -181,7 +182,7 @@ class Model:
         for data in events(response):
             if data == b"[DONE]":
                 return
-            if not data:  # keep-alives do not make a stalled reply alive
+            if not data:  # keep-alives stop the socket from timing out, so a stall must be noticed here
                 if time.monotonic() - last_chunk_at > timeout:
                     raise TimeoutError
                 continue

@@ -40,7 +40,8 @@ def _mark_claude_cache(body: Json, model: Target) -> None:
     to_mark = [messages[0], messages[-1]]
     replies = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
     if replies:
-        to_mark.append(messages[replies[-1] - 1])
+        end_of_last_request = messages[replies[-1] - 1]
+        to_mark.append(end_of_last_request)
     for message in to_mark:
         if model.route.way == "direct":  # only litellm takes a mark on the message itself
             message["content"] = _as_parts(message["content"])

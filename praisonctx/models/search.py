@@ -10,7 +10,7 @@ from praisonctx.models.helper_link import HelperLink
 from praisonctx.models.routing import Route
 from praisonctx.models.transport import Transport, events
 
-_TIMEOUT = 60
+_TIMEOUT = 60  # seconds for the provider; we wait twice as long for the helper, which may have to load first
 
 
 def search_web(provider: str, url: str | None, keep_warm: float, query: str, cancel: CancelToken) -> list[Json]:

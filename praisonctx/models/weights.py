@@ -10,7 +10,7 @@ from praisonctx.events import Emit, Notice
 from praisonctx.text import human_size, one_line
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM3-3B"
-_DEFAULT_SIZE = 6.2e9
+_DEFAULT_REPO_BYTES = 6.2e9
 _FILES = ["*.json", "*.safetensors", "*.jinja", "tokenizer.model"]
 _PEAK_MEMORY_PER_BYTE = 1.7  # quantising on load holds the weights in both forms
 
@@ -45,11 +45,10 @@ def _split_hub_name(name: str) -> tuple[str, str]:
     parts = name.split("/")
     repo = "/".join(parts[:2])
     file = "/".join(parts[2:])
-    if len(parts) >= 2 and parts[0]:
-        if file.endswith(".gguf"):
-            return repo, file
-        if not file and not name.endswith(".gguf"):
-            return repo, ""
+    has_owner = len(parts) >= 2 and parts[0] != ""
+    is_whole_repo = not file and not name.endswith(".gguf")
+    if has_owner and (is_whole_repo or file.endswith(".gguf")):
+        return repo, file
     raise UsageError(f"There is no file {name}. Use local/OWNER/REPO, local/OWNER/REPO/FILE.gguf or local/PATH.")
 
 
@@ -102,7 +101,7 @@ def _download_size(repo: str, file: str) -> float:
     from huggingface_hub import snapshot_download
 
     if repo == DEFAULT_REPO:
-        return _DEFAULT_SIZE
+        return _DEFAULT_REPO_BYTES
     files = snapshot_download(repo, allow_patterns=_patterns(file), dry_run=True)
     return sum(item.file_size or 0 for item in files)
 
