@@ -26,7 +26,7 @@ from praisonctx.tools.tool import CallNext, ToolContext, ToolRequest, ToolRespon
 WAITING_BUDGET = 30 * 60  # seconds in one prompt
 _SHORTEST_WAIT = 0.1  # seconds
 _WAITING_WORD = r"(?i)(?<![a-z])(?:sleep|wait|poll|watch)"
-_FILE_CHANGE_FACTOR = 3  # a repeat that changes files counts as progress, for this many times the threshold
+_FILE_CHANGE_FACTOR = 3  # a repeat that changes files is progress until it has come this many times the threshold
 _SAMPLE = 16 * 1024  # how much of each end of a long result is compared
 
 # What differs between two runs of a command that otherwise give the same result.
@@ -51,8 +51,8 @@ class DoomLoopTracker:
         self.repeats = 0
         self.progressed = False  # whether the latest call and result were new
         self._seen: set[bytes] = set()
-        self._since_progress: Counter[bytes] = Counter()
-        self._with_changes: Counter[bytes] = Counter()
+        self._since_progress: Counter[bytes] = Counter()  # how often each call and result has come since any progress
+        self._with_changes: Counter[bytes] = Counter()  # how often each has come again and changed files
 
     def record(self, tool_name: str, arguments: Json, result: Any = "", changed: bool = False) -> int:
         """Note a call, and return how often it has now given this result without progress.
@@ -74,9 +74,11 @@ class DoomLoopTracker:
         return self.repeats
 
     def is_doom_loop(self) -> bool:
+        """Return whether the latest call has reached the threshold."""
         return self.repeats >= self.threshold
 
     def reset(self) -> None:
+        """Start counting again. What has been seen still does not count as new."""
         self.repeats = 0
         self._since_progress.clear()
         self._with_changes.clear()
@@ -182,7 +184,7 @@ def _sample_of_output(result: Any, context: ToolContext) -> str:
 
 
 def _sample(result: Any) -> str:
-    """Return enough of a result to tell it from another. Of a long text, that is its line count and its two ends."""
+    """Return enough of a result to tell it from another. For a long text, that is its line count and its two ends."""
     if isinstance(result, bytes | bytearray):
         return blake3(result).hexdigest()
     text = result if isinstance(result, str) else _start_as_json(result)

@@ -38,6 +38,7 @@ class EscalationPipeline:
 
     @property
     def can_climb(self) -> bool:
+        """Return whether the stage may rise during a prompt."""
         return self.config.auto_escalate and self.config.stage is None
 
     def begin(self, text: str, previous: str | None = None, has_attachments: bool = False) -> Stage:
@@ -60,7 +61,7 @@ class EscalationPipeline:
         return ""
 
     def reminder(self) -> str:
-        """Return what the model must be told before it may finish, if anything."""
+        """Return a reminder to verify its edits if the model needs one before it finishes. A prompt gets only one."""
         if self.stage is not Stage.AUTONOMOUS or not self._has_unverified_edits or self._has_reminded:
             return ""
         self._has_reminded = True
@@ -73,10 +74,18 @@ class EscalationPipeline:
             self._has_unverified_edits = False
         elif response.changed and not request.tool_name.startswith("job_"):  # a job's files are its output
             self._has_unverified_edits = True
-        self._failures_in_a_row = self._failures_in_a_row + 1 if response.failed else 0
+        if not response.failed:
+            self._failures_in_a_row = 0
+            return response
+        return self._count_failure(response)
+
+    def _count_failure(self, response: ToolResponse) -> ToolResponse:
+        """Count a failed call and return its response. After several in a row, climb a stage and add advice to it."""
+        self._failures_in_a_row += 1
         if self._failures_in_a_row < _FAILURES_TO_CLIMB or not self.can_climb or self.stage is Stage.AUTONOMOUS:
             return response
-        self._climb(list(Stage)[self.stage.level + 1], f"{self._failures_in_a_row} calls failed in a row")
+        next_stage = list(Stage)[self.stage.level + 1]
+        self._climb(next_stage, f"{self._failures_in_a_row} calls failed in a row")
         self._failures_in_a_row = 0
         return replace(response, header=f"{response.header}\n{prompts.REPEATED_FAILURES}".lstrip())
 
@@ -110,6 +119,7 @@ class EscalationPipeline:
 
 
 def _stage_of(request: ToolRequest) -> Stage:
+    """Return the lowest stage that allows this call."""
     if request.tool_name in _STAGE_OF_TOOL:
         return _STAGE_OF_TOOL[request.tool_name]
     if request.tool and request.tool.effect == "edit":

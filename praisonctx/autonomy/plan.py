@@ -25,6 +25,8 @@ _STEPS_SCHEMA = {
 
 
 def plan_tool(record: Callable[[Plan], None]) -> Tool:
+    """Return an `update_plan` tool that passes each new plan to `record`."""
+
     @tool(idempotent=True)
     def update_plan(context: ToolContext, steps: Annotated[list[Any], _STEPS_SCHEMA]) -> str:
         """Set or update your plan. The user sees it."""
@@ -44,7 +46,11 @@ def plan_tool(record: Callable[[Plan], None]) -> Tool:
 def _read_step(given: Any) -> PlanStep:
     """Return the step that the model means. Models word one in many ways, and none of them is worth an error."""
     fields = given if isinstance(given, dict) else {"step": given}
-    other_texts = [value for name, value in fields.items() if name != "status" and isinstance(value, str)]
-    text = fields.get("step") or "".join(other_texts[:1])
-    status: Any = "done" if fields.get("status") == "completed" else fields.get("status")
-    return {"step": one_line(str(text), _LONGEST_STEP), "status": status if status in _STATUSES else "pending"}
+    other_texts = (value for name, value in fields.items() if name != "status" and isinstance(value, str))
+    text = fields.get("step") or next(other_texts, "")
+    status: Any = fields.get("status")
+    if status == "completed":
+        status = "done"
+    elif status not in _STATUSES:
+        status = "pending"
+    return {"step": one_line(str(text), _LONGEST_STEP), "status": status}

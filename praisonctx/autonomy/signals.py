@@ -87,15 +87,16 @@ def analyze_prompt(prompt: str) -> set[str]:
     if _is_multi_step(len(actions), prose, own_words):
         intents.add("multi_step")
 
-    only_asks = not intents and any(is_question(sentence) for sentence in sentences)
-    if re.search(_HERE_AND_NOW, own_words) or (only_asks and re.search(_PROJECT_QUESTION, prose.lower())):
+    is_only_a_question = not intents and any(is_question(sentence) for sentence in sentences)
+    if re.search(_HERE_AND_NOW, own_words) or (is_only_a_question and re.search(_PROJECT_QUESTION, prose.lower())):
         signals.add("repo_context")
-    if only_asks and not signals and not actions:
+    if is_only_a_question and not signals and not actions:
         signals.add("simple_question")
     return signals | intents
 
 
 def stage_for(signals: set[str]) -> Stage:
+    """Return the stage that a prompt with these signals needs."""
     if signals & {"refactor_intent", "multi_step", "complex_keywords"}:
         return Stage.AUTONOMOUS
     if signals & {"edit_intent", "test_intent", "build_intent"}:

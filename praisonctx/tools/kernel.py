@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
-_channel = socket.socket(fileno=os.dup(0)).makefile("rwb")
+_channel = socket.socket(fileno=os.dup(0)).makefile("rwb")  # our standard input is a socket to the agent
 _one_at_a_time = threading.Lock()
 
 

@@ -17,7 +17,7 @@ IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 MAX_IMAGE_BYTES = 3_750_000  # Anthropic takes 5 MB of base64
 _SMALLEST_PREVIEW = 300  # bytes
 _LONGEST_HEADER = 1500  # bytes, above a preview
-# Of an output that cannot be stored, more is redacted than is shown, so that a secret across the cut is still found.
+# When an output cannot be stored, we redact more of it than we show, so that a secret across the cut is still found.
 _UNSTORED_REDACTED = 20_000  # characters
 _UNSTORED_SHOWN = 4000  # bytes
 
@@ -63,7 +63,7 @@ def as_image(ref: ArtifactRef, name: str, context: ToolContext) -> Image:
 
 
 def _as_text(value: Any, allowance: Allowance) -> Any:
-    """Return a small value as text, and a large or binary one as it is."""
+    """Return a small value as text, with any JSON on one line, and a large or binary value as it is."""
     if value is None:
         return ""
     if isinstance(value, str | ArtifactRef):

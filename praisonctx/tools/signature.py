@@ -38,7 +38,8 @@ class Signature:
         self.summary, self._descriptions = _parse_docstring(inspect.getdoc(definition) or "")
         self._injected = [name for name, hint in hints.items() if hint is injected]
         declared = list(inspect.signature(function).parameters.values())
-        parameters = _open_parameters(declared, [*self._injected, *getattr(function, "keywords", ())])
+        set_by_partial = getattr(function, "keywords", ())
+        parameters = _open_parameters(declared, filled=[*self._injected, *set_by_partial])
         self._function = function
         self._positional = [parameter for parameter in declared if parameter.kind is parameter.POSITIONAL_ONLY]
         self._hints = {parameter.name: hints.get(parameter.name, Any) for parameter in parameters}
@@ -46,6 +47,7 @@ class Signature:
 
     @cached_property
     def schema(self) -> Json:
+        """Return the JSON schema of the parameters that the model fills in."""
         definitions: Json = {}
         properties = {name: _schema(hint, definitions) for name, hint in self._hints.items()}
         for name, description in self._descriptions.items():
@@ -59,6 +61,7 @@ class Signature:
         return schema
 
     def call(self, arguments: Json, injected: object) -> Any:
+        """Call the function with the model's arguments, and with `injected` for each parameter that we fill in."""
         keywords = self._bind(arguments) | dict.fromkeys(self._injected, injected)
         positional = [keywords.pop(parameter.name, parameter.default) for parameter in self._positional]
         return self._function(*positional, **keywords)
@@ -133,8 +136,9 @@ def _schema(hint: Any, definitions: Json) -> Json:
         return {"type": "array", "items": _schema(arguments[0], definitions)}
     if origin is None and hint in _SCALARS:
         return {"type": _SCALARS[hint]}
-    takes_any_values = arguments[1:] in ((), (Any,))
-    if dict in (hint, origin) and takes_any_values:
+    is_dict = dict in (hint, origin)
+    takes_any_values = arguments[1:] in ((), (Any,))  # as a bare `dict` and `dict[str, Any]` do
+    if is_dict and takes_any_values:
         return {"type": "object"}
     schema = _adapter(hint).json_schema()
     definitions.update(schema.pop("$defs", {}))

@@ -10,7 +10,8 @@ def execute_code(context: ToolContext, code: str) -> ToolResponse:
     """Run Python; variables persist, and you see what it prints. artifact(id) has .text(), .lines(), .json() and
     .path. llm_query(prompt) and llm_query_batched(prompts) ask a model that sees only the prompt.
     """
-    workspace, interpreter = context.workspace, context.interpreter
+    workspace = context.workspace
+    interpreter = context.interpreter
     confinement = workspace.confine("execute_code", code=code)
     watch = workspace.watch("execute_code", confinement, interpreter.timeout)
     output = context.capture()

@@ -49,7 +49,8 @@ def file_read(
             pieces = context.workspace.reading(found, file)
             wants_range = offset is not None or limit is not None
             if wants_range and is_text(mime_type(file.peek(_SNIFFED_BYTES)[:_SNIFFED_BYTES])):
-                return _range(pieces, max(offset or 1, 1), _DEFAULT_LIMIT if limit is None else limit, context)
+                first = max(offset or 1, 1)
+                return _read_range(pieces, first, _DEFAULT_LIMIT if limit is None else limit, context)
             content = context.capture(name).copy(pieces, context.cancel)
     if not isinstance(content, ArtifactRef):
         return ToolResponse(content or "(empty file)", name=name)
@@ -106,8 +107,11 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
     return ToolResponse(f"Edited {name} ({plural(places, 'place')}).", changed=(name,), diff=diff)
 
 
-def _range(pieces: Iterator[bytes], first: int, limit: int, context: ToolContext) -> ToolResponse:
-    """Return some lines, cut from a redacted copy of the whole, since part of a private key does not look like one."""
+def _read_range(pieces: Iterator[bytes], first: int, limit: int, context: ToolContext) -> ToolResponse:
+    """Return up to `limit` lines of a file, from line `first` on.
+
+    The whole file is redacted before the lines are cut out, since part of a private key does not look like a secret.
+    """
     from tempfile import NamedTemporaryFile
 
     require_count("limit", limit)
@@ -137,13 +141,15 @@ def _listing(folder: Path, context: ToolContext) -> ToolResponse:
 
 @contextmanager
 def _explaining_errors(path: str, context: ToolContext) -> Iterator[None]:
+    """Turn an `OSError` into a `ToolError`. For a missing file, suggest similar names from its folder."""
     try:
         yield
     except FileNotFoundError:
         from difflib import get_close_matches
 
         folder = context.workspace.locate(path).parent
-        names = os.listdir(folder) if folder.is_dir() and not context.workspace.bounds.is_hidden(folder) else []
+        can_list = folder.is_dir() and not context.workspace.bounds.is_hidden(folder)
+        names = os.listdir(folder) if can_list else []
         similar = get_close_matches(os.path.basename(path), names[:_MOST_NAMES_COMPARED], n=3)
         hint = f"Beside it: {', '.join(similar)}." if similar else "file_search with a glob finds files."
         raise ToolError(f"There is no file {path}. {hint}") from None

@@ -22,7 +22,8 @@ from praisonctx.workspace.git import start_git
 _TIMEOUT = 60  # seconds
 _MOST_GLOB_CHOICES = 20  # in one pair of braces
 _GREP = ["grep", "--no-index", "--no-color", "--no-column", "--no-full-name", "--no-textconv"]
-# Every file lacks a random text, so this lists them all. Unlike ls-files, it enters nested repositories and needs none.
+# No file holds a random string, so this lists them all. Unlike ls-files, it enters nested repositories and also works
+# outside any repository.
 _LIST_FILES = [*_GREP, "--files-without-match", "--fixed-strings", "-e", os.urandom(16).hex()]
 
 # A line of git's output that could come from the middle of a private key.
@@ -75,6 +76,7 @@ def _working_folder(place: Path, root: Path) -> Path:
 
 
 def _grep_command(pattern: str) -> list[str]:
+    """Return git's arguments for finding the pattern in text files."""
     is_plain_words = re.fullmatch(r"[\w ]+", pattern)
     syntax = "--fixed-strings" if is_plain_words else "--perl-regexp"
     if "$" in pattern:

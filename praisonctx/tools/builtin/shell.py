@@ -23,7 +23,7 @@ from praisonctx.workspace.shared import Confinement
 from praisonctx.workspace.undo.checkpoints import Watch
 
 DEFAULT_TIMEOUT = 120
-_TIME_TO_FAIL_AT_ONCE = 0.2  # seconds for which a new job is followed
+_NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
 _PROGRESS_EVERY = 0.1  # seconds
 _PROGRESS_CHARACTERS = 600
 
@@ -62,7 +62,7 @@ def job_stop(context: ToolContext, job: str) -> ToolResponse:
 def run_command(
     context: ToolContext, command: str, confinement: Confinement, timeout: float, background: bool = False
 ) -> ToolResponse:
-    """Run a command that has its permission already."""
+    """Run a command that has been approved already, and return its output or, in the background, its job's state."""
     workspace = context.workspace
     with ExitStack() as cleanup:
         watch = Watch() if only_looks(command) else workspace.watch(command, confinement, timeout)
@@ -71,7 +71,7 @@ def run_command(
         cleanup.callback(process.close)
         if background:
             job = context.jobs.adopt(process, context.capture, watch, cleanup)
-            job.wait(_TIME_TO_FAIL_AT_ONCE, context.cancel)
+            job.wait(_NEW_JOB_WAIT, context.cancel)
             return _job_report(job)
         output = context.capture()
         exited = _follow_to_end(process, output, context, timeout)
@@ -82,7 +82,7 @@ def run_command(
             header = "Stopped."
         else:
             header = f"Timed out after {timeout:g} s. Give a longer timeout, or set background."
-        if exited and not process.output_ended:
+        if exited and not process.output_ended:  # a child of the command still holds the pipe open
             watch.catch_up()
             job = context.jobs.adopt(process, context.capture, watch, cleanup)
             header += f" What it left running is {job.name}."
@@ -115,7 +115,7 @@ def _shell_program(path: str | None) -> str:
 
 
 def _follow_to_end(process: Process, output: Capture, context: ToolContext, timeout: float) -> bool:
-    """Return whether the command ended by itself. If it did not, it has been stopped."""
+    """Capture the command's output, and return whether it ended by itself. If it did not, it has been stopped."""
     try:
         if process.follow(with_progress_events(output, context), timeout, context.cancel):
             return True
@@ -130,6 +130,7 @@ def _follow_to_end(process: Process, output: Capture, context: ToolContext, time
 
 
 def _job_report(job: Job) -> ToolResponse:
+    """Return a job's state and its latest output."""
     failed = False
     if job.is_running:
         state = "is running; job_wait waits for it and job_stop ends it"

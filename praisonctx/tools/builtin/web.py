@@ -105,7 +105,7 @@ def _get(url: str) -> tuple[int, Message, bytes]:
 
 
 def _read_body(response: HTTPResponse) -> bytes:
-    """Return the body. Of one that is too large, only one byte more than the limit is read."""
+    """Return the body, reading at most one byte more than the limit, which shows that it is too large."""
     from gzip import GzipFile
 
     if response.headers.get("Content-Encoding") == "gzip":  # some servers compress unasked
