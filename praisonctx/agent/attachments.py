@@ -13,7 +13,7 @@ from praisonctx.artifacts.lines import BLOCK
 from praisonctx.artifacts.progress import with_progress
 from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.cancel import CancelToken
-from praisonctx.errors import StorageError, ToolError, UsageError
+from praisonctx.errors import ToolError, UsageError
 from praisonctx.events import Notice
 from praisonctx.messages import Image
 from praisonctx.text import encode, human_size
@@ -67,8 +67,6 @@ def _attach(source: Attachment, context: ToolContext) -> Attached:
     if is_stream and content == "":
         return Attached("")
     response = presented(ToolResponse(content or "(empty)", name=name), context)
-    if response.failed:  # a tool's result would go on with its start, but a prompt must not lose its material
-        raise StorageError(response.result.partition(" Only the start")[0])
     if ref := response.artifact:
         context.emit(Notice("info", f"Stored {name} ({human_size(ref.size_bytes)}) as artifact {ref.id}."))
     text = response.result.removeprefix("\ufeff").removesuffix("\n")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from praisonctx.artifacts.kinds import is_text, mime_type
+from praisonctx.artifacts.kinds import SNIFFED_BYTES, is_text, mime_type
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
 from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.artifacts.writer import ArtifactWriter
@@ -14,7 +14,6 @@ from praisonctx.errors import StorageError
 from praisonctx.text import decode
 
 _END_BYTES = 2000  # this much of each end is left of output that cannot be stored
-_SNIFFED_BYTES = 2000
 
 
 class Capture:
@@ -85,7 +84,7 @@ class Capture:
         if self._writer is None:
             data = self._start + data
             self._start = data[: self._inline_max]
-            if len(data) <= self._inline_max and is_text(mime_type(data[:_SNIFFED_BYTES])):
+            if len(data) <= self._inline_max and is_text(mime_type(data[:SNIFFED_BYTES])):
                 return
         try:
             with self._store.writing():

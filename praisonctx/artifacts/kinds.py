@@ -29,6 +29,7 @@ _SUFFIXES = {
     ".markdown": "text/markdown",
 }
 # Control bytes that text does not use. Bell, backspace, white space and escape are not among them.
+SNIFFED_BYTES = 2048  # the start of a content, by which it is judged
 _BINARY_CONTROLS = bytes(range(1, 7)) + bytes(range(14, 27))
 
 

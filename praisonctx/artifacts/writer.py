@@ -12,7 +12,7 @@ from pathlib import Path
 
 from blake3 import blake3
 
-from praisonctx.artifacts.kinds import mime_type
+from praisonctx.artifacts.kinds import SNIFFED_BYTES, mime_type
 from praisonctx.artifacts.lines import STRIDE, LineIndex
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef, Form
 from praisonctx.errors import StorageError
@@ -22,7 +22,6 @@ from praisonctx.text import decode, human_size, one_line
 MAX_BYTES = 8 * 10**9
 FREE_SPACE_KEPT = 200 * 10**6
 _SPACE_CHECK_EVERY = 16 * 2**20
-_START_BYTES = 2048  # the summary and the MIME type come from this much of the content
 
 
 def check_room(folder: Path, written: int, adding: int) -> None:
@@ -68,7 +67,7 @@ class ArtifactWriter:
             written = data[:count]
             self._hash.update(written)
             self._index.feed(written)
-            self._start += written[: _START_BYTES - len(self._start)]
+            self._start += written[: SNIFFED_BYTES - len(self._start)]
             self._ends_mid_line = not written.endswith(b"\n")
             data = data[count:]
 

@@ -20,9 +20,11 @@ def search_web(provider: str, url: str | None, keep_warm: float, query: str, can
     body = helper.wrap({"query": query, "search_provider": provider, "max_results": 8}, _TIMEOUT)
     try:
         with transport.request("/search", body, {}, _TIMEOUT * 2, cancel) as (response, _):
-            first_event = next(data for data in events(response) if data)
+            first_event = next((data for data in events(response) if data), None)
+            if first_event is None:
+                raise ToolError("The search failed: there was no answer.")
             answer = json.loads(first_event)
-    except (OSError, HTTPException) as error:
+    except (OSError, HTTPException, ValueError) as error:
         raise ToolError(f"The search failed: {error}.") from error
     finally:
         transport.close()

@@ -24,30 +24,33 @@ _UNSTORED_SHOWN = 4000  # bytes
 
 def present(request: ToolRequest, call_next: CallNext) -> ToolResponse:
     """Run the call as middleware, and return its response as the model will read it."""
-    return presented(call_next(request), request.context)
+    response = call_next(request)
+    try:
+        return presented(response, request.context)
+    except StorageError as error:
+        return _unstored(response, error, request.context)
 
 
 def presented(response: ToolResponse, context: ToolContext) -> ToolResponse:
-    """Return the response with all that the model reads in `result`: the header, then the content or its preview."""
-    redactor = context.store.redactor
-    header = redactor.text(response.header) + "\n" if response.header else ""
+    """Return the response with all that the model reads in `result`: the header, then the content or its preview.
+
+    A large content is stored, which may raise `StorageError`.
+    """
+    header = _header_line(response, context)
     content = _as_text(response.result, context.allowance)
 
     if isinstance(content, str) and len(content) <= context.allowance.max_bytes:
         # A page is redacted and cut to fit already, unless a hook has replaced it.
         if content is response.page:
             return _inline(response, header, content)
-        redacted = redactor.text(content)
+        redacted = context.store.redactor.text(content)
         if context.allowance.fits(redacted):
             return _inline(response, header, redacted)
 
     if isinstance(content, ArtifactRef):
         ref = content
     else:
-        try:
-            ref = context.store.store(response.result, ArtifactMetadata(response.name, context.tool_name))
-        except StorageError as error:
-            return _unstored(content, header, error, context)
+        ref = context.store.store(response.result, ArtifactMetadata(response.name, context.tool_name))
     return replace(response, result=_preview(ref, header, response.failed, context), header="", artifact=ref)
 
 
@@ -60,6 +63,12 @@ def as_image(ref: ArtifactRef, name: str, context: ToolContext) -> Image:
             f"{name} has {human_size(ref.size_bytes)}; an image may have {human_size(MAX_IMAGE_BYTES)}. Scale it down."
         )
     return Image(ref.path, ref.mime_type)
+
+
+def _header_line(response: ToolResponse, context: ToolContext) -> str:
+    if not response.header:
+        return ""
+    return context.store.redactor.text(response.header) + "\n"
 
 
 def _as_text(value: Any, allowance: Allowance) -> Any:
@@ -86,10 +95,11 @@ def _inline(response: ToolResponse, header: str, content: str) -> ToolResponse:
     return replace(response, result=text or "(no output)", header="")
 
 
-def _unstored(content: Any, header: str, error: StorageError, context: ToolContext) -> ToolResponse:
+def _unstored(response: ToolResponse, error: StorageError, context: ToolContext) -> ToolResponse:
     """Return a failure that shows the start of an output that could not be stored."""
+    content = _as_text(response.result, context.allowance)
     start = context.store.redactor.text(str(content)[:_UNSTORED_REDACTED])
-    text = f"{header}{error} Only the start of this output is left:\n{start}"
+    text = f"{_header_line(response, context)}{error} Only the start of this output is left:\n{start}"
     room = min(context.allowance.sure_bytes, _UNSTORED_SHOWN)
     return ToolResponse(clip(text, max(room, _SMALLEST_PREVIEW)), failed=True)
 

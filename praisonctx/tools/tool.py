@@ -126,6 +126,14 @@ class Tool:
         return {"name": self.name, "description": self.signature.summary, "parameters": self.signature.schema}
 
 
+class SelfApprovingTool(Tool):
+    """A tool that edits only through `Workspace.write`, which gets approval for each change, with its diff."""
+
+    @property
+    def needs_approval(self) -> bool:
+        return False
+
+
 @overload
 def tool(function: Callable[..., Any], /) -> Tool: ...
 @overload

@@ -1,5 +1,6 @@
 """Showing a change to a file as a unified diff."""
 
+import io
 import re
 
 from praisonctx.text import decode, shared_length
@@ -40,7 +41,8 @@ def _is_binary(data: bytes | None) -> bool:
 
 
 def _lines_of(data: bytes | None) -> list[str]:
-    return decode(data or b"").splitlines(keepends=True)
+    """Return the lines as git counts them. `splitlines` would also break at a form feed."""
+    return io.StringIO(decode(data or b""), newline="\n").readlines()
 
 
 def _hunk_rows(before: list[str], after: list[str]) -> list[str]:

@@ -123,6 +123,11 @@ def test_a_placeholder_never_replaces_the_real_content(agent):
     assert Path(".env").read_text() == content.replace("DEBUG=0", "DEBUG=1")
 
 
+def test_a_form_feed_does_not_count_as_a_line_in_a_diff():
+    before = "\f\u2028\n" + "same\n" * 9 + "old\n"
+    assert "@@ -8,4 +8,4 @@" in unified_diff("f", before.encode(), before.replace("old", "new").encode())
+
+
 def test_a_diff_has_the_files_own_line_numbers():
     before = "".join(f"{n}\n" for n in range(1, 100))
     assert "@@ -47,7 +47,7 @@\n 47\n 48\n 49\n-50\n+fifty\n" in unified_diff(

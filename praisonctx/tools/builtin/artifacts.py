@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from praisonctx.artifacts import pages
 from praisonctx.artifacts.lines import Lines
-from praisonctx.artifacts.reader import require_count, require_range
+from praisonctx.artifacts.reader import OpenArtifact, require_count, require_range
 from praisonctx.config.defaults import Defaults
 from praisonctx.errors import ArtifactError, ToolError
 from praisonctx.text import clip, human_size, one_line, plural
@@ -111,9 +111,8 @@ def artifact_toc(context: ToolContext, artifact: str) -> ToolResponse:
     """An artifact's outline, with line numbers."""
     from praisonctx.artifacts.previews.preview import summarise
 
-    ref = context.store.resolve(artifact)
     with _open(context, artifact) as file:
-        return context.paged(lambda room: summarise(ref, file, room))
+        return context.paged(lambda room: summarise(file.ref, file, room))
 
 
 @tool(effect="read")
@@ -132,7 +131,7 @@ def artifact_list(context: ToolContext) -> ToolResponse:
     return context.paged(lambda room: clip(listing, room))
 
 
-def _open(context: ToolContext, artifact: str) -> Lines:
+def _open(context: ToolContext, artifact: str) -> OpenArtifact:
     """Open an artifact. If the model gave the path of a file instead, the error says which tool to use."""
     try:
         return context.store.open(artifact)

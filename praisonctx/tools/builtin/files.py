@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from praisonctx.artifacts.kinds import LISTING, is_text, mime_type
+from praisonctx.artifacts.kinds import LISTING, SNIFFED_BYTES, is_text, mime_type
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.pages import page
 from praisonctx.artifacts.reader import require_count
@@ -18,19 +18,10 @@ from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import PLACEHOLDER
 from praisonctx.text import decode, encode, plural
 from praisonctx.tools.results import IMAGE_TYPES, as_image
-from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, tool
+from praisonctx.tools.tool import SelfApprovingTool, ToolContext, ToolResponse, tool
 
 _DEFAULT_LIMIT = 2000  # lines
-_SNIFFED_BYTES = 2048
 _MOST_NAMES_COMPARED = 5000
-
-
-class _FileTool(Tool):
-    """A tool that edits only through `Workspace.write`, which gets approval for each change, with its diff."""
-
-    @property
-    def needs_approval(self) -> bool:
-        return False
 
 
 @tool(effect="read")
@@ -48,7 +39,7 @@ def file_read(
         with found.open("rb") as file:
             pieces = context.workspace.reading(found, file)
             wants_range = offset is not None or limit is not None
-            if wants_range and is_text(mime_type(file.peek(_SNIFFED_BYTES)[:_SNIFFED_BYTES])):
+            if wants_range and is_text(mime_type(file.peek(SNIFFED_BYTES)[:SNIFFED_BYTES])):
                 first = max(offset or 1, 1)
                 return _read_range(pieces, first, _DEFAULT_LIMIT if limit is None else limit, context)
             content = context.capture(name).copy(pieces, context.cancel)
@@ -61,7 +52,7 @@ def file_read(
     return ToolResponse(content)
 
 
-@partial(_FileTool, effect="edit", idempotent=True)
+@partial(SelfApprovingTool, effect="edit", idempotent=True)
 def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
     """Create a file, or replace all of it."""
     from praisonctx.workspace.edits import rewrite
@@ -74,7 +65,7 @@ def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
     return ToolResponse(f"Wrote {name} ({lines}).", changed=(name,) if diff else (), diff=diff)
 
 
-@partial(_FileTool, effect="edit")
+@partial(SelfApprovingTool, effect="edit")
 def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = False) -> ToolResponse:
     """Replace the exact text old with new. old must occur once, unless all is true."""
     from praisonctx.workspace.edits import replace

@@ -140,6 +140,6 @@ def _job_report(job: Job) -> ToolResponse:
     else:
         state = f"ended with exit code {job.process.exit_code}"
         failed = job.process.exit_code != 0
-    problem = job.output.failure or ""
+    problem = f"{job.output.failure} " if job.output.failure else ""
     header = f"{job.name} {state}. {problem}All its output is the artifact {job.name}; the latest:"
     return ToolResponse(job.output.tail, header, failed, changed=job.watch.changed)

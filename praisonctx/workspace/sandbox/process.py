@@ -197,7 +197,7 @@ class Process:
         channel = None if self._has_exited() else self._channel.fileno()
         poller = select.poll()
         for descriptor in (output, channel, wake):
-            if descriptor:
+            if descriptor is not None:
                 poller.register(descriptor, select.POLLIN)
         ready = dict(poller.poll(timeout * 1000))
         if channel in ready:
