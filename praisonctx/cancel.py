@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import TypeVar
 
 from praisonctx.errors import Interrupted
@@ -91,7 +92,7 @@ def in_parallel(jobs: Sequence[Callable[[], Result]], cancel: CancelToken, limit
             raise errors.pop(index)
         return results.pop(index)
 
-    workers = [threading.Thread(target=work, daemon=True) for _ in jobs[:limit]]
+    workers = [threading.Thread(target=copy_context().run, args=(work,), daemon=True) for _ in jobs[:limit]]
     try:
         with cancel.on_cancel(wake):
             for worker in workers:

@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from praisonctx import prompts
 from praisonctx.agent.attachments import Attachment, text_attachment
-from praisonctx.agent.bridges import as_awaitable, as_stream
+from praisonctx.agent.bridges import as_awaitable, as_stream, call_from_anywhere, running_event_loop
 from praisonctx.agent.budget import Budget
 from praisonctx.agent.conversation import Conversation
-from praisonctx.agent.definition import Definition, DefinitionFor, Hooks, read_autonomy, read_model, read_tools
+from praisonctx.agent.definition import (
+    Definition,
+    DefinitionFor,
+    Hooks,
+    read_autonomy,
+    read_execution,
+    read_model,
+    read_tools,
+)
 from praisonctx.agent.event_hub import EventHub
 from praisonctx.agent.loop import Loop
 from praisonctx.agent.open_run import OpenRun
@@ -36,6 +47,8 @@ from praisonctx.config.options import (
     PermissionMode,
     Stage,
     require_one_of,
+    require_plain_function,
+    require_type,
 )
 from praisonctx.context.manager import ContextManager
 from praisonctx.errors import UsageError
@@ -44,12 +57,11 @@ from praisonctx.messages import Json
 from praisonctx.models.routing import route
 from praisonctx.project.project import Project
 from praisonctx.runs.catalog import StoredRun
+from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.tool import Middleware
 from praisonctx.workspace.permissions import Approver
 
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
-
     from praisonctx.agent.answers import Schema
     from praisonctx.config.skills import Skill
     from praisonctx.workspace.undo.restore import Undone
@@ -86,7 +98,9 @@ class Agent:
             raise UsageError("llm and model are the same setting. Give one of them.")
         if context is False:
             raise UsageError("context cannot be turned off, since a conversation must fit its window. Leave it out.")
-        self.name = name or "agent"
+        require_type("mcp_servers", mcp_servers, bool, "True or False")
+        require_plain_function("on_event", on_event)
+        self.name = str(name or "agent")
         self.project = Project(
             workspace, model=model, base_url=base_url, api_key=api_key, permissions=permissions, **settings
         )
@@ -104,14 +118,13 @@ class Agent:
             hooks=sorted_hooks.middleware,
             has_autonomy=has_autonomy,
             limits=limits,
-            execution=self.settings.execution_config(execution or None),
+            execution=read_execution(execution, self.settings),
             model=read_model(self.settings),
         )
         events = EventHub([on_event, *sorted_hooks.listeners] if on_event else sorted_hooks.listeners)
         context_config = self.settings.manager_config(None if context is True else context)
         self._services = Services(self.project, events, context_config, self._queue, mcp_servers)
-        self._services.permissions.approver = approve
-        weakref.finalize(self, self._services.close)
+        self.set_callbacks(approve)
 
         self._chosen_model: str | None = None  # by `set_model`
         self._attachments: list[Attachment] = []  # for the next prompt
@@ -119,6 +132,8 @@ class Agent:
         self._loop: Loop | None = None  # of the running prompt
         self._busy = threading.Lock()
         self._enter(self._new_conversation())
+        # This acts only at exit. One that held the services would keep alive an agent whose hooks refer back to it.
+        self._close_at_exit = weakref.finalize(self, _close_if_alive, weakref.ref(self))
 
     # Prompts
 
@@ -145,9 +160,7 @@ class Agent:
 
     async def achat(self, prompt: str, files: Sequence[Attachment] = (), schema: Schema | None = None) -> str:
         """Do as `chat` does. Async tools and hooks run on the caller's event loop."""
-        import asyncio
-
-        event_loop = asyncio.get_running_loop()
+        event_loop = running_event_loop()
         outcome = await as_awaitable(lambda cancel: self._answer(prompt, files, schema, cancel, event_loop=event_loop))
         return outcome.answer()
 
@@ -159,11 +172,16 @@ class Agent:
     def delegate(self, task: str, profile: str = DEFAULT_PROFILE, context: Any = None) -> DelegationResult:
         """Give one task to a subagent, and wait for its result."""
         tasks, scheduler = [Task(task, profile, context)], Scheduler(self.limits.delegation)
-        [result] = self._services.event_loop.call(lambda: self._delegate(tasks, scheduler, CancelToken()))
+        event_loop, loop = self._services.event_loop, self._loop
+        if loop and loop.event_loop.is_current():  # as for an async tool under `achat`
+            event_loop = loop.event_loop
+        [result] = call_from_anywhere(partial(self._delegate, tasks, scheduler, None), event_loop)
         return result
 
     def attach(self, *files: Attachment) -> None:
         """Send these with the next prompt, as if they were among its `files`."""
+        for file in files:
+            require_type("An attachment", file, str | os.PathLike | BufferedIOBase, "a path or a binary stream")
         self._attachments += files
 
     def load_skill(self, skill: Skill, request: str = "") -> str:
@@ -210,7 +228,7 @@ class Agent:
         """Take back the latest prompt's file changes, or the latest undo. Return None if there is nothing to do."""
         from praisonctx.workspace.undo.restore import undo
 
-        with self._exclusively():
+        with self._while_idle():
             undone = undo(self._conversation.run.checkpoints, redo)
         if undone:
             self._news.append(("what the user did", str(undone)))
@@ -218,6 +236,7 @@ class Agent:
 
     def compact(self, keep: str = "", on_event: Emit | None = None) -> bool:
         """Archive all but the latest step, and return whether there was anything. `keep` stays, word for word."""
+        require_type("keep", keep, str, "text")
         with self._exclusively(), self._services.events.delivering(on_event):
             return self.context_manager.compact(keep)
 
@@ -225,19 +244,19 @@ class Agent:
         """Return this workspace's stored runs, most recently used first."""
         return self.project.list_runs()
 
-    def resume(self, run: str | None = None) -> None:
-        """Go on with a stored run: by its id or a part of it, or else the latest in this workspace."""
-        stored = self.project.find_run(run)
+    def resume(self, run: StoredRun | str | None = None) -> None:
+        """Go on with a stored run, which an id or a part of one can name, or else the latest in this workspace."""
+        stored = run if isinstance(run, StoredRun) else self.project.find_run(run)
         if stored.id == self.run_id:
             return
-        with self._exclusively():
+        with self._while_idle():
             conversation = self._new_conversation(stored)
             self._choose_model_for_resumed(conversation)
             self._replace(conversation)
 
     def reset(self) -> None:
         """Start a new conversation, with the same model."""
-        with self._exclusively():
+        with self._while_idle():
             conversation = self._new_conversation()
             conversation.model_name = self._conversation.model_name
             self._replace(conversation)
@@ -255,10 +274,16 @@ class Agent:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __del__(self) -> None:
+        if hasattr(self, "_close_at_exit") and not sys.is_finalizing():  # the constructor may have raised
+            self.close()
+
     # Changing how it works
 
     def set_model(self, name: str) -> None:
         """Use this model from the next step on. If it cannot be used, raise `UsageError` and change nothing."""
+        if not isinstance(name, str) or not name.strip():
+            raise UsageError(f"A model's name must be text, not {name!r}.")
         self._conversation.switch_model(name)
         self._chosen_model = name
 
@@ -267,7 +292,7 @@ class Agent:
         self._services.permissions.mode = mode
 
     def set_stage(self, stage: str | None) -> None:
-        """Hold every prompt at this stage or, with None, let each have its own."""
+        """While autonomy is on, hold every prompt at this stage or, with None, let each have its own."""
         if stage is not None:
             require_one_of("stage", stage, *Stage)
             stage = Stage(stage).value
@@ -275,10 +300,13 @@ class Agent:
 
     def set_autonomy(self, enabled: bool) -> None:
         """Turn stages, plans and subagents on or off, from the next prompt on."""
+        require_type("enabled", enabled, bool, "True or False")
         self._definition.has_autonomy = enabled
 
     def set_callbacks(self, approve: Approver | None = None, on_stuck: Callable[[str], bool] | None = None) -> None:
         """Replace both callbacks. `on_stuck` gets the reason, and returns whether a model in a loop may go on."""
+        require_plain_function("approve", approve)
+        require_plain_function("on_stuck", on_stuck)
         self._services.permissions.approver = approve
         self._services.on_stuck = on_stuck
 
@@ -341,17 +369,15 @@ class Agent:
         schema: Schema | None,
         cancel: CancelToken,
         on_event: Emit | None = None,
-        event_loop: AbstractEventLoop | None = None,
+        event_loop: EventLoop | None = None,
     ) -> Outcome:
+        require_plain_function("on_event", on_event)
         conversation, services = self._conversation, self._services
         outcome = Outcome(conversation)
-        with (
-            self._exclusively(),
-            services.events.delivering(outcome.count, on_event),
-            services.event_loop.borrowing(event_loop),
-        ):
+        event_loop = event_loop or services.event_loop
+        with self._exclusively(), services.events.delivering(outcome.count, on_event):
             budget = self._new_budget()
-            loop = Loop(conversation, budget, cancel, delegate_tool_for(conversation, budget, cancel))
+            loop = Loop(conversation, budget, cancel, event_loop, delegate_tool_for(conversation, budget, event_loop))
             with outcome.recording(text, loop, cancel):
                 if not text.strip():
                     raise UsageError("The prompt is empty.")
@@ -372,15 +398,20 @@ class Agent:
                 self._news.clear()
 
     def _delegate(
-        self, tasks: list[Task], scheduler: Scheduler, cancel: CancelToken, definition_for: DefinitionFor | None = None
+        self,
+        tasks: list[Task],
+        scheduler: Scheduler,
+        definition_for: DefinitionFor | None,
+        event_loop: EventLoop,
+        cancel: CancelToken,
     ) -> list[DelegationResult]:
         """Run subagents for a program. Several such calls may overlap, and within a prompt they count towards it."""
         conversation, loop = self._conversation, self._loop
         budget = loop.budget if loop else self._new_budget()
-        subagents = Subagents(conversation, definition_for or like_parent(conversation), budget, scheduler, cancel)
+        subagents = Subagents(conversation, definition_for or like_parent(conversation), budget, scheduler, event_loop)
         title = "; ".join(task.objective for task in tasks)
         with self._services.events.delivering(), conversation.run.checkpoint(title):
-            return subagents.run(tasks)
+            return subagents.run(tasks, cancel)
 
     @contextmanager
     def _exclusively(self) -> Iterator[None]:
@@ -390,6 +421,14 @@ class Agent:
             yield
         finally:
             self._busy.release()
+
+    @contextmanager
+    def _while_idle(self) -> Iterator[None]:
+        """Do as `_exclusively`, for work that cannot go on beside a program's subagents either."""
+        with self._exclusively():
+            if self._conversation.run.is_recording:
+                raise UsageError("This agent is busy with subagents. Wait until they have returned.")
+            yield
 
     def _new_budget(self) -> Budget:
         return Budget(self.limits.max_iterations, self.settings.max_cost)
@@ -409,11 +448,15 @@ class Agent:
                 conversation.switch_model(earlier)
 
     def _replace(self, conversation: Conversation) -> None:
-        self._close_conversation()
+        self._conversation.close()
         self._enter(conversation)
 
     def _enter(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._close_conversation = weakref.finalize(self, conversation.close)
         if self._queue:  # so that the setup's own store opens this conversation's `history` and `terminal`
             self._queue.store.live = conversation.store.live
+
+
+def _close_if_alive(reference: weakref.ref[Agent]) -> None:
+    if agent := reference():
+        agent.close()

@@ -2,10 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from contextvars import copy_context
+from functools import partial
 from typing import TypeVar
 
 from praisonctx.cancel import CancelToken
 from praisonctx.events import Emit, Event, RunFinished
+from praisonctx.tools.event_loop import EventLoop
 
 Result = TypeVar("Result")
 _TIME_TO_STOP = 1  # second; a tool that ignores its cancel token must not hold up the caller
@@ -24,7 +28,7 @@ def as_stream(work: Callable[[Emit, CancelToken], object]) -> Iterator[Event]:
         except BaseException as error:
             events.put(error)
 
-    worker = threading.Thread(target=run, daemon=True)
+    worker = threading.Thread(target=copy_context().run, args=(run,), daemon=True)
     worker.start()
     try:
         while not isinstance(event := events.get(), RunFinished):
@@ -35,6 +39,23 @@ def as_stream(work: Callable[[Emit, CancelToken], object]) -> Iterator[Event]:
         cancel.cancel()
         worker.join()
     yield event  # only now, so that whoever gets it finds the agent free
+
+
+def running_event_loop() -> EventLoop:
+    """Return the loop of the program that awaits us, on which its async tools and hooks then run."""
+    import asyncio
+
+    return EventLoop(asyncio.get_running_loop())
+
+
+def call_from_anywhere(work: Callable[[EventLoop, CancelToken], Result], event_loop: EventLoop) -> Result:
+    """Return the result of `work`, which may need `event_loop`, even for a caller that is running on that loop."""
+    if not event_loop.is_current():
+        return work(event_loop, CancelToken())
+    if event_loop.can_suspend():
+        return event_loop.suspend_for(partial(work, event_loop))
+    with closing(EventLoop()) as spare:  # the caller's loop is blocked until we return
+        return work(spare, CancelToken())
 
 
 async def as_awaitable(work: Callable[[CancelToken], Result]) -> Result:

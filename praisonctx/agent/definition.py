@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from praisonctx.agent.queueing import QueueMiddleware
 from praisonctx.agent.subagent_tasks import DelegationResult, Task, delegate_tool
-from praisonctx.config.options import AutonomyConfig, ExecutionConfig, ModelConfig
+from praisonctx.config.options import AutonomyConfig, ExecutionConfig, ModelConfig, as_config
 from praisonctx.config.settings import Settings
 from praisonctx.errors import UsageError
 from praisonctx.events import Emit
@@ -90,6 +90,17 @@ def read_autonomy(given: bool | AutonomyConfig | Json | None, settings: Settings
             if settings.is_option(name) and getattr(settings, name):
                 raise UsageError(f"{name} needs autonomy, which is off.")
     return bool(given), settings.autonomy_config()
+
+
+def read_execution(given: ExecutionConfig | Json | None, settings: Settings) -> ExecutionConfig:
+    """Return what the `execution` argument stands for. Its limits alone are refused, since they turn nothing on."""
+    config = as_config(ExecutionConfig, given or None)
+    named = config.given_fields()
+    if settings.is_option("sub_model"):
+        named.add("sub_model")
+    if named and "code_execution" not in named:
+        raise UsageError(f"{min(named)} is for execute_code, which needs code_execution=True in execution.")
+    return replace(config, sub_model=config.sub_model or settings.sub_model)
 
 
 def read_model(settings: Settings) -> ModelConfig | None:

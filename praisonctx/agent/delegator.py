@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from praisonctx.agent.agent import Agent
-from praisonctx.agent.bridges import as_awaitable
+from praisonctx.agent.bridges import as_awaitable, running_event_loop
 from praisonctx.agent.definition import DefinitionFor, SubagentTool
 from praisonctx.agent.subagent_tasks import DEFAULT_PROFILE, DelegationResult, Scheduler, Task
 from praisonctx.config.options import DelegationConfig, as_config
@@ -47,7 +48,8 @@ class SubagentDelegator:
         if self._parent is None:
             self._parent = _make(self._factory, DEFAULT_PROFILE) if self._factory else Agent(tools=coding_tools())
         parent, definition_for = self._parent, _definitions_from(self._factory)
-        return await as_awaitable(lambda cancel: parent._delegate(wanted, self._scheduler, cancel, definition_for))
+        event_loop = running_event_loop()
+        return await as_awaitable(partial(parent._delegate, wanted, self._scheduler, definition_for, event_loop))
 
 
 def create_subagent_tool(agent_factory: AgentFactory | None = None) -> Tool:

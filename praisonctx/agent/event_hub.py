@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from praisonctx.events import Emit, Event, Notice
 
@@ -17,21 +18,30 @@ class EventHub:
         self._listeners = list(listeners)
         self._work_in_progress = 0
         self._held: deque[Event] = deque(maxlen=_MOST_HELD)
-        self._lock = threading.RLock()
+        self._state_lock = threading.RLock()
+        # A listener may start subagents and wait for them. Their events cannot wait for the listener's turn to end,
+        # so whatever a listener starts takes turns with a lock of its own.
+        self._turn = ContextVar("turn", default=threading.RLock())  # noqa: B039
 
     def emit(self, event: Event) -> None:
-        with self._lock:
-            if not self._work_in_progress:
-                self._held.append(event)
-                return
-            for listener in self._listeners:
-                listener(event)
+        with self._turn.get():
+            with self._state_lock:
+                if not self._work_in_progress:
+                    self._held.append(event)
+                    return
+                listeners = list(self._listeners)
+            outer_turn = self._turn.set(threading.RLock())
+            try:
+                for listener in listeners:
+                    listener(event)
+            finally:
+                self._turn.reset(outer_turn)
 
     def warn(self, message: str) -> None:
         self.emit(Notice("warning", message))
 
     def take_held(self) -> list[Event]:
-        with self._lock:
+        with self._state_lock:
             held = list(self._held)
             self._held.clear()
         return held
@@ -40,16 +50,15 @@ class EventHub:
     def delivering(self, *also_to: Emit | None) -> Iterator[None]:
         """Deliver the held events, and all that come within the block. Several such blocks may overlap."""
         extra = [listener for listener in also_to if listener]
-        with self._lock:
-            self._listeners = self._listeners + extra
+        with self._state_lock:
+            self._listeners.extend(extra)
             self._work_in_progress += 1
         try:
             for event in self.take_held():
                 self.emit(event)
             yield
         finally:
-            with self._lock:
-                self._listeners = list(self._listeners)  # an `emit` on this thread may be going through the old list
+            with self._state_lock:
                 for listener in extra:
                     self._listeners.remove(listener)
                 self._work_in_progress -= 1

@@ -21,10 +21,11 @@ from praisonctx.config.options import Stage
 from praisonctx.errors import ContextOverflowError, LimitError, LoopError, StaleReasoningError
 from praisonctx.events import Notice, StepFinished
 from praisonctx.messages import Json, Reply, ToolCall
-from praisonctx.runs.entries import Note, Prompt, ReasoningDropped, ToolResult, new_entry_id
+from praisonctx.runs.entries import MOST_FILES_LOGGED, Note, Prompt, ReasoningDropped, ToolResult, new_entry_id
 from praisonctx.tools.builtin.artifacts import ARTIFACT_TOOLS
 from praisonctx.tools.builtin.code import execute_code
 from praisonctx.tools.builtin.web import hosts_named_in
+from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.tool import Middleware, Tool, ToolContext
 from praisonctx.tools.toolbox import Toolbox
 
@@ -39,8 +40,16 @@ _IDEMPOTENT_FACTOR = 2
 class Loop:
     """Holds what lasts for one prompt, in the user's conversation or a subagent's. `run` is called once."""
 
-    def __init__(self, conversation: Conversation, budget: Budget, cancel: CancelToken, delegate: Tool | None) -> None:
+    def __init__(
+        self,
+        conversation: Conversation,
+        budget: Budget,
+        cancel: CancelToken,
+        event_loop: EventLoop,
+        delegate: Tool | None,
+    ) -> None:
         self.budget = budget
+        self.event_loop = event_loop
         self.entry_id = new_entry_id()  # of the prompt's entry in the log
         self.has_recorded_prompt = False
         self.latest_text = ""  # the last that the model said, which is all there is of an answer if it is stopped
@@ -189,8 +198,9 @@ class Loop:
             )
 
         for call, response in zip(calls, self._toolbox.run(calls, context_for), strict=True):
-            changed = tuple(response.changed)
-            self.files_changed.update(dict.fromkeys(changed))
+            paths = [str(path) for path in response.changed]
+            self.files_changed.update(dict.fromkeys(paths))
+            changed = tuple(paths[:MOST_FILES_LOGGED])
             images = tuple(response.images)
             self._context.record(ToolResult(call.id, call.name, response.result, images, response.failed, changed))
         if reason := self._guard.stuck:
@@ -237,7 +247,7 @@ class Loop:
             tools.append(escalate)
             middleware.append(self._stages)
         middleware += conversation.definition.hooks
-        return Toolbox(tools, conversation.services.event_loop, middleware, conversation.run.terminal)
+        return Toolbox(tools, self.event_loop, middleware, conversation.run.terminal)
 
 
 def _tools_of(conversation: Conversation, delegate: Tool | None) -> dict[str, Tool]:

@@ -75,6 +75,11 @@ class OpenRun:
         finally:
             self.end_checkpoint()
 
+    @property
+    def is_recording(self) -> bool:
+        """Whether a prompt, a subagent or a user's command is at work."""
+        return self._checkpoint_users > 0
+
     def begin_checkpoint(self, title: str, entry_id: str | None = None) -> None:
         """Start a checkpoint. A prompt, which has an `entry_id`, gets its own; other work joins one that is open."""
         is_prompt = entry_id is not None

@@ -12,7 +12,7 @@ from praisonctx.agent.refusals import error_to_report
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import Interrupted, LimitError, PraisonError
 from praisonctx.events import Event, Notice, RunFinished, RunResult, StageChanged, Subagent, ToolFinished
-from praisonctx.runs.entries import End
+from praisonctx.runs.entries import MOST_FILES_LOGGED, End
 from praisonctx.text import one_line, plural
 
 _METRIC_OF_NOTICE = {
@@ -24,7 +24,6 @@ _METRIC_OF_NOTICE = {
     "compaction": "compactions",
 }
 _METRICS = ("tool_calls", "tool_failures", "escalations", "subagents", "sub_calls", *_METRIC_OF_NOTICE.values())
-_MOST_FILES_LOGGED = 200
 _MOST_TOOLS_NAMED = 6
 _LONGEST_FILE_LIST = 200
 
@@ -122,5 +121,5 @@ class Outcome:
 
     def _log_end(self) -> None:
         result = self.result
-        changed = tuple(result.files_changed[:_MOST_FILES_LOGGED])
+        changed = tuple(result.files_changed[:MOST_FILES_LOGGED])
         self._conversation.context.record(End(result.status, changed, self._usage_before + result.usage, result.stage))

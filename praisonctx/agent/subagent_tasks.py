@@ -98,7 +98,7 @@ class DelegationResult:
         return self.result if self.success else f"{self.error}\n{self.result}".strip()
 
 
-Spawn = Callable[[Task, str], DelegationResult]  # runs a task in a subagent of the given name
+Spawn = Callable[[Task, str, CancelToken], DelegationResult]  # runs a task in a subagent of the given name
 
 
 class Scheduler:
@@ -114,7 +114,7 @@ class Scheduler:
         def run_in_slot(task: Task, name: str) -> DelegationResult:
             with self._slots:
                 cancel.check()
-                return spawn(task, name)
+                return spawn(task, name, cancel)
 
         jobs: list[Callable[[], DelegationResult]] = []
         for task in tasks:

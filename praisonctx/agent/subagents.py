@@ -27,7 +27,8 @@ from praisonctx.context.tokens import Allowance
 from praisonctx.errors import Interrupted, PraisonError, StorageError
 from praisonctx.events import Subagent
 from praisonctx.text import byte_size, clip
-from praisonctx.tools.tool import Tool
+from praisonctx.tools.event_loop import EventLoop
+from praisonctx.tools.tool import Tool, ToolContext
 
 _LONGEST_ANSWER = 6000  # bytes
 _SHORTEST_ANSWER = 200  # bytes that an answer keeps, however many share the room
@@ -44,36 +45,39 @@ class Subagents:
         definition_for: DefinitionFor,
         budget: Budget,
         scheduler: Scheduler,
-        cancel: CancelToken,
+        event_loop: EventLoop,
     ) -> None:
         self._parent = parent
         self._definition_for = definition_for
         self._budget = budget
         self._scheduler = scheduler
-        self._cancel = cancel
+        self._event_loop = event_loop
 
     def tool(self) -> Tool:
-        return delegate_tool(lambda tasks, context: self.run(tasks, _answer_room(context.allowance, len(tasks))))
+        def run(tasks: list[Task], context: ToolContext) -> list[DelegationResult]:
+            return self.run(tasks, context.cancel, _answer_room(context.allowance, len(tasks)))
 
-    def run(self, tasks: list[Task], answer_room: int = _LONGEST_ANSWER) -> list[DelegationResult]:
+        return delegate_tool(run)
+
+    def run(self, tasks: list[Task], cancel: CancelToken, answer_room: int = _LONGEST_ANSWER) -> list[DelegationResult]:
         """Run the tasks side by side, and return their results with each answer cut to `answer_room` bytes."""
         is_subagent = self._parent.parent is not None
         with self._scheduler.lending_slot() if is_subagent else nullcontext():
-            results = self._scheduler.run(tasks, self._spawn, self._cancel)
+            results = self._scheduler.run(tasks, self._spawn, cancel)
         for result in results:
             if byte_size(result.result) > answer_room:
                 result.result = clip(result.result, answer_room - len(_ANSWER_WAS_CUT)) + _ANSWER_WAS_CUT
         return results
 
-    def _spawn(self, task: Task, name: str) -> DelegationResult:
+    def _spawn(self, task: Task, name: str, cancel: CancelToken) -> DelegationResult:
         profile, limits = PROFILES[task.profile], self._scheduler.config
         definition = _derived(self._definition_for(task.profile), profile)
         conversation = Conversation(self._parent.run, definition, self._parent, name, profile.read_only)
         budget = Budget(limits.max_steps_per_subagent, max_tokens=limits.max_tokens_per_subagent, parent=self._budget)
         delegate = None
         if limits.allow_nested_delegation:
-            delegate = Subagents(conversation, self._definition_for, budget, self._scheduler, self._cancel).tool()
-        loop = Loop(conversation, budget, self._cancel, delegate)
+            delegate = Subagents(conversation, self._definition_for, budget, self._scheduler, self._event_loop).tool()
+        loop = Loop(conversation, budget, cancel, self._event_loop, delegate)
 
         conversation.emit(Subagent(task.objective, "running"))
         result = DelegationResult(task.profile, task.objective)
@@ -100,7 +104,7 @@ class Subagents:
         return result
 
 
-def delegate_tool_for(conversation: Conversation, budget: Budget, cancel: CancelToken) -> Tool | None:
+def delegate_tool_for(conversation: Conversation, budget: Budget, event_loop: EventLoop) -> Tool | None:
     """Return the `delegate` tool for one of the user's prompts, or None if we are to give it none."""
     definition = conversation.definition
     own = {tool.name: tool for tool in definition.tools}.get(DELEGATE)
@@ -110,7 +114,7 @@ def delegate_tool_for(conversation: Conversation, budget: Budget, cancel: Cancel
         definition_for = like_parent(conversation)
     else:
         return None
-    return Subagents(conversation, definition_for, budget, Scheduler(definition.limits.delegation), cancel).tool()
+    return Subagents(conversation, definition_for, budget, Scheduler(definition.limits.delegation), event_loop).tool()
 
 
 def like_parent(parent: Conversation) -> DefinitionFor:

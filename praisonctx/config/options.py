@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
+from types import UnionType
 from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 from praisonctx.config import checks
@@ -65,9 +67,16 @@ class Config:
             self._given |= {name}
         super().__setattr__(name, value)
 
+    def given_fields(self) -> set[str]:
+        """Return those that were named, and those that differ from our default, as by `append` or in a subclass."""
+        our_class = next(kind for kind in type(self).__mro__ if kind.__base__ is Config)
+        differing = {name for name, default in vars(our_class()).items() if getattr(self, name) != default}
+        return differing | self._given
+
     def with_settings(self, **settings: Any) -> Self:
         """Return a copy in which each field that was not given has its value from `settings`."""
-        not_given = {name: value for name, value in settings.items() if name not in self._given}
+        given = self.given_fields()
+        not_given = {name: value for name, value in settings.items() if name not in given}
         return replace(self, **not_given)  # type: ignore[type-var]  # every subclass is a dataclass
 
 
@@ -172,6 +181,17 @@ def as_config(kind: type[Kind], value: Kind | dict[str, Any] | None) -> Kind:
 def require_one_of(name: str, value: object, *choices: str) -> None:
     if value not in choices:
         raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def require_type(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise UsageError(f"{name} must be {wanted}, not {value!r}.")
+
+
+def require_plain_function(name: str, value: object) -> None:
+    """Refuse a callback, unless it is None, that we cannot call or that would have to be awaited."""
+    if value is not None and (not callable(value) or inspect.iscoroutinefunction(value)):
+        raise UsageError(f"{name} must be a function that is not async, not {value!r}.")
 
 
 def _require_at_least(minimum: int, config: Config, *names: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from praisonctx.config.options import (
     KB,
     PERMISSION_MODES,
     AutonomyConfig,
-    ExecutionConfig,
     ManagerConfig,
     ModelConfig,
     PermissionMode,
@@ -140,8 +139,8 @@ class Settings:
             stall_timeout=self.stall_timeout,
         )
 
-    # Each of the next four returns an option object with the fields that were given, and the settings for the rest.
-    # Two fields differ: `tool_budgets` add up, and None for a model or a number of tokens means "as the settings say".
+    # Each of the next three returns an option object with the fields that were given, and the settings for the rest.
+    # Two fields differ: `tool_budgets` add up, and None for a number of tokens means "as the settings say".
 
     def autonomy_config(self, given: AutonomyConfig | dict[str, Any] | None = None) -> AutonomyConfig:
         return as_config(AutonomyConfig, given).with_settings(
@@ -150,10 +149,6 @@ class Settings:
             auto_escalate=self.auto_escalate,
             stage=self.stage,
         )
-
-    def execution_config(self, given: ExecutionConfig | dict[str, Any] | None = None) -> ExecutionConfig:
-        config = as_config(ExecutionConfig, given)
-        return replace(config, sub_model=config.sub_model or self.sub_model)
 
     def manager_config(self, given: ManagerConfig | dict[str, Any] | None = None) -> ManagerConfig:
         config = as_config(ManagerConfig, given).with_settings(protected_tools=self.protected_tools)

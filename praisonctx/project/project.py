@@ -65,6 +65,8 @@ class Project:
         """Delete runs with their artifacts. Any that are open are kept, and named in a `UsageError` at the end."""
         from praisonctx.runs.catalog import remove_run
 
+        if isinstance(names, str):
+            names = [names]
         kept = []
         for run in {self.find_run(name) for name in names}:
             if not remove_run(run):

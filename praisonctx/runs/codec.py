@@ -59,6 +59,8 @@ def _is_default(owner: Any, item: Field[Any]) -> bool:
 def _reader(hint: Any) -> Reader:
     """Return the reader for a field's annotation."""
     origin, arguments = get_origin(hint), get_args(hint)
+    if hint is object:
+        return lambda value: value
     if hint is bool:
         return bool
     if hint is float:

@@ -19,6 +19,8 @@ from praisonctx.messages import (
 # What replaces a masked message: for a result an artifact's id, and for a reply the ids by call and by argument.
 Handle = str | list[dict[str, str]]
 
+MOST_FILES_LOGGED = 200  # in the `changed` of one entry
+
 
 def new_entry_id() -> str:
     """Return a random id. A counter could repeat an id that a checkpoint names, if a crash had lost that entry."""
@@ -46,7 +48,7 @@ class Header(Entry):
     format: int
     created: float = 0
     workspace: str = ""
-    agent: str = ""
+    agent: object = ""  # its name, which in format 1 may be any value that a program gave
 
 
 @dataclass(eq=False, repr=False)

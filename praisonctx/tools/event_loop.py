@@ -1,4 +1,4 @@
-"""Where asynchronous tools and hooks run. An agent has one loop, since clients and pools belong to theirs.
+"""Where asynchronous tools and hooks run. They share one loop, since clients and pools belong to theirs.
 
 asyncio is slow to import, so each function here imports it when it is first needed.
 """
@@ -6,8 +6,8 @@ asyncio is slow to import, so each function here imports it when it is first nee
 from __future__ import annotations
 
 import threading
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
+from contextvars import copy_context
 from typing import TYPE_CHECKING, TypeVar
 
 from praisonctx.cancel import CancelToken
@@ -19,30 +19,20 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
+class _Exited(Exception):
+    """Carries a `SystemExit` out of a task, where it would end the loop itself."""
+
+
 class EventLoop:
     """Lets our threads wait for coroutines, and those coroutines wait for our threads.
 
-    An async hook calls `call_next`, a plain function, which may have to wait for an async tool on the same loop. So
-    blocking work has three kinds of caller:
-
-    1. An ordinary thread, which just does the work.
-    2. A task of `wait`. The work moves to a thread, and greenback suspends the task until it is done.
-    3. A task that the hook started itself, which greenback cannot suspend. It gets a future to await.
+    It uses a loop that the program has lent, or else one of its own that starts on first use.
     """
 
-    def __init__(self) -> None:
-        self._borrowed: AbstractEventLoop | None = None
+    def __init__(self, lent: AbstractEventLoop | None = None) -> None:
+        self._lent = lent
         self._own: AbstractEventLoop | None = None
         self._lock = threading.Lock()
-
-    @contextmanager
-    def borrowing(self, loop: AbstractEventLoop | None) -> Iterator[None]:
-        """Use the caller's `loop`, if there is one, in place of our own."""
-        self._borrowed = loop
-        try:
-            yield
-        finally:
-            self._borrowed = None
 
     def wait(self, work: Awaitable[Result], cancel: CancelToken) -> Result:
         """Run `work` on the loop, and block this thread until it is done."""
@@ -52,54 +42,78 @@ class EventLoop:
         import greenback
 
         async def awaited() -> Result:
-            await greenback.ensure_portal()  # so that plain functions below `work` can use `call`
-            return await work
+            await greenback.ensure_portal()  # so that plain functions below `work` can use `suspend_for`
+            try:
+                return await work
+            except SystemExit as error:
+                raise _Exited(error.code) from error
 
-        future = asyncio.run_coroutine_threadsafe(awaited(), self._borrowed or self._started())
+        future = asyncio.run_coroutine_threadsafe(awaited(), self._lent or self._started())
         try:
             with cancel.on_cancel(future.cancel):
                 return future.result()
         except CancelledError:
             raise Interrupted("Interrupted.") from None
+        except _Exited as error:
+            raise SystemExit(*error.args) from error
         finally:
             future.cancel()
 
-    def call(self, work: Callable[[], Result]) -> Result:
-        """Return `work()`, for a caller of the first two kinds."""
-        if not self._is_in_waited_task():
-            return work()
+    def is_current(self) -> bool:
+        """Return whether this thread is the one that runs the loop, and so must not block."""
+        loop = self._lent or self._own
+        if loop is None:
+            return False
+        import asyncio
+
+        try:
+            return asyncio.get_running_loop() is loop
+        except RuntimeError:
+            return False
+
+    def can_suspend(self) -> bool:
+        """Return whether the caller is a task of `wait`. One that a hook or a tool started itself is not."""
+        if not self.is_current():
+            return False
         import greenback
 
-        return greenback.await_(_on_new_thread(work))
+        return greenback.has_portal()
 
-    def call_or_schedule(self, work: Callable[[], Result]) -> Result | Awaitable[Result]:
-        """Return `work()` or, for a caller of the third kind, a future of it."""
-        if self._is_current() and not self._is_in_waited_task():
-            return _on_new_thread(work)
-        return self.call(work)
+    def suspend_for(self, work: Callable[[CancelToken], Result]) -> Result:
+        """Run `work` on a thread, and let the loop go on meanwhile, though the caller is a plain function."""
+        import greenback
+
+        return greenback.await_(self.schedule(work))
+
+    def schedule(self, work: Callable[[CancelToken], Result]) -> Awaitable[Result]:
+        """Start `work` on a thread, and return a future of it. Cancelling the future cancels the work's token."""
+        import asyncio
+        from concurrent.futures import Future
+
+        cancel = CancelToken()
+        outcome: Future[Result] = Future()
+        outcome.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work(cancel))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        def pass_on_cancelling(future: asyncio.Future[Result]) -> None:
+            if future.cancelled():
+                cancel.cancel()
+
+        # In asyncio's small pool of threads, nested hooks could all wait for a free one.
+        threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+        future = asyncio.wrap_future(outcome)
+        future.add_done_callback(pass_on_cancelling)
+        return future
 
     def close(self) -> None:
         if loop := self._own:
             self._own = None
             loop.call_soon_threadsafe(loop.stop)
-
-    def _is_current(self) -> bool:
-        """Return whether this thread is the one that runs the loop."""
-        if not (self._borrowed or self._own):
-            return False
-        import asyncio
-
-        try:
-            return asyncio.get_running_loop() in (self._borrowed, self._own)
-        except RuntimeError:
-            return False
-
-    def _is_in_waited_task(self) -> bool:
-        if not self._is_current():
-            return False
-        import greenback
-
-        return greenback.has_portal()
 
     def _started(self) -> AbstractEventLoop:
         import asyncio
@@ -112,23 +126,7 @@ class EventLoop:
 
 
 def _run_until_stopped(loop: AbstractEventLoop) -> None:
-    loop.run_forever()
-    loop.close()
-
-
-def _on_new_thread(work: Callable[[], Result]) -> Awaitable[Result]:
-    """Start `work` on a thread of its own. In asyncio's small pool, nested hooks could all wait for a free one."""
     import asyncio
-    from concurrent.futures import Future
 
-    future: Future[Result] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return asyncio.wrap_future(future)
+    with asyncio.Runner(loop_factory=lambda: loop):  # it cancels what is left, so that nobody waits for ever
+        loop.run_forever()

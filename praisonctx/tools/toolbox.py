@@ -5,11 +5,12 @@ from __future__ import annotations
 import inspect
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-from praisonctx.cancel import in_parallel
+from praisonctx.cancel import CancelToken, in_parallel
 from praisonctx.errors import Interrupted, LimitError, PraisonError, ToolError
 from praisonctx.events import ToolFinished, ToolStarted
 from praisonctx.messages import ToolCall
@@ -85,8 +86,21 @@ class Toolbox:
         return value if isinstance(value, ToolResponse) else ToolResponse(value)
 
     def _call_next(self, depth: int, request: ToolRequest) -> Any:
-        # An async hook calls this on the event loop, which the layers below it may need.
-        return self._event_loop.call_or_schedule(partial(self._run_layer, depth, request))
+        if not self._event_loop.is_current():
+            return self._run_layer(depth, request)
+        # The caller is an async hook. The layers below it may need the event loop, so they must not block it.
+        work = partial(self._run_below_async_hook, depth, request)
+        if self._event_loop.can_suspend():
+            return self._event_loop.suspend_for(work)
+        return self._event_loop.schedule(work)
+
+    def _run_below_async_hook(self, depth: int, request: ToolRequest, cancel: CancelToken) -> ToolResponse:
+        """Run a layer with a token of its own, so that a hook's timeout stops this call and not the whole prompt."""
+        inner = replace(request, context=replace(request.context, cancel=cancel))
+        with request.context.cancel.on_cancel(cancel.cancel):
+            response = self._run_layer(depth, inner)
+        request.arguments = inner.arguments  # as the hooks below have left them
+        return response
 
     def _invoke(self, request: ToolRequest) -> Any:
         if request.problem:

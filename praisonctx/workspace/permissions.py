@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import glob
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple, get_args
 
 from praisonctx.config.options import PermissionMode
-from praisonctx.errors import ToolError
+from praisonctx.errors import ToolError, UsageError
 from praisonctx.workspace.commands import kind_of, simple_commands
 
 Kind = Literal["command", "sandboxed", "edit", "read", "fetch", "tool"]
@@ -84,6 +84,8 @@ class Permissions:
                     "Do what you can without it, then say what is left."
                 )
             answer = self.approver(action)
+            if isinstance(answer, Awaitable):  # it would pass for a yes
+                raise UsageError("approve must return its answer, not something to await.")
             decision = answer if isinstance(answer, Decision) else Decision(bool(answer))
             if not decision.allow:
                 raise ToolError(f"The user said no: {decision.reason}" if decision.reason else "The user said no.")

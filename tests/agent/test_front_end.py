@@ -69,6 +69,37 @@ def test_a_bad_choice_is_refused_and_changes_nothing(monkeypatch, method):
     assert (agent.model, agent.permissions, agent.limits.stage) == ("gpt-4o", "auto", None)
 
 
+@pytest.mark.parametrize(
+    ("method", "value"),
+    [
+        ("set_model", " "),
+        ("set_model", None),
+        ("set_autonomy", "off"),
+        ("set_callbacks", "yes"),
+        ("attach", ["a"]),
+        ("compact", ["a"]),
+    ],
+)
+def test_a_value_of_the_wrong_kind_is_refused(model, agent, method, value):
+    with pytest.raises(UsageError, match="must be"):
+        getattr(agent, method)(value)
+
+
+def test_a_listed_run_can_be_resumed_and_removed_whatever_its_agent_was_named(model, home):
+    model.always("Fine.")
+    with Agent(name=7) as first:
+        first.chat("Hello")
+    [stored] = first.list_runs()
+    log = stored.folder / "log.jsonl"
+    assert '"agent": "7"' in log.read_text()
+    log.write_text(log.read_text().replace('"agent": "7"', '"agent": 7'))  # as format 1 wrote it
+    with Agent() as second:
+        second.resume(stored)
+        assert second.status().last_prompt == "Hello"
+    Project().remove_runs(stored.id)
+    assert Project().list_runs() == []
+
+
 def test_compacting_tells_its_own_listener_and_not_the_next_prompts(model, agent):
     model.always("Fine.")
     assert not agent.compact()

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from dataclasses import dataclass
 
 import pytest
 
@@ -133,6 +134,18 @@ def test_a_field_that_was_given_outranks_the_settings_and_one_that_was_not_follo
     assert budgets == ManagerConfig(50, {}, ["b"])
     assert setup_dynamic_context(config=form(QueueConfig, redact_secrets=True)).config == QueueConfig(True, 1024, True)
     assert not setup_dynamic_context(config=form(QueueConfig, summary_max_chars=9)).config.redact_secrets
+
+
+def test_a_field_counts_as_given_when_it_was_appended_to_or_a_subclass_has_another_default():
+    @dataclass
+    class Brief(AutonomyConfig):
+        max_iterations: int = 5
+
+    context = ManagerConfig()
+    context.protected_tools.append("shell")
+    agent = Agent(autonomy=Brief(), context=context, doom_loop_threshold=4)
+    assert (agent.limits.max_iterations, agent.limits.doom_loop_threshold) == (5, 4)
+    assert agent.context_manager.config.protected_tools == ["shell"]
 
 
 def test_a_field_given_by_position_counts_and_the_users_object_stays_as_it_is():

@@ -2,12 +2,14 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
+from praisonctx import Agent, CancelToken
 from praisonctx.paths import config_dir
-from tests.helpers import eventually, fake_key, write
+from tests.helpers import eventually, fake_key, use, write
 from tests.scripted import call
 
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
@@ -98,4 +100,18 @@ def test_subagents_share_their_parents_servers(model, praisonai, tmp_path):
     model.always(step)
     assert praisonai("Ask them").returncode == 0
     assert "".join(model.results()).count("Sunny in Oslo") == 4
+    assert starts.read_text() == "started\n"
+
+
+def test_a_server_whose_start_was_interrupted_is_not_started_twice(model, tmp_path):
+    starts, go_on = tmp_path / "starts", tmp_path / "go-on"
+    script = f'echo started >> {starts}; until [ -e {go_on} ]; do sleep 0.05; done; exec "$@"'
+    configure(weather={"command": "sh", "args": ["-c", script, "sh", *SERVER]})
+    cancel = CancelToken()
+    threading.Thread(target=lambda: eventually(starts.exists) and cancel.cancel()).start()
+    model.script(call("mcp_find"))
+    with Agent(mcp_servers=True) as agent:
+        assert agent.run("Find", cancel=cancel).status == "interrupted"
+        go_on.touch()
+        assert "weather/forecast" in use(agent, "mcp_find", query="forecast")
     assert starts.read_text() == "started\n"

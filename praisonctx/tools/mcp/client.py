@@ -43,6 +43,7 @@ class Connections:
         self.failed: dict[str, str] = {}  # the reason, by server
         self._clients: dict[str, Client] = {}
         self._holders: dict[str, asyncio.Task[None]] = {}
+        self._ready: dict[str, asyncio.Event] = {}  # each is set once its server has started or failed
         self._closing = asyncio.Event()
         self._loop = EventLoop()
         self._one_change = threading.Lock()  # held while servers start or are dropped
@@ -107,10 +108,11 @@ class Connections:
             self.tools = {full: tool for full, tool in self.tools.items() if not full.startswith(f"{name}/")}
 
     async def _start(self, name: str, config: Json, folder: Path) -> None:
-        ready = asyncio.Event()
-        self._holders[name] = asyncio.create_task(self._hold(name, config, folder, ready))
+        if name not in self._holders:  # else it is still starting, for a call that was cancelled
+            self._ready[name] = asyncio.Event()
+            self._holders[name] = asyncio.create_task(self._hold(name, config, folder, self._ready[name]))
         try:
-            await asyncio.wait_for(ready.wait(), _START_TIMEOUT)
+            await asyncio.wait_for(self._ready[name].wait(), _START_TIMEOUT)
         except TimeoutError:
             self.failed[name] = f"it did not answer in {_START_TIMEOUT} s"
             self._holders[name].cancel()
