@@ -7,6 +7,7 @@ between those moments is the user's work, and is not recorded as ours.
 from __future__ import annotations
 
 import math
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -180,6 +181,9 @@ class Checkpoints:
         self._open_prompt()
         self._marker = self._bounds.own_temporary / "started"
         self._marker.touch()
+        # File times move in ticks of some milliseconds, and a change within the marker's own tick must count as later.
+        just_before = self._marker.stat().st_mtime_ns - 1
+        os.utime(self._marker, ns=(just_before, just_before))
 
     def _settle(self, over: bool) -> None:
         with suppress(tree.TooManyFiles), self.vault.transaction():
