@@ -8,6 +8,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
@@ -66,6 +67,9 @@ if TYPE_CHECKING:
     from praisonctx.config.skills import Skill
     from praisonctx.workspace.undo.restore import Undone
 
+# The running prompt's entry id, for the code that it calls. Tasks keep their context, so it holds no object of ours.
+_CALLING_PROMPT = ContextVar("calling_prompt", default="")
+
 
 class Agent:
     """A model with tools and one conversation, which each prompt continues.
@@ -98,8 +102,7 @@ class Agent:
             raise UsageError("llm and model are the same setting. Give one of them.")
         if context is False:
             raise UsageError("context cannot be turned off, since a conversation must fit its window. Leave it out.")
-        require_type("mcp_servers", mcp_servers, bool, "True or False")
-        require_plain_function("on_event", on_event)
+        require_type("mcp_servers", mcp_servers, bool | None, "True or False")
         self.name = str(name or "agent")
         self.project = Project(
             workspace, model=model, base_url=base_url, api_key=api_key, permissions=permissions, **settings
@@ -121,7 +124,7 @@ class Agent:
             execution=read_execution(execution, self.settings),
             model=read_model(self.settings),
         )
-        events = EventHub([on_event, *sorted_hooks.listeners] if on_event else sorted_hooks.listeners)
+        events = EventHub([on_event, *sorted_hooks.listeners])
         context_config = self.settings.manager_config(None if context is True else context)
         self._services = Services(self.project, events, context_config, self._queue, mcp_servers)
         self.set_callbacks(approve)
@@ -132,8 +135,9 @@ class Agent:
         self._loop: Loop | None = None  # of the running prompt
         self._busy = threading.Lock()
         self._enter(self._new_conversation())
-        # This acts only at exit. One that held the services would keep alive an agent whose hooks refer back to it.
-        self._close_at_exit = weakref.finalize(self, _close_if_alive, weakref.ref(self))
+        # This is for exit, and `__del__` for collection. To hold the services here would keep alive an agent
+        # whose hooks refer back to it.
+        weakref.finalize(self, _close_if_alive, weakref.ref(self))
 
     # Prompts
 
@@ -172,9 +176,10 @@ class Agent:
     def delegate(self, task: str, profile: str = DEFAULT_PROFILE, context: Any = None) -> DelegationResult:
         """Give one task to a subagent, and wait for its result."""
         tasks, scheduler = [Task(task, profile, context)], Scheduler(self.limits.delegation)
-        event_loop, loop = self._services.event_loop, self._loop
-        if loop and loop.event_loop.is_current():  # as for an async tool under `achat`
-            event_loop = loop.event_loop
+        event_loop = self._services.event_loop
+        running = self._loop
+        if running and running.entry_id == _CALLING_PROMPT.get():  # it may be on the loop of a caller of `achat`
+            event_loop = running.event_loop
         [result] = call_from_anywhere(partial(self._delegate, tasks, scheduler, None), event_loop)
         return result
 
@@ -275,7 +280,7 @@ class Agent:
         self.close()
 
     def __del__(self) -> None:
-        if hasattr(self, "_close_at_exit") and not sys.is_finalizing():  # the constructor may have raised
+        if hasattr(self, "_conversation") and not sys.is_finalizing():  # the constructor may have raised
             self.close()
 
     # Changing how it works
@@ -371,7 +376,6 @@ class Agent:
         on_event: Emit | None = None,
         event_loop: EventLoop | None = None,
     ) -> Outcome:
-        require_plain_function("on_event", on_event)
         conversation, services = self._conversation, self._services
         outcome = Outcome(conversation)
         event_loop = event_loop or services.event_loop
@@ -390,9 +394,11 @@ class Agent:
         news = [text_attachment(title, report) for title, report in self._news]
         attached, self._attachments = self._attachments, []
         self._loop = loop
+        outer_prompt = _CALLING_PROMPT.set(loop.entry_id)
         try:
             return loop.run(text, [*news, *attached, *files], schema)
         finally:
+            _CALLING_PROMPT.reset(outer_prompt)
             self._loop = None
             if loop.has_recorded_prompt:  # else the model has not heard them yet
                 self._news.clear()
@@ -410,7 +416,7 @@ class Agent:
         budget = loop.budget if loop else self._new_budget()
         subagents = Subagents(conversation, definition_for or like_parent(conversation), budget, scheduler, event_loop)
         title = "; ".join(task.objective for task in tasks)
-        with self._services.events.delivering(), conversation.run.checkpoint(title):
+        with self._services.events.delivering(apart=True), conversation.run.checkpoint(title):
             return subagents.run(tasks, cancel)
 
     @contextmanager

@@ -59,6 +59,7 @@ class Conversation:
             self.model_name = parent.model_name
 
         self.store = run.new_store()
+        self._has_written_history = False
         if parent:
             self.store.live.update(parent.store.live)
         if parent or self.services.keeps_history:
@@ -130,8 +131,10 @@ class Conversation:
         """End its jobs and its Python. The user's conversation takes the run's sandbox and log with it."""
         self.interpreter.close()
         self.jobs.close()
-        with suppress(OSError):
-            self._history_file.unlink()
+        if self._has_written_history:  # else the file may be that of an agent that has resumed the run
+            self._has_written_history = False
+            with suppress(OSError):
+                self._history_file.unlink()
         if self.parent is None:
             self.run.close()
 
@@ -146,4 +149,5 @@ class Conversation:
         return self.store.folder / f"history{self.name}.md"
 
     def _write_history(self) -> Path:
+        self._has_written_history = True
         return write_history(self._history_file, self.context.log.entries(), self.store)

@@ -95,11 +95,11 @@ def read_autonomy(given: bool | AutonomyConfig | Json | None, settings: Settings
 def read_execution(given: ExecutionConfig | Json | None, settings: Settings) -> ExecutionConfig:
     """Return what the `execution` argument stands for. Its limits alone are refused, since they turn nothing on."""
     config = as_config(ExecutionConfig, given or None)
-    named = config.given_fields()
+    limits = config.changed_fields()
     if settings.is_option("sub_model"):
-        named.add("sub_model")
-    if named and "code_execution" not in named:
-        raise UsageError(f"{min(named)} is for execute_code, which needs code_execution=True in execution.")
+        limits.add("sub_model")
+    if limits and "code_execution" not in config.given_fields():
+        raise UsageError(f"{min(limits)} is for execute_code, which needs code_execution=True in execution.")
     return replace(config, sub_model=config.sub_model or settings.sub_model)
 
 

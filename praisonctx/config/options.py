@@ -67,11 +67,14 @@ class Config:
             self._given |= {name}
         super().__setattr__(name, value)
 
-    def given_fields(self) -> set[str]:
-        """Return those that were named, and those that differ from our default, as by `append` or in a subclass."""
+    def changed_fields(self) -> set[str]:
+        """Return the fields that differ from our defaults, whatever defaults a program's subclass has."""
         our_class = next(kind for kind in type(self).__mro__ if kind.__base__ is Config)
-        differing = {name for name, default in vars(our_class()).items() if getattr(self, name) != default}
-        return differing | self._given
+        return {name for name, default in vars(our_class()).items() if getattr(self, name) != default}
+
+    def given_fields(self) -> set[str]:
+        """Return the fields that were named or assigned, or were changed in another way such as by `append`."""
+        return self.changed_fields() | self._given
 
     def with_settings(self, **settings: Any) -> Self:
         """Return a copy in which each field that was not given has its value from `settings`."""
@@ -190,7 +193,9 @@ def require_type(name: str, value: object, kind: type | UnionType, wanted: str) 
 
 def require_plain_function(name: str, value: object) -> None:
     """Refuse a callback, unless it is None, that we cannot call or that would have to be awaited."""
-    if value is not None and (not callable(value) or inspect.iscoroutinefunction(value)):
+    if value is None:
+        return
+    if not callable(value) or inspect.iscoroutinefunction(value) or inspect.iscoroutinefunction(type(value).__call__):
         raise UsageError(f"{name} must be a function that is not async, not {value!r}.")
 
 

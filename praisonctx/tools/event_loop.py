@@ -128,5 +128,9 @@ class EventLoop:
 def _run_until_stopped(loop: AbstractEventLoop) -> None:
     import asyncio
 
-    with asyncio.Runner(loop_factory=lambda: loop):  # it cancels what is left, so that nobody waits for ever
-        loop.run_forever()
+    loop.run_forever()
+    if unfinished := asyncio.all_tasks(loop):  # their threads would wait for ever
+        for task in unfinished:
+            task.cancel()
+        loop.run_until_complete(asyncio.wait(unfinished))
+    loop.close()

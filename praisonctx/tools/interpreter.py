@@ -42,6 +42,7 @@ class Interpreter:
 
     def run(self, code: str, confinement: Confinement, write: Write, ask_model: AskModel, cancel: CancelToken) -> str:
         """Run `code`, pass what it prints to `write`, and return what went wrong, if anything."""
+        cancel.check()
         if self._kernel and self._kernel.confinement != confinement:  # the permissions have changed
             self.close()
         if self._kernel is None:

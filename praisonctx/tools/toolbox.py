@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -94,13 +95,19 @@ class Toolbox:
             return self._event_loop.suspend_for(work)
         return self._event_loop.schedule(work)
 
-    def _run_below_async_hook(self, depth: int, request: ToolRequest, cancel: CancelToken) -> ToolResponse:
+    def _run_below_async_hook(self, depth: int, request: ToolRequest, hook_gave_up: CancelToken) -> ToolResponse:
         """Run a layer with a token of its own, so that a hook's timeout stops this call and not the whole prompt."""
-        inner = replace(request, context=replace(request.context, cancel=cancel))
-        with request.context.cancel.on_cancel(cancel.cancel):
-            response = self._run_layer(depth, inner)
-        request.arguments = inner.arguments  # as the hooks below have left them
-        return response
+        context, cancel = request.context, CancelToken()
+        inner = copy(request)
+        inner.context = replace(context, cancel=cancel)
+        try:
+            with context.cancel.on_cancel(cancel.cancel), hook_gave_up.on_cancel(cancel.cancel):
+                return self._run_layer(depth, inner)
+        finally:
+            if not hook_gave_up.cancelled:  # what was done to the copies holds for the originals
+                vars(request).update(vars(inner), context=context)
+                if cancel.cancelled:
+                    context.cancel.cancel()
 
     def _invoke(self, request: ToolRequest) -> Any:
         if request.problem:
@@ -111,6 +118,7 @@ class Toolbox:
         workspace = request.context.workspace
         if tool.needs_approval and workspace.mode in ("ask", "read-only"):
             workspace.approve(Action("tool", tool.name, detail=str(request.arguments)))
+            request.context.cancel.check()  # a yes may come too late
         return tool.signature.call(request.arguments, request.context)
 
 

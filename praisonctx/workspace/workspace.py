@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from blake3 import blake3
 
+from praisonctx.cancel import CancelToken
 from praisonctx.config.options import PermissionMode
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.workspace.diffs import unified_diff
@@ -80,7 +81,9 @@ class Workspace:
         if self.mode != "full":
             self._require(action)
 
-    def write(self, path: Path, change: Callable[[bytes | None], bytes], whole: bool = False) -> str:
+    def write(
+        self, path: Path, change: Callable[[bytes | None], bytes], cancel: CancelToken, whole: bool = False
+    ) -> str:
         """Replace a file's content with `change(content)`, and return the diff. `whole` means that nothing is kept."""
         if self.mode == "read-only":
             raise ToolError(_READ_ONLY)
@@ -94,6 +97,7 @@ class Workspace:
         reason = "" if self.bounds.in_scratch(path) else self.bounds.why_not_writable(path)
         if reason or self.mode == "ask":
             self.approve(Action("edit", name, reason, diff))
+        cancel.check()  # a yes may come too late
         with self._shared.lock:
             if self._current(path) != old:
                 raise ToolError(f"Not written: {name} changed a moment ago. Read it again.")

@@ -7,10 +7,11 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from pathlib import Path
 
 import pytest
 
-from praisonctx import Agent, SubagentDelegator, UsageError, coding_tools, tool
+from praisonctx import Agent, CancelToken, SubagentDelegator, ToolContext, UsageError, coding_tools, tool
 from tests.helpers import eventually, is_running, unique_seconds, use, use_all
 from tests.scripted import call
 
@@ -48,19 +49,44 @@ async def passing_on(request, call_next):
     return await call_next(request)
 
 
-@pytest.mark.parametrize("through_delegator", [False, True])
-def test_a_listener_can_delegate(model, through_delegator):
+def directly(agent):
+    return agent.delegate("Review")
+
+
+def through_a_delegator(agent):
+    return asyncio.run(SubagentDelegator(parent=agent).delegate("reviewer", "Review"))
+
+
+def on_a_plain_thread(agent):
+    return finishing(lambda: directly(agent))
+
+
+@pytest.mark.parametrize("delegate", [directly, through_a_delegator, on_a_plain_thread])
+def test_a_listener_can_delegate(model, delegate):
     answers = []
 
     def review(event):
-        if event.type == "result" and through_delegator:
-            answers.append(asyncio.run(SubagentDelegator(parent=agent).delegate("reviewer", "Review")).result)
-        elif event.type == "result":
-            answers.append(agent.delegate("Review").result)
+        if event.type == "result":
+            answers.append(delegate(agent).result)
 
     model.script("Done.", "Looks right.")
     agent = Agent(on_event=review)
     assert finishing(lambda: agent.chat("Go")) == "Done." and answers == ["Looks right."]
+
+
+def test_the_subagent_of_a_plain_tool_is_on_the_callers_loop_under_achat(model):
+    async def where() -> int:
+        return id(asyncio.get_running_loop())
+
+    def ask_child() -> str:
+        return agent.delegate("Child").result
+
+    async def main():
+        assert await agent.achat("Parent") == str(await where())
+
+    model.always(calling_once(Parent=call("ask_child"), Child=call("where")))
+    agent = Agent(tools=[where, ask_child])
+    asyncio.run(main())
 
 
 @pytest.mark.parametrize("through_achat", [False, True])
@@ -134,6 +160,53 @@ def test_a_hooks_timeout_stops_the_command_and_not_the_prompt(model):
     eventually(lambda: not is_running(seconds))
 
 
+def test_below_an_async_hook_a_tool_can_stop_the_prompt_and_hooks_share_the_request(model):
+    seen = []
+
+    async def signing(request, call_next):
+        request.user = "operator"
+        return await call_next(request)
+
+    def reading(request, call_next):
+        seen.append(request.user)
+        return call_next(request)
+
+    def stop(context: ToolContext) -> None:
+        context.cancel.cancel()
+
+    model.script([call("stop"), call("ping")])
+    assert Agent(tools=[stop, ping], hooks=[signing, reading]).run("Go").status == "interrupted"
+    assert seen == ["operator"]
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        call("file_write", path="made", content=""),
+        call("shell", command="touch made"),
+        call("execute_code", code="open('made', 'w')"),
+        call("publish"),
+    ],
+)
+def test_a_yes_that_comes_after_the_call_was_cancelled_does_nothing(model, project, made):
+    cancel = CancelToken()
+
+    @tool(effect="edit")
+    def publish() -> None:
+        (project / "made").touch()
+
+    def late_yes(action):
+        cancel.cancel()
+        return True
+
+    model.script(made)
+    agent = Agent(
+        tools=[*coding_tools(), publish], execution={"code_execution": True}, permissions="ask", approve=late_yes
+    )
+    assert agent.run("Go", cancel=cancel).status == "interrupted"
+    assert not (project / "made").exists()
+
+
 def test_closing_ends_a_prompt_that_waits_for_an_async_tool(model):
     async def forever() -> None:
         threading.Thread(target=agent.close).start()
@@ -190,3 +263,15 @@ def test_an_agent_whose_callbacks_refer_back_to_it_is_collected_and_frees_its_ru
     gc.collect()
     assert agent() is None
     Agent().resume(run_id)
+
+
+def test_closing_again_leaves_the_run_to_the_agent_that_has_resumed_it(model):
+    model.always("Fine.")
+    with Agent() as first:
+        first.chat("Hello")
+        first.store.resolve("history")
+    second = Agent()
+    second.resume(first.run_id)
+    history = second.store.resolve("history")
+    first.close()
+    assert "Hello" in Path(history.path).read_text()

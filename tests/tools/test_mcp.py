@@ -115,3 +115,14 @@ def test_a_server_whose_start_was_interrupted_is_not_started_twice(model, tmp_pa
         go_on.touch()
         assert "weather/forecast" in use(agent, "mcp_find", query="forecast")
     assert starts.read_text() == "started\n"
+
+
+def test_an_agent_can_be_closed_on_the_thread_of_its_connections_as_the_garbage_collector_may(model):
+    configure(weather=STDIO)
+    before = set(threading.enumerate())
+    agent = Agent(mcp_servers=True)
+    use(agent, "mcp_find")
+    connections = agent._services.mcp._connections
+    [thread] = [thread for thread in set(threading.enumerate()) - before if "_run_until_stopped" in thread.name]
+    connections._loop._own.call_soon_threadsafe(agent.close)
+    eventually(lambda: not thread.is_alive())

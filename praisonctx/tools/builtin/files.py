@@ -59,7 +59,7 @@ def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
 
     with _explaining_errors(path, context):
         found = context.workspace.locate(path)
-        diff = context.workspace.write(found, lambda old: rewrite(old, content), whole=True)
+        diff = context.workspace.write(found, lambda old: rewrite(old, content), context.cancel, whole=True)
     name = context.workspace.name(found)
     lines = plural(len(content.splitlines()), "line")
     return ToolResponse(f"Wrote {name} ({lines}).", changed=(name,) if diff else (), diff=diff)
@@ -91,7 +91,7 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
 
     with _explaining_errors(path, context):
         found = context.workspace.locate(path)
-        diff = context.workspace.write(found, change)
+        diff = context.workspace.write(found, change, context.cancel)
     if not diff:
         raise ToolError("Nothing changed: old and new differ only in white space that the file does not have.")
     name = context.workspace.name(found)

@@ -67,6 +67,7 @@ def run_command(
     with ExitStack() as cleanup:
         watch = Watch() if only_looks(command) else workspace.watch(command, confinement, timeout)
         cleanup.callback(watch.end)
+        context.cancel.check()  # a yes may come too late
         process = workspace.start([_shell_program(os.environ.get("PATH")), "-c", command], confinement)
         cleanup.callback(process.close)
         if background:

@@ -89,6 +89,9 @@ class Connections:
             if self._holders:
                 await asyncio.wait(self._holders.values(), timeout=_STOP_TIMEOUT)
 
+        if self._loop.is_current():  # the garbage collector closes an agent on whichever thread it runs
+            threading.Thread(target=self.close).start()
+            return
         self._loop.wait(finish(), CancelToken())
         self._loop.close()
 

@@ -71,6 +71,7 @@ class McpServers:
         if not only_reads or context.workspace.mode == "ask":
             detail = json.dumps(arguments or {}, ensure_ascii=False, indent=2)
             context.workspace.approve(Action("tool", name, "MCP tools run outside the sandbox", detail))
+            context.cancel.check()  # a yes may come too late
         return connections.call(name, arguments or {}, context)
 
     def close(self) -> None:
