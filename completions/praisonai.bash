@@ -2,7 +2,7 @@
 _praisonai() {
     local at="" word current="${COMP_WORDS[COMP_CWORD]}"
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-        case "${at:+$at }$word" in run|chat|stage|context|undo|trust|doctor|completions|artifacts|'artifacts list'|'artifacts add'|'artifacts show'|'artifacts head'|'artifacts tail'|'artifacts chunk'|'artifacts grep'|'artifacts toc'|'artifacts search'|'artifacts export'|'artifacts rm'|runs|'runs list'|'runs show'|'runs export'|'runs rm'|'runs prune') at="${at:+$at }$word" ;; esac
+        case "${at:+$at }$word" in run|chat|stage|context|undo|diff|trust|doctor|completions|artifacts|'artifacts list'|'artifacts add'|'artifacts show'|'artifacts head'|'artifacts tail'|'artifacts chunk'|'artifacts grep'|'artifacts toc'|'artifacts search'|'artifacts export'|'artifacts rm'|runs|'runs list'|'runs show'|'runs export'|'runs rm'|'runs prune') at="${at:+$at }$word" ;; esac
     done
     case "$at:${COMP_WORDS[COMP_CWORD-1]}" in
         :-m|:--model) :; return ;;
@@ -51,6 +51,9 @@ _praisonai() {
         chat:--output) COMPREPLY=($(compgen -W "text json jsonl" -- "$current")); return ;;
         chat:--schema) compopt -o default; return ;;
         context:--run) :; return ;;
+        undo:--run) :; return ;;
+        undo:--keep) :; return ;;
+        diff:--run) :; return ;;
         'artifacts head:-n'|'artifacts head:--lines') :; return ;;
         'artifacts tail:-n'|'artifacts tail:--lines') :; return ;;
         'artifacts grep:-C'|'artifacts grep:--context'|'artifacts grep:--context-lines') :; return ;;
@@ -62,13 +65,14 @@ _praisonai() {
     esac
     case "$at:$current" in
         :-*) COMPREPLY=($(compgen -W "--help -m --model --base-url --context-window --reasoning-effort --autonomy --no-autonomy --stage --auto-escalate --no-auto-escalate --max-iterations --doom-loop-threshold --max-cost --permissions --allow -f --file -c --continue --resume -C --directory --no-stdin -q --quiet --output --schema --version" -- "$current")) ;;
-        :*) COMPREPLY=($(compgen -W "run chat stage context undo trust doctor completions artifacts runs" -- "$current")) ;;
+        :*) COMPREPLY=($(compgen -W "run chat stage context undo diff trust doctor completions artifacts runs" -- "$current")) ;;
         run:-*) COMPREPLY=($(compgen -W "-m --model --base-url --context-window --reasoning-effort --autonomy --no-autonomy --stage --auto-escalate --no-auto-escalate --max-iterations --doom-loop-threshold --max-cost --permissions --allow -f --file -c --continue --resume -C --directory --no-stdin -q --quiet --output --schema --help" -- "$current")) ;;
         chat:-*) COMPREPLY=($(compgen -W "-m --model --base-url --context-window --reasoning-effort --autonomy --no-autonomy --stage --auto-escalate --no-auto-escalate --max-iterations --doom-loop-threshold --max-cost --permissions --allow -f --file -c --continue --resume -C --directory --no-stdin -q --quiet --output --schema --help" -- "$current")) ;;
         stage:-*) COMPREPLY=($(compgen -W "--json --help" -- "$current")) ;;
         context:-*) COMPREPLY=($(compgen -W "--run --json --help" -- "$current")) ;;
         context:*) COMPREPLY=($(compgen -W "config stats budget history dump" -- "$current")) ;;
-        undo:-*) COMPREPLY=($(compgen -W "--redo --json --help" -- "$current")) ;;
+        undo:-*) COMPREPLY=($(compgen -W "--redo --list --dry-run --run --keep --json --help" -- "$current")) ;;
+        diff:-*) COMPREPLY=($(compgen -W "--run --json --help" -- "$current")) ;;
         trust:-*) COMPREPLY=($(compgen -W "--help" -- "$current")) ;;
         doctor:-*) COMPREPLY=($(compgen -W "--json --help" -- "$current")) ;;
         completions:-*) COMPREPLY=($(compgen -W "--help" -- "$current")) ;;

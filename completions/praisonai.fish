@@ -2,7 +2,7 @@
 function __praisonai_at
     set -l at ''
     for word in (commandline -opc)[2..]
-        set -l next (string trim -- "$at $word"); contains -- "$next" run chat stage context undo trust doctor completions artifacts 'artifacts list' 'artifacts add' 'artifacts show' 'artifacts head' 'artifacts tail' 'artifacts chunk' 'artifacts grep' 'artifacts toc' 'artifacts search' 'artifacts export' 'artifacts rm' runs 'runs list' 'runs show' 'runs export' 'runs rm' 'runs prune'; and set at $next
+        set -l next (string trim -- "$at $word"); contains -- "$next" run chat stage context undo diff trust doctor completions artifacts 'artifacts list' 'artifacts add' 'artifacts show' 'artifacts head' 'artifacts tail' 'artifacts chunk' 'artifacts grep' 'artifacts toc' 'artifacts search' 'artifacts export' 'artifacts rm' runs 'runs list' 'runs show' 'runs export' 'runs rm' 'runs prune'; and set at $next
     end
     test "$at" = "$argv"
 end
@@ -11,6 +11,7 @@ complete -c praisonai -n __praisonai_at -f -a chat -d 'Chat. With piped input, t
 complete -c praisonai -n __praisonai_at -f -a stage -d 'Print a prompt'"'"'s stage and signals.'
 complete -c praisonai -n __praisonai_at -f -a context -d 'Show what fills a run'"'"'s window.'
 complete -c praisonai -n __praisonai_at -f -a undo -d 'Take back the latest prompt'"'"'s file changes.'
+complete -c praisonai -n __praisonai_at -f -a diff -d 'Show what the latest prompt changed.'
 complete -c praisonai -n __praisonai_at -f -a trust -d 'Trust this project'"'"'s settings and MCP servers.'
 complete -c praisonai -n __praisonai_at -f -a doctor -d 'Check the model, keys, sandbox and settings.'
 complete -c praisonai -n __praisonai_at -f -a completions -d 'Print a shell'"'"'s completion script.'
@@ -91,8 +92,15 @@ complete -c praisonai -n '__praisonai_at context' -l run -x -d 'In place of the 
 complete -c praisonai -n '__praisonai_at context' -l json -d 'Print JSON.'
 complete -c praisonai -n '__praisonai_at context' -l help -d 'Show help.'
 complete -c praisonai -n '__praisonai_at undo' -l redo -d 'Take back the latest undo.'
+complete -c praisonai -n '__praisonai_at undo' -l list -d 'List the prompts that changed files.'
+complete -c praisonai -n '__praisonai_at undo' -l dry-run -d 'Only say what would change.'
+complete -c praisonai -n '__praisonai_at undo' -l run -x -d 'Only this run'"'"'s prompts.'
+complete -c praisonai -n '__praisonai_at undo' -l keep -x -d 'Leave this file or folder as it is.'
 complete -c praisonai -n '__praisonai_at undo' -l json -d 'Print JSON.'
 complete -c praisonai -n '__praisonai_at undo' -l help -d 'Show help.'
+complete -c praisonai -n '__praisonai_at diff' -l run -x -d 'Only this run'"'"'s prompts.'
+complete -c praisonai -n '__praisonai_at diff' -l json -d 'Print JSON.'
+complete -c praisonai -n '__praisonai_at diff' -l help -d 'Show help.'
 complete -c praisonai -n '__praisonai_at trust' -l help -d 'Show help.'
 complete -c praisonai -n '__praisonai_at doctor' -l json -d 'Print JSON.'
 complete -c praisonai -n '__praisonai_at doctor' -l help -d 'Show help.'

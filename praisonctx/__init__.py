@@ -41,7 +41,7 @@ _PUBLIC_NAMES = {
     "tools.builtin": "coding_tools",
     "tools.tool": "Tool ToolContext ToolRequest ToolResponse tool",
     "workspace.permissions": "Action Decision",
-    "workspace.undo.restore": "Undone",
+    "workspace.undo.report": "Checkpoint Undone",
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names.split()}
 

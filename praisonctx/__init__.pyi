@@ -63,7 +63,8 @@ from praisonctx.tools.tool import ToolResponse as ToolResponse
 from praisonctx.tools.tool import tool as tool
 from praisonctx.workspace.permissions import Action as Action
 from praisonctx.workspace.permissions import Decision as Decision
-from praisonctx.workspace.undo.restore import Undone as Undone
+from praisonctx.workspace.undo.report import Checkpoint as Checkpoint
+from praisonctx.workspace.undo.report import Undone as Undone
 
 __version__: str
 __all__: list[str]

@@ -24,6 +24,7 @@ class RunResult:
     error: str | None = None
     metrics: dict[str, int] = field(default_factory=dict)
     exit_code: int = 0
+    beyond_undo: list[str] = field(default_factory=list)  # what it changed that undo cannot bring back
 
     @property
     def cost(self) -> float | None:

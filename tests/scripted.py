@@ -86,6 +86,10 @@ class ScriptedModel:
         self._steps += steps
         return self
 
+    def forget_script(self):
+        with self._lock:
+            self._steps.clear()
+
     def always(self, step):
         self._fallback = step
         return self

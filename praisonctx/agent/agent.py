@@ -65,7 +65,7 @@ from praisonctx.workspace.permissions import Approver
 if TYPE_CHECKING:
     from praisonctx.agent.answers import Schema
     from praisonctx.config.skills import Skill
-    from praisonctx.workspace.undo.restore import Undone
+    from praisonctx.workspace.undo.report import Undone
 
 # The running prompt's entry id, for the code that it calls. Tasks keep their context, so it holds no object of ours.
 _CALLING_PROMPT = ContextVar("calling_prompt", default="")
@@ -225,17 +225,21 @@ class Agent:
 
     def diff(self) -> str:
         """Return what `undo` would take back, as a unified diff with its secrets redacted."""
-        from praisonctx.workspace.undo.restore import latest_diff
+        return self.redact(self._conversation.run.history().diff())
 
-        return self.redact(latest_diff(self._conversation.run.checkpoints))
+    def undo(self, redo: bool = False, *, dry_run: bool = False, keep: Iterable[str] = ()) -> Undone | None:
+        """Take back this conversation's latest prompt that changed files, and stop its jobs. `redo` reverses that.
 
-    def undo(self, redo: bool = False) -> Undone | None:
-        """Take back the latest prompt's file changes, or the latest undo. Return None if there is nothing to do."""
-        from praisonctx.workspace.undo.restore import undo
-
+        The paths in `keep` stay as they are. Return None if there is nothing to do.
+        """
+        conversation = self._conversation
         with self._while_idle():
-            undone = undo(self._conversation.run.checkpoints, redo)
-        if undone:
+            history = conversation.run.history()
+            checkpoint = None if redo or dry_run else history.next_to_undo()
+            stopped = conversation.jobs.stop_those_of(checkpoint) if checkpoint else []
+            undone = history.undo(redo, dry_run, [self.workspace / path for path in keep])
+        if undone and not dry_run:
+            undone.stopped_jobs = stopped
             self._news.append(("what the user did", str(undone)))
         return undone
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from praisonctx.agent.services import Services
 from praisonctx.artifacts.refs import ArtifactRef
@@ -15,13 +16,15 @@ from praisonctx.runs import layout
 from praisonctx.runs.catalog import StoredRun
 from praisonctx.runs.entries import Header
 from praisonctx.runs.log import FORMAT, FileLog
-from praisonctx.text import one_line
 from praisonctx.tools.terminal import TerminalLog
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.shared import SharedWorkspace
-from praisonctx.workspace.undo.checkpoints import Checkpoints
+from praisonctx.workspace.undo.checkpoints import Checkpoints, Summary
+from praisonctx.workspace.watch import beyond_undo_warning
 
-_LONGEST_PATH_LIST = 500
+if TYPE_CHECKING:
+    from praisonctx.workspace.undo.history import History
+
 _LARGE_ARTIFACT = 10**6
 _LARGE_STORE = 5 * 10**9
 
@@ -47,7 +50,7 @@ class OpenRun:
         artifacts_folder = self.folder / layout.ARTIFACTS
         self.terminal = TerminalLog(artifacts_folder / layout.TERMINAL) if services.keeps_terminal_log else None
         bounds = Bounds(services.root, settings.store, artifacts_folder)
-        self.checkpoints = Checkpoints(bounds, project_folder / layout.CHECKPOINTS, self.id, services.redactor.text)
+        self.checkpoints = Checkpoints(bounds, self.id, services.redactor.text)
         self.workspace = SharedWorkspace(bounds, services.permissions, self.checkpoints, settings.pass_env)
         self._checkpoint_users = 0
         self._lock = threading.Lock()
@@ -88,21 +91,28 @@ class OpenRun:
                 self.checkpoints.begin(title, entry_id)
             self._checkpoint_users += 1
 
-    def end_checkpoint(self) -> list[str]:
-        """Return the files that have changed in the checkpoint. It ends once all who began or joined it have ended."""
+    def end_checkpoint(self) -> Summary:
+        """Return what has changed in the checkpoint. It ends once all who began or joined it have ended."""
         warn = self.services.events.warn
         try:
             with self._lock:
                 self._checkpoint_users -= 1
                 if self._checkpoint_users:
-                    return self.checkpoints.summary().changed
-                changed, beyond_undo = self.checkpoints.end()
+                    return self.checkpoints.summary()
+                summary = self.checkpoints.end()
         except StorageError as error:
             warn(str(error))
-            return []
-        if beyond_undo:
-            warn(f"Undo cannot take back the changes to: {one_line(', '.join(beyond_undo), _LONGEST_PATH_LIST)}")
-        return changed
+            summary = Summary([], [])
+        if summary.beyond_undo:
+            warn(beyond_undo_warning(summary.beyond_undo))
+        return summary
+
+    def history(self) -> History:
+        """Return this run's checkpoints, with what its jobs have changed so far."""
+        from praisonctx.workspace.undo.history import History
+
+        self.checkpoints.catch_up()
+        return History(self.checkpoints.journal, self.id)
 
     def warn_if_store_is_large(self, added: list[ArtifactRef]) -> None:
         if all(ref.size_bytes <= _LARGE_ARTIFACT for ref in added):  # measuring the store is not worth its time

@@ -89,7 +89,7 @@ class Outcome:
 
     def _add_up(self, loop: Loop) -> None:
         run, result = self._conversation.run, self.result
-        result.files_changed = run.end_checkpoint()
+        result.files_changed, result.beyond_undo = run.end_checkpoint()
         result.result = result.result or loop.latest_text
         result.steps = loop.budget.steps
         result.usage = loop.budget.usage

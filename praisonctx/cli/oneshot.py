@@ -13,7 +13,7 @@ from praisonctx import Agent, ApprovalError, Attachment, CancelToken, LimitError
 from praisonctx.cli.mentions import mentioned_files
 from praisonctx.cli.options import Options, make_agent
 from praisonctx.cli.render.blocks import Questions
-from praisonctx.cli.render.output import complain, has_colour, paint, printable, say, say_json
+from praisonctx.cli.render.output import can_ask, complain, has_colour, paint, printable, say, say_json
 from praisonctx.cli.render.reports import result_summary
 from praisonctx.cli.render.screen import Screen
 from praisonctx.events import Event, Notice, RunFinished, RunResult
@@ -86,7 +86,7 @@ def answer(
     wants_prose = options.output == "text" and not options.schema and not options.quiet
     is_streamed = wants_prose and sys.stdout.isatty() and sys.stderr.isatty()
     with closing(Screen(prose=is_streamed)) as screen:
-        if _can_ask():
+        if can_ask():
             questions = Questions(screen.ask, screen.view.colour)
             agent.set_callbacks(questions.approve, questions.may_go_on if in_chat else None)
         listener = _Listener(screen, options)
@@ -116,15 +116,6 @@ def _report(result: RunResult, options: Options, was_streamed: bool) -> None:
         complain(result.error)
     if result.metrics["tool_calls"] and not options.quiet:
         print(paint(printable(result_summary(result)), "dim", has_colour(sys.stderr)), file=sys.stderr)
-
-
-def _can_ask() -> bool:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return False
-    try:
-        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()  # in the background, reading would stop us
-    except OSError:  # it is not our controlling terminal, so it cannot stop us
-        return True
 
 
 def _read_piped_prompt() -> str:

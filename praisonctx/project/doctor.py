@@ -62,8 +62,10 @@ def _sandbox(workspace: Path, store: Path) -> str:
     with closing(Bounds(workspace, store, store / "none")) as bounds:
         bounds.artifacts = bounds.scratch  # there is no run, and the store must stay as it is
         try:
-            wrapper = policy.wrapper(bounds, writable=False, repositories=[])
-            Launcher(wrapper).close()
+            wrapper = policy.wrapper(bounds, writable=False)
+            with closing(Launcher(wrapper)) as launcher:
+                can_watch = launcher.can_watch
         except policy.NoSandbox as error:
             return f"none ({error}), so commands ask first. To get one, {policy.HOW_TO_GET_ONE}."
-    return f"works ({wrapper[0]})"
+    undo = "undo watches each command's writes" if can_watch else "undo compares the workspace around each command"
+    return f"works ({wrapper[0]}); {undo}"

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from praisonctx.context.manager import ContextManager
     from praisonctx.project.pruning import Pruned
     from praisonctx.runs.catalog import StoredRun
-    from praisonctx.workspace.undo.restore import Undone
+    from praisonctx.workspace.undo.history import History
+    from praisonctx.workspace.undo.report import Checkpoint, Undone
 
 
 class Project:
@@ -96,17 +97,25 @@ class Project:
         manager.replay(run.entries() if run else [Setup(window=settings.context_window)])
         return manager
 
-    def undo(self, redo: bool = False) -> Undone | None:
-        """Take back the latest prompt's file changes, or the latest undo. Return None if there is nothing to do."""
-        from praisonctx.workspace.bounds import Bounds
-        from praisonctx.workspace.undo.checkpoints import Checkpoints
-        from praisonctx.workspace.undo.restore import undo
+    def undo(
+        self, redo: bool = False, *, run: str | None = None, dry_run: bool = False, keep: Iterable[str] = ()
+    ) -> Undone | None:
+        """Take back the latest prompt's file changes, or the latest undo. Return None if there is nothing to do.
 
-        folder = layout.project_dir(self.settings.store, self.root) / layout.CHECKPOINTS
-        if not folder.exists():
-            return None
-        with closing(Checkpoints(Bounds(self.root, self.settings.store, folder), folder)) as checkpoints:
-            return undo(checkpoints, redo)
+        With `run`, an id or a part of one, only that run's prompts count. The paths in `keep` stay as they are.
+        """
+        with self._history(run) as history:
+            return history.undo(redo, dry_run, [self.root / path for path in keep])
+
+    def diff(self, run: str | None = None) -> str:
+        """Return what `undo` would take back, as a unified diff with its secrets redacted."""
+        with self._history(run) as history:
+            return self.store.redactor.text(history.diff())
+
+    def checkpoints(self, run: str | None = None) -> list[Checkpoint]:
+        """Return the prompts that changed something, latest first."""
+        with self._history(run) as history:
+            return history.checkpoints()
 
     def skills(self) -> dict[str, Skill]:
         """Return the user's and the project's skills, by name."""
@@ -127,6 +136,11 @@ class Project:
             make_private_dir(path.parent)
             path.touch(0o600)
         return path
+
+    def _history(self, run: str | None) -> AbstractContextManager[History]:
+        from praisonctx.project.checkpoints import open_history
+
+        return open_history(self.settings.store, self.root, None if run is None else self.find_run(run))
 
     def _latest_history(self) -> Path:
         from praisonctx.artifacts.history import write_history

@@ -1,14 +1,13 @@
 """Freeing space in the store."""
 
 import time
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from praisonctx.errors import UsageError
 from praisonctx.runs import layout
 from praisonctx.runs.catalog import list_runs, remove_leftovers, remove_run
-from praisonctx.workspace.undo.vault import Vault
+from praisonctx.workspace.undo.pruning import prune_checkpoints
 
 _DAY = 24 * 3600
 
@@ -24,7 +23,8 @@ def prune(store: Path, days: float, dry_run: bool) -> Pruned:
     if not days >= 0:  # NaN fails this too
         raise UsageError(f"The age of what is pruned must be a number of days, not {days}.")
     before = time.time() - days * _DAY
-    old_runs = [run for run in list_runs(store) if run.modified < before]
+    runs = list_runs(store)
+    old_runs = [run for run in runs if run.modified < before]
     if dry_run:
         return Pruned([run.id for run in old_runs], 0)
 
@@ -34,9 +34,9 @@ def prune(store: Path, days: float, dry_run: bool) -> Pruned:
         if remove_run(run):
             removed.append(run.id)
     remove_leftovers(store, before)
+    kept_runs = {run.id for run in runs} - set(removed)
     for project in layout.projects(store):
         if (project / layout.CHECKPOINTS).is_dir():
-            with closing(Vault(project / layout.CHECKPOINTS)) as vault:
-                vault.forget_before(before)
+            prune_checkpoints(project / layout.CHECKPOINTS, before, kept_runs)
     layout.sweep_content(store)
     return Pruned(removed, max(size_before - layout.disk_usage(store), 0))

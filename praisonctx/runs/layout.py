@@ -14,6 +14,7 @@ ADDED = "added"  # in place of a run, for artifacts stored outside any
 CHECKPOINTS = "checkpoints"  # beside a project's runs
 TERMINAL = "terminal.log"  # among a run's artifacts
 CONTENT = ".content"  # beside the projects: one hard link for each distinct artifact
+WORKSPACES = ".workspaces"  # beside the projects: a link to each, by the identity of its folder
 CHAT_HISTORY = ".history"  # beside the projects: what was typed in chat
 
 

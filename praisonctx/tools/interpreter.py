@@ -20,6 +20,7 @@ from praisonctx.messages import Json
 from praisonctx.paths import make_private_dir
 from praisonctx.redaction.rules import is_secret_name
 from praisonctx.workspace.shared import Confinement
+from praisonctx.workspace.watch import Watch
 from praisonctx.workspace.workspace import Workspace
 
 AskModel = Callable[[list[str]], list[str]]  # answers the prompts of `llm_query_batched`
@@ -40,21 +41,25 @@ class Interpreter:
         self._store = store
         self._kernel: _Kernel | None = None
 
-    def run(self, code: str, confinement: Confinement, write: Write, ask_model: AskModel, cancel: CancelToken) -> str:
+    def run(
+        self, code: str, confinement: Confinement, watch: Watch, write: Write, ask_model: AskModel, cancel: CancelToken
+    ) -> str:
         """Run `code`, pass what it prints to `write`, and return what went wrong, if anything."""
         cancel.check()
-        if self._kernel and self._kernel.confinement != confinement:  # the permissions have changed
+        if self._kernel and not self._kernel.suits(confinement, watch):
             self.close()
         if self._kernel is None:
-            self._kernel = _Kernel(self._workspace, confinement)
+            self._kernel = _Kernel(self._workspace, confinement, watch)
+        elif self._kernel.watcher:
+            watch.take_over(self._kernel.watcher)
         kernel = self._kernel
         time_left = self.timeout
         try:
             kernel.send({"value": code})
             while True:
-                began = time.monotonic()
-                message = kernel.next_message(write, time_left, cancel)
-                time_left -= time.monotonic() - began  # the time that we take to answer does not count
+                began = watch.clock()
+                message = kernel.next_message(write, time_left, cancel, watch.clock)
+                time_left -= watch.clock() - began  # the time that we take to answer does not count
                 if message is None:
                     return self._interrupt(kernel, write, cancel)
                 if "done" in message:
@@ -103,24 +108,31 @@ class Interpreter:
 class _Kernel:
     """The running process, and the socket on which we exchange lines of JSON with it."""
 
-    def __init__(self, workspace: Workspace, confinement: Confinement) -> None:
-        self.confinement = confinement
+    def __init__(self, workspace: Workspace, confinement: Confinement, watch: Watch) -> None:
+        self._terms = (confinement, watch.is_exact, watch.read_only)
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(_TIME_FOR_A_MESSAGE)
         arguments = [sys.executable, "-P", "-B", "-X", "utf8", str(Path(__file__).with_name("kernel.py"))]
         with theirs:
-            self.process = workspace.start(arguments, confinement, theirs.fileno(), withhold=is_secret_name)
+            self.process = workspace.start(arguments, confinement, watch, theirs.fileno(), withhold=is_secret_name)
+        self.watcher = watch.watcher
+
+    def suits(self, confinement: Confinement, watch: Watch) -> bool:
+        """Return whether it runs on these terms, which follow from the permissions."""
+        return self._terms == (confinement, watch.is_exact, watch.read_only)
 
     def send(self, message: Json) -> None:
         self._channel.sendall(json.dumps(message).encode() + b"\n")
 
-    def next_message(self, write: Write, seconds: float, cancel: CancelToken) -> Json | None:
+    def next_message(
+        self, write: Write, seconds: float, cancel: CancelToken, clock: Callable[[], float] = time.monotonic
+    ) -> Json | None:
         """Pass output to `write` until a message comes, and return that. None means that time ran out."""
 
         def has_spoken_or_ended() -> bool:
             return self.process.exit_code is not None or self._is_readable(0)
 
-        if self.process.follow(write, seconds, cancel, has_spoken_or_ended, self._channel.fileno()):
+        if self.process.follow(write, seconds, cancel, has_spoken_or_ended, self._channel.fileno(), clock):
             return self._receive()
         return None
 

@@ -15,7 +15,7 @@ from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import Interrupted, StorageError, ToolError
 from praisonctx.workspace.sandbox.process import Process
-from praisonctx.workspace.undo.checkpoints import Watch
+from praisonctx.workspace.watch import Watch
 
 _CANCEL_CHECK_EVERY = 0.1  # seconds
 
@@ -82,6 +82,15 @@ class Jobs:
         if job := self._jobs.get(name) or self._jobs.get(f"job-{name}"):
             return job
         raise ToolError(f"There is no job {name!r}. The jobs are: {', '.join(self._jobs) or 'none'}.")
+
+    def stop_those_of(self, checkpoint: int) -> list[str]:
+        """Stop the running jobs whose changes go into this checkpoint, and return their names."""
+        stopped = []
+        for job in list(self._jobs.values()):
+            if job.is_running and job.watch.work and job.watch.work.recording.checkpoint == checkpoint:
+                job.stop()
+                stopped.append(job.name)
+        return stopped
 
     def close(self) -> None:
         for job in self._jobs.values():

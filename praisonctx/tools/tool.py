@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal, overload
 
@@ -19,6 +19,7 @@ from praisonctx.messages import Image, Json
 from praisonctx.tools.interpreter import AskModel, Interpreter
 from praisonctx.tools.jobs import Jobs
 from praisonctx.tools.signature import Signature
+from praisonctx.workspace.watch import Watch
 from praisonctx.workspace.workspace import Workspace
 
 Effect = Literal["read", "run", "edit"]
@@ -83,6 +84,12 @@ class ToolResponse:
         """Give the response itself, so that an async hook can write `await call_next(request)`."""
         yield from ()
         return self
+
+
+def with_changes(response: ToolResponse, watch: Watch) -> ToolResponse:
+    """Return the response of a call that ran under `watch`, with the files that changed meanwhile."""
+    header = f"{response.header}{watch.notes}".lstrip()
+    return replace(response, header=header, changed=response.changed or watch.changed)
 
 
 CallNext = Callable[[ToolRequest], ToolResponse]

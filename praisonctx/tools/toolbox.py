@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -17,7 +18,7 @@ from praisonctx.events import ToolFinished, ToolStarted
 from praisonctx.messages import ToolCall
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.results import present
-from praisonctx.tools.tool import Middleware, Tool, ToolContext, ToolRequest, ToolResponse
+from praisonctx.tools.tool import Middleware, Tool, ToolContext, ToolRequest, ToolResponse, with_changes
 from praisonctx.workspace.permissions import Action
 
 
@@ -76,8 +77,7 @@ class Toolbox:
                 value = self._layers[depth](request, partial(self._call_next, depth + 1))
             else:
                 value = self._invoke(request)
-            while _must_be_awaited(value):  # an async hook may return a future
-                value = self._event_loop.wait(value, request.context.cancel)
+            value = self._awaited(value, request.context.cancel)
         except (Interrupted, LimitError):
             raise
         except PraisonError as error:
@@ -119,7 +119,16 @@ class Toolbox:
         if tool.needs_approval and workspace.mode in ("ask", "read-only"):
             workspace.approve(Action("tool", tool.name, detail=str(request.arguments)))
             request.context.cancel.check()  # a yes may come too late
-        return tool.signature.call(request.arguments, request.context)
+        if not tool.needs_approval:
+            return tool.signature.call(request.arguments, request.context)
+        with closing(workspace.compare(Action("tool", tool.name))) as watch:  # it edits files in some way of its own
+            value = self._awaited(tool.signature.call(request.arguments, request.context), request.context.cancel)
+        return with_changes(value if isinstance(value, ToolResponse) else ToolResponse(value), watch)
+
+    def _awaited(self, value: Any, cancel: CancelToken) -> Any:
+        while _must_be_awaited(value):  # an async hook may return a future
+            value = self._event_loop.wait(value, cancel)
+        return value
 
 
 def _must_be_awaited(value: Any) -> bool:

@@ -41,16 +41,14 @@ class Bounds:
     def hidden(self) -> list[Path]:
         """Return the places that may not be read, leaving out any that holds the workspace."""
         credentials = [self.home / name for name in _CREDENTIALS]
-        ours = [
-            self.store,
-            Path(DEFAULT_STORE).expanduser().parent,
-            config_dir() / "config.toml",
-            config_dir() / "mcp.json",
-            cache_dir(),
-            socket_dir(),
-        ]
-        places = dict.fromkeys(path.resolve() for path in credentials + ours)
-        return [place for place in places if not self.root.is_relative_to(place)]
+        settings = [config_dir() / "config.toml", config_dir() / "mcp.json"]
+        return self._not_above_workspace([*credentials, *settings, *self.ours])
+
+    @cached_property
+    def ours(self) -> list[Path]:
+        """Return the folders in which we keep runs and caches."""
+        default_store = Path(DEFAULT_STORE).expanduser().parent
+        return self._not_above_workspace([self.store, default_store, cache_dir(), socket_dir()])
 
     @cached_property
     def own_temporary(self) -> Path:
@@ -112,6 +110,10 @@ class Bounds:
         vars(self).pop("scratch", None)
         if temporary := vars(self).pop("own_temporary", None):
             remove_tree(temporary)
+
+    def _not_above_workspace(self, paths: list[Path]) -> list[Path]:
+        places = dict.fromkeys(path.resolve() for path in paths)
+        return [place for place in places if not self.root.is_relative_to(place)]
 
 
 def _top_in_tmp(path: Path) -> Path:

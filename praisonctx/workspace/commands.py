@@ -33,6 +33,7 @@ _OPEN_ENDED = (
     r"(?:ba|z|da|fi)?sh|python[\d.]*|node|perl|ruby|php|env|sudo|doas|xargs|find|eval|exec|nohup|time|timeout"
     r"|awk|sed|ssh|curl|wget|rm|mv|cp|dd|chmod|npx|uvx|git|docker|\w+=.*"
 )
+_GAINS_PRIVILEGES = r"(?<![\w.-])(?:sudo|doas|su|pkexec|podman|buildah|snap|crontab|fusermount3?)(?![\w./-])"
 _HAS_SUBCOMMANDS = frozenset("git npm pnpm yarn cargo go pip uv poetry docker kubectl gh apt apt-get brew".split())
 
 
@@ -58,6 +59,11 @@ def only_looks(line: str) -> bool:
     if commands is None:
         return False
     return all(_is_read_only(words) for words in commands)
+
+
+def needs_privileges(line: str) -> bool:
+    """Return whether the line names a program that works only if it may gain privileges."""
+    return bool(re.search(_GAINS_PRIVILEGES, line))
 
 
 def kind_of(words: list[str]) -> str | None:

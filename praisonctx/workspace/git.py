@@ -2,19 +2,23 @@
 
 import os
 import subprocess
-from collections.abc import Iterable
 from pathlib import Path
 
 from praisonctx.errors import ToolError
 
 _KEPT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME", "LANG", "LC_ALL")
+_PATIENCE = 30  # seconds
 
 
-def start_git(folder: Path, *arguments: str, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+def start_git(
+    folder: Path, *arguments: str, stdin: int = subprocess.DEVNULL, index: str | None = None
+) -> subprocess.Popen[bytes]:
     """Start git in `folder` and return the process, with its output and errors piped."""
     # A repository's settings can name any program as a file monitor for git to run, so that is turned off.
     command = ["git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *arguments]
     environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    if index:
+        environment["GIT_INDEX_FILE"] = index
     try:
         return subprocess.Popen(
             command,
@@ -32,25 +36,30 @@ def in_repository(folder: Path) -> bool:
     return any((parent / ".git").exists() for parent in (folder, *folder.parents))
 
 
-def ignored_among(root: Path, folders: Iterable[str]) -> set[str]:
-    """Return the outermost of the `folders` that git ignores, unless they hold a tracked file."""
-    ignored = _check_ignore(root, folders)
-    if not ignored:
-        return set()
-    listing, _ = start_git(root, "ls-files", "-z").communicate()
-    tracked = b"\0" + listing  # so that every path follows a NUL
+def ask_git(folder: Path, *arguments: str, index: str | None = None) -> bytes | None:
+    """Return git's output, or None if it fails, hangs or is not installed."""
+    try:
+        git = start_git(folder, *arguments, index=index)
+    except (ToolError, OSError):
+        return None
+    try:
+        output, _ = git.communicate(timeout=_PATIENCE)
+    except subprocess.TimeoutExpired:
+        git.kill()
+        git.communicate()
+        return None
+    return output if git.returncode == 0 else None
 
-    def holds_tracked_file(folder: str) -> bool:
-        return os.fsencode(f"\0{folder}/") in tracked
 
-    outermost = [folder for folder in ignored if folder.rpartition("/")[0] not in ignored]
-    return {folder for folder in outermost if not holds_tracked_file(folder)}
-
-
-def _check_ignore(root: Path, paths: Iterable[str]) -> set[str]:
-    """Return the paths that match one of git's ignore rules."""
+def ignores(folder: Path) -> bool:
+    """Return whether git ignores a folder, which need not exist yet, and tracks nothing in it."""
+    if not in_repository(folder.parent):
+        return False
+    # Only a closing slash tells git that a missing path is a folder, but with one, `name/*` would match it too.
     # With "./" in front, a name that starts with a colon is not taken for pathspec magic.
-    path_list = b"".join(os.fsencode(f"./{path}\0") for path in paths)
-    git = start_git(root, "check-ignore", "--no-index", "--stdin", "-z", stdin=subprocess.PIPE)
-    output, _ = git.communicate(path_list)
-    return {os.fsdecode(path.removeprefix(b"./")) for path in output.split(b"\0") if path}
+    name = f"./{folder.name}" if folder.exists() else f"./{folder.name}/"
+    return ask_git(folder.parent, "check-ignore", "--quiet", name) is not None
+
+
+def tracks_nothing_in(folder: Path) -> bool:
+    return in_repository(folder) and ask_git(folder, "ls-files") == b""

@@ -75,7 +75,7 @@ class Permissions:
     def require(self, action: Action) -> None:
         """Return once a rule or the user allows the action, or else raise `ToolError`."""
         with self._one_question_at_a_time:
-            if self._rules_allow(action):
+            if self.allows(action):
                 return
             if self.approver is None:
                 why = f" ({action.reason})" if action.reason else ""
@@ -92,7 +92,8 @@ class Permissions:
             if decision.always:
                 self.add(action.rules)
 
-    def _rules_allow(self, action: Action) -> bool:
+    def allows(self, action: Action) -> bool:
+        """Return whether a rule allows the action."""
         patterns = self._patterns_for(action.kind)
         if glob.escape(action.subject) in patterns:
             return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Collection
 from pathlib import Path
@@ -15,6 +16,9 @@ from praisonctx.workspace.undo.checkpoints import Checkpoints
 
 Confinement = Literal["none", "workspace", "read-only"]  # no sandbox, or what a command may write in one
 
+_ENTRIES_SEARCHED = 1000
+_MOST_MOUNTS = 200
+
 
 class SharedWorkspace:
     """Tools do not use this directly. Each conversation reaches it through a `Workspace` with its own rights."""
@@ -27,16 +31,30 @@ class SharedWorkspace:
         self.checkpoints = checkpoints
         self.lock = threading.RLock()
         self.written: set[Path] = set()  # by the file tools
+        self.needs_privileges = False  # a command outside the sandbox has failed for want of them
         self._pass_env = pass_env
         self._launchers: dict[Confinement, Launcher] = {}
+        self._retired: list[Launcher] = []
+        self._read_only: set[Path] = set()
 
     def launcher(self, confinement: Confinement) -> Launcher:
         """Return what starts commands with this confinement. It raises `NoSandbox` if there is none to be had."""
         with self.lock:
             launcher = self._launchers.get(confinement)
             if launcher is None or not launcher.alive:
-                launcher = self._launchers[confinement] = Launcher(self._wrapper(confinement))
+                launcher = self._launchers[confinement] = self._new_launcher(confinement)
             return launcher
+
+    def make_read_only(self, names: Collection[str]) -> None:
+        """Have just these files read-only for the next commands. That takes a new sandbox, and jobs stay in the old."""
+        while len(names) > _MOST_MOUNTS:
+            names = {os.path.dirname(name) for name in names}
+        paths = {self.bounds.root / name for name in names}
+        with self.lock:
+            if paths != self._read_only:
+                self._read_only = paths
+                if launcher := self._launchers.pop("workspace", None):
+                    self._retired.append(launcher)
 
     def environment(self, confinement: Confinement) -> dict[str, str]:
         variables = command_environment(self._pass_env)
@@ -45,15 +63,23 @@ class SharedWorkspace:
         return variables | {"PWD": str(self.bounds.root)}
 
     def close(self) -> None:
-        while self._launchers:
-            _, launcher = self._launchers.popitem()
+        self.checkpoints.stop_watching()
+        launchers = [*self._retired, *self._launchers.values()]
+        self._retired, self._launchers = [], {}
+        for launcher in launchers:
             launcher.close()
         self.checkpoints.close()
         self.bounds.close()
 
-    def _wrapper(self, confinement: Confinement) -> list[str]:
+    def _new_launcher(self, confinement: Confinement) -> Launcher:
         if confinement == "none":
-            return []
+            return Launcher([])
         if confinement == "read-only":
-            return policy.wrapper(self.bounds, writable=False, repositories=[])
-        return policy.wrapper(self.bounds, writable=True, repositories=self.checkpoints.repositories())
+            return Launcher(policy.wrapper(self.bounds, writable=False))
+        # The watcher guards every repository, so mounts are only a second guard for those that are quickly found.
+        nearest = self.checkpoints.git_folders(_ENTRIES_SEARCHED)
+        launcher = Launcher(policy.wrapper(self.bounds, writable=True, read_only=[*nearest, *self._read_only]))
+        if launcher.can_watch or (everywhere := self.checkpoints.git_folders()) == nearest:
+            return launcher
+        launcher.close()
+        return Launcher(policy.wrapper(self.bounds, writable=True, read_only=[*everywhere, *self._read_only]))

@@ -3,29 +3,41 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from blake3 import blake3
 
 from praisonctx.cancel import CancelToken
 from praisonctx.config.options import PermissionMode
 from praisonctx.errors import StorageError, ToolError
+from praisonctx.text import one_line
+from praisonctx.workspace.commands import needs_privileges, only_looks
 from praisonctx.workspace.diffs import unified_diff
+from praisonctx.workspace.overwriting import overwrite
 from praisonctx.workspace.permissions import Action, NobodyToAsk
 from praisonctx.workspace.sandbox.policy import HOW_TO_GET_ONE, NoSandbox
 from praisonctx.workspace.sandbox.process import Process
 from praisonctx.workspace.shared import Confinement, SharedWorkspace
-from praisonctx.workspace.undo.checkpoints import Watch
-from praisonctx.workspace.undo.tree import TooManyFiles
+from praisonctx.workspace.undo.recording import CannotKeep
+from praisonctx.workspace.watch import Watch
 
 MAX_EDITED_BYTES = 200 * 10**6
 _READ_SIZE = 256 * 1024
-_LONGEST_WRITE = 60  # seconds
+_LONGEST_PATH_LIST = 200
 _READ_ONLY = "Refused: this run is read-only."
+
+
+class Written(NamedTuple):
+    """What a write has changed. `notes` are for the model, as those of a `Watch` are."""
+
+    diff: str
+    notes: str
 
 
 class Workspace:
@@ -83,8 +95,8 @@ class Workspace:
 
     def write(
         self, path: Path, change: Callable[[bytes | None], bytes], cancel: CancelToken, whole: bool = False
-    ) -> str:
-        """Replace a file's content with `change(content)`, and return the diff. `whole` means that nothing is kept."""
+    ) -> Written:
+        """Replace a file's content with `change(content)`. `whole` means that none of the old content stays."""
         if self.mode == "read-only":
             raise ToolError(_READ_ONLY)
         name = self.name(self.readable(str(path)))
@@ -97,14 +109,12 @@ class Workspace:
         reason = "" if self.bounds.in_scratch(path) else self.bounds.why_not_writable(path)
         if reason or self.mode == "ask":
             self.approve(Action("edit", name, reason, diff))
-        cancel.check()  # a yes may come too late
-        with self._shared.lock:
-            if self._current(path) != old:
-                raise ToolError(f"Not written: {name} changed a moment ago. Read it again.")
-            self._write_undoably(path, old, new)
-            self._seen[path] = blake3(new).digest()
-            self._shared.written.add(path)
-        return diff
+        while True:
+            cancel.check()  # a yes may come too late
+            try:
+                return Written(diff, self._write_undoably(path, old, new))
+            except CannotKeep as problem:
+                self._shared.checkpoints.new_work(self._ask_to_lose).get_consent(problem)
 
     def confine(self, command: str, unsandboxed: bool = False, code: str = "") -> Confinement:
         """Get permission to run a command, and return how it must run. `code` is its input, to show in a question."""
@@ -125,28 +135,80 @@ class Workspace:
             self._require(Action("sandboxed", command, detail=code))
         return confinement
 
-    def watch(self, command: str, confinement: Confinement, timeout: float) -> Watch:
-        """Start to record what a command changes. End the watch once the command has ended."""
-        if confinement == "read-only" or self.bounds.too_wide:
-            return Watch()
+    def watch(self, command: str, confinement: Confinement) -> Watch:
+        """Start to record what a command changes. Close the watch once the command has ended."""
+        checkpoints = self._shared.checkpoints
+        if confinement == "read-only":
+            return Watch(checkpoints)
+        # A watched command cannot gain privileges, which one outside the sandbox may need.
+        is_privileged = self.mode == "full" or self._shared.needs_privileges or needs_privileges(command)
+        if not (confinement == "none" and is_privileged) and self._shared.launcher(confinement).can_watch:
+            return Watch(checkpoints, checkpoints.new_work(self._ask_to_lose), is_exact=True)
+        if only_looks(command):
+            return Watch(checkpoints)
+        return self.compare(Action("command", command), is_sandboxed=confinement != "none")
+
+    def compare(self, action: Action, is_sandboxed: bool = False) -> Watch:
+        """Start to record, by comparing the workspace, what changes during an action that cannot be watched."""
+        checkpoints = self._shared.checkpoints
+        if self.bounds.too_wide:
+            return Watch(checkpoints)
+        work = checkpoints.new_work(self._ask_to_lose)
+        may_remove_history = not is_sandboxed and bool(re.search(r"\.git\b", action.subject))
         try:
-            return self._shared.checkpoints.watch(timeout)
-        except (TooManyFiles, StorageError) as error:
-            self.approve(Action("command", command, f"undo could not take it back: {error}"))
-            return Watch()
+            unkept = checkpoints.compare(work, may_remove_history)
+        except StorageError as error:
+            self._approve_risk(action._replace(reason=f"undo could not take it back: {error}"))
+            work.unrecorded.add(one_line(f"whatever `{action.subject}` changed", _LONGEST_PATH_LIST))
+            return Watch(checkpoints, work)
+        if work.recording.may_lose:
+            unkept = []
+        unkept = [name for name in unkept if not self._shared.permissions.allows(_loss_of(name))]
+        watch = Watch(checkpoints, work, read_only=unkept if is_sandboxed else ())
+        if unkept and not is_sandboxed:
+            names = one_line(", ".join(unkept), _LONGEST_PATH_LIST)
+            try:
+                self._approve_risk(action._replace(reason=f"undo could not take back a change to {names}"))
+            except BaseException:
+                watch.close()
+                raise
+            work.recording.may_lose = True
+        return watch
 
     def start(
         self,
         arguments: list[str],
         confinement: Confinement,
+        watch: Watch,
         stdin: int | None = None,
         withhold: Callable[[str], bool] | None = None,
     ) -> Process:
         """Start a program in the workspace, without the environment variables whose names `withhold` picks."""
-        environment = self._shared.environment(confinement)
+        shared = self._shared
+        environment = shared.environment(confinement)
         if withhold:
             environment = {name: value for name, value in environment.items() if not withhold(name)}
-        return self._shared.launcher(confinement).start(arguments, environment, self.root, stdin)
+        if confinement == "workspace" and watch.work and not watch.is_exact:
+            shared.make_read_only(watch.read_only)
+        session_file = shared.checkpoints.session_file() if watch.work else None
+        process = shared.launcher(confinement).start(
+            arguments, environment, self.root, stdin, watch.is_exact, session_file
+        )
+        if watch.work and process.listener is not None:
+            watch.watcher = shared.checkpoints.watch(watch.work, process.listener, is_sandboxed=confinement != "none")
+        return process
+
+    def allow_privileges(self) -> None:
+        """From now on, compare the workspace around a command outside the sandbox rather than watch it."""
+        self._shared.needs_privileges = True
+
+    def _ask_to_lose(self, name: str, why: str) -> None:
+        self._approve_risk(_loss_of(name, why))
+
+    def _approve_risk(self, action: Action) -> None:
+        """Unlike `approve`, this also lets the user agree to a risk of their own command in a read-only run."""
+        if self.mode != "full":
+            self._require(action)
 
     def _require(self, action: Action) -> None:
         try:
@@ -164,13 +226,23 @@ class Workspace:
         # An edit keeps the rest of the file, so it may follow a command of our own, such as a formatter.
         return whole or not self._shared.checkpoints.is_our_work(path)
 
-    def _write_undoably(self, path: Path, old: bytes | None, new: bytes) -> None:
-        with ExitStack() as recording:
+    def _write_undoably(self, path: Path, old: bytes | None, new: bytes) -> str:
+        """Write the file, and return notes for the model. If it cannot be kept, raise `CannotKeep` and leave it."""
+        shared = self._shared
+        work = shared.checkpoints.new_work()
+        watch = Watch(shared.checkpoints, work)
+        with shared.lock, ExitStack() as recording:
+            if self._current(path) != old:
+                raise ToolError(f"Not written: {self.name(path)} changed a moment ago. Read it again.")
             if not self.bounds.in_scratch(path):
-                if old is not None and path.stat().st_nlink > 1:  # its other names change with it
-                    recording.callback(self.watch(f"write {self.name(path)}", "workspace", _LONGEST_WRITE).end)
-                recording.enter_context(self._shared.checkpoints.editing(path))
-            _write_in_place(path, old, new)
+                recording.enter_context(shared.checkpoints.lock)  # so that nothing is settled in mid-write
+                recording.callback(watch.close)
+                shared.checkpoints.before_edit(work, path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            overwrite(path, BytesIO(new))
+            self._seen[path] = blake3(new).digest()
+            shared.written.add(path)
+        return watch.notes
 
     def _current(self, path: Path) -> bytes | None:
         """Return the content of a file that is about to be changed, or None if there is no such file."""
@@ -188,23 +260,5 @@ class Workspace:
         return path.read_bytes()
 
 
-def _write_in_place(path: Path, old: bytes | None, new: bytes) -> None:
-    """Overwrite the file. Renaming a new one over it would break hard links, and lose its owner and attributes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb", buffering=0) as file:
-        kept = len(old or b"")
-        try:  # the part that needs new space goes first, so a full disk leaves the old content whole
-            _write_at(file.fileno(), new[kept:], kept)
-        except OSError:
-            file.truncate(kept)
-            if old is None:
-                path.unlink()
-            raise
-        _write_at(file.fileno(), new[:kept], 0)
-        file.truncate(len(new))
-
-
-def _write_at(descriptor: int, data: bytes, offset: int) -> None:
-    while data:
-        written = os.pwrite(descriptor, data, offset)
-        data, offset = data[written:], offset + written
+def _loss_of(name: str, why: str = "") -> Action:
+    return Action("edit", name, "undo could not bring it back", why)

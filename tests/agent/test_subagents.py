@@ -11,6 +11,7 @@ from praisonctx import Agent, CancelToken, ExecutionConfig, SubagentDelegator, c
 from praisonctx.context.tokens import count_tokens
 from tests.helpers import eventually, fake_key, is_running, repository, unique_seconds, write
 from tests.scripted import call, error
+from tests.undoing import sparse
 
 WINDOW = 8000
 
@@ -162,10 +163,11 @@ def one_step(*calls):
 
 
 def test_delegate_passes_on_warnings(model):
-    repository({".praisonai/config.toml": 'allow = ["*"]', "huge": b"0" * 11 * 2**20})
+    repository({".praisonai/config.toml": 'allow = ["*"]'})
+    sparse("huge", 6)
     model.always(one_step(call("shell", command="echo 1 >> huge")))
     events = []
-    Agent(tools=coding_tools(), on_event=events.append).delegate("Grow it")
+    Agent(tools=coding_tools(), on_event=events.append, allow=["edit:huge"]).delegate("Grow it")
     warnings = [event.message for event in events if event.type == "notice" and event.kind == "warning"]
     assert len(warnings) == 2 and "praisonai trust" in warnings[0] and "Undo cannot" in warnings[1]
 

@@ -179,7 +179,7 @@ def test_each_entry_has_an_id_and_a_checkpoint_names_its_run_and_its_prompt(mode
     assert len({entry["id"] for entry in entries}) == len(entries)
     [vault] = home.glob(".praisonai/runs/*/checkpoints/vault.sqlite")
     with closing(sqlite3.connect(vault)) as database:
-        checkpoints = database.execute("SELECT title, run, entry FROM prompts ORDER BY id").fetchall()
+        checkpoints = database.execute("SELECT title, run, entry FROM checkpoints ORDER BY id").fetchall()
     assert checkpoints == [(entry["text"], header["id"], entry["id"]) for entry in entries if entry["type"] == "prompt"]
 
 

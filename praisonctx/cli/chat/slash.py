@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from praisonctx import PERMISSION_MODES, Agent, Stage, UsageError, chat_models, one_line, strip_escapes
 from praisonctx.cli.render import reports
-from praisonctx.cli.render.blocks import diff_block, plan_block
+from praisonctx.cli.render.blocks import agrees_to_undo, diff_block, plan_block
 from praisonctx.cli.render.output import ago
 from praisonctx.cli.render.view import View
 
@@ -36,6 +36,7 @@ class Chat(NamedTuple):
     view: View
     send: Callable[[str], None]
     ask: Callable[[str], str]
+    can_ask: bool = True
 
 
 Run = Callable[[Chat, str], None]  # given the rest of the line
@@ -143,10 +144,7 @@ def _artifacts(chat: Chat, arguments: str) -> None:
     from praisonctx.cli.commands.artifacts import InChat, artifacts
     from praisonctx.cli.parser import assemble, invoke
 
-    try:
-        words = shlex.split(arguments) or ["list"]
-    except ValueError as error:
-        raise UsageError(f"{error}.") from error
+    words = _words_of(arguments) or ["list"]
     printed = BytesIO()
     stdout = TextIOWrapper(printed, "utf-8", "replace", write_through=True)
     with redirect_stdout(stdout):
@@ -215,12 +213,19 @@ def _diff(chat: Chat, _: str) -> None:
     chat.view.raw(diff_block(diff, chat.view.colour) if diff else "No prompt has changed a file.\n")
 
 
-@command("/undo", "Take that back; repeat to go further, /undo redo to return", _words("redo"))
-def _undo(chat: Chat, choice: str) -> None:
+@command("/undo", "Take that back; repeat to go further, /undo redo to return", _words("redo", "keep"))
+def _undo(chat: Chat, arguments: str) -> None:
+    choice, _, paths = arguments.partition(" ")
     if choice:
-        _one_of(choice, "redo")
+        _one_of(choice, "redo", "keep")
     redo = choice == "redo"
-    chat.view.line(reports.undo_report(chat.agent.undo(redo), redo))
+    keep = _words_of(paths)
+    if chat.can_ask and not redo:
+        plan = chat.agent.undo(dry_run=True, keep=keep)
+        if not agrees_to_undo(plan, chat.ask, "/undo keep PATH"):
+            chat.view.line("Nothing was undone.")
+            return
+    chat.view.line(reports.undo_report(chat.agent.undo(redo, keep=keep), redo, "this conversation"))
 
 
 @command("/cost", "Tokens and cost of this run")
@@ -262,6 +267,13 @@ def _pick_run(chat: Chat) -> str | None:
     if answer.isdecimal() and 1 <= int(answer) <= len(runs):
         return runs[int(answer) - 1].id
     return None
+
+
+def _words_of(arguments: str) -> list[str]:
+    try:
+        return shlex.split(arguments)
+    except ValueError as error:
+        raise UsageError(f"{error}.") from error
 
 
 def _one_of(given: str, *choices: Choice) -> Choice:

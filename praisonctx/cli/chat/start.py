@@ -32,7 +32,7 @@ class _PlainChat:
         self._first_failure = 0  # its exit code
 
     def run(self) -> int:
-        chat = Chat(self._agent, View(self._reports, self._write), self._send, self._ask)
+        chat = Chat(self._agent, View(self._reports, self._write), self._send, self._ask, sys.stdin.isatty())
         line = self._options.prompt or _read_line()
         while line:
             try:

@@ -1,29 +1,10 @@
-"""`undo`, `trust` and `doctor`: looking after the project in the current folder."""
+"""`trust` and `doctor`: looking after the project in the current folder."""
 
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 from praisonctx import human_size, plural
-from praisonctx.cli.commands.shared import AsJson, project_here
-from praisonctx.cli.render import reports
+from praisonctx.cli.commands.shared import AsJson
 from praisonctx.cli.render.output import complain, say, say_json, table
-
-
-def undo(
-    redo: Annotated[bool, Option("--redo", help="Take back the latest undo.")] = False, as_json: AsJson = False
-) -> None:
-    """Take back the latest prompt's file changes.
-
-    Repeat it to go further back. Files that you have changed since are left, and listed.
-    """
-    undone = project_here().undo(redo)
-    if not as_json:
-        say(reports.undo_report(undone, redo))
-    elif undone:
-        say_json({"prompt": undone.prompt, "restored": undone.restored, "removed": undone.removed, "left": undone.left})
-    else:
-        say_json({"prompt": None, "restored": [], "removed": [], "left": {}})
 
 
 def trust() -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from praisonctx import Action, Decision, PlanStep, one_line, plural
+from praisonctx import Action, Decision, PlanStep, Undone, one_line, plural
 from praisonctx.cli.render.output import paint, printable
 
 _STUCK_QUESTION = "? The model seems stuck. Let it go on?  y: yes   n: no\n"
@@ -11,6 +11,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _STEP_MARKS = {"done": ("✓", "green"), "in_progress": ("▸", "cyan"), "pending": ("○", "dim")}
 _VERBS = {"edit": "Change", "read": "Read", "fetch": "Contact", "tool": "Call", "command": "Run", "sandboxed": "Run"}
 _RULES_WIDTH = 40
+_MOST_INFERRED_SHOWN = 200
 
 
 class Questions:
@@ -25,6 +26,18 @@ class Questions:
 
     def may_go_on(self, reason: str) -> bool:
         return _decision_from(self._ask(_STUCK_QUESTION)).allow
+
+
+def agrees_to_undo(plan: Undone | None, ask: Callable[[str], str], how_to_keep: str) -> bool:
+    """Return whether to go on with an undo. The user is shown any changes that are only inferred, and asked."""
+    if plan is None or not plan.inferred:
+        return True
+    lines = [f"? These changed while a command of “{plan.prompt}” ran, so some may be your own work:"]
+    lines += [f"    {path}" for path in plan.inferred[:_MOST_INFERRED_SHOWN]]
+    if left_out := len(plan.inferred[_MOST_INFERRED_SHOWN:]):
+        lines.append(f"    and {left_out:,} more, which `praisonai undo --dry-run --json` lists")
+    lines.append(f"  Take them back?  y: yes   n: no ({how_to_keep} leaves a file as it is)")
+    return _decision_from(ask(printable("\n".join(lines)) + "\n")).allow
 
 
 def diff_block(diff: str, colour: bool) -> str:

@@ -67,9 +67,9 @@ def stage_report(prompt: str) -> str:
     return f"{stage_for(signals)}\nsignals: {', '.join(sorted(signals)) or 'none'}"
 
 
-def undo_report(undone: Undone | None, redo: bool) -> str:
+def undo_report(undone: Undone | None, redo: bool, where: str) -> str:
     if undone is None:
-        return f"There is nothing to {'redo' if redo else 'undo'} in this folder."
+        return f"There is nothing to {'redo' if redo else 'undo'} in {where}."
     return str(undone)
 
 

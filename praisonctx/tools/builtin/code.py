@@ -1,5 +1,7 @@
 """Running Python."""
 
+from contextlib import closing
+
 from praisonctx.errors import StorageError
 from praisonctx.tools.builtin.shell import with_progress_events
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
@@ -13,14 +15,14 @@ def execute_code(context: ToolContext, code: str) -> ToolResponse:
     workspace = context.workspace
     interpreter = context.interpreter
     confinement = workspace.confine("execute_code", code=code)
-    watch = workspace.watch("execute_code", confinement, interpreter.timeout)
     output = context.capture()
     write = with_progress_events(output, context)
-    try:
-        problem = interpreter.run(code, confinement, write, context.ask_model, context.cancel)
-    except StorageError as error:
-        problem = f"Stopped, and the variables are lost. {error}"
-    finally:
-        content = output.finish()
-        watch.end()
-    return ToolResponse(content, problem, failed=bool(problem), changed=watch.changed)
+    with closing(workspace.watch("execute_code", confinement)) as watch:
+        try:
+            problem = interpreter.run(code, confinement, watch, write, context.ask_model, context.cancel)
+        except StorageError as error:
+            problem = f"Stopped, and the variables are lost. {error}"
+        finally:
+            content = output.finish()
+        watch.ask_if_blocked(output.tail)
+    return ToolResponse(content, f"{problem}{watch.notes}".lstrip(), failed=bool(problem), changed=watch.changed)

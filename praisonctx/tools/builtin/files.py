@@ -59,10 +59,10 @@ def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
 
     with _explaining_errors(path, context):
         found = context.workspace.locate(path)
-        diff = context.workspace.write(found, lambda old: rewrite(old, content), context.cancel, whole=True)
+        diff, notes = context.workspace.write(found, lambda old: rewrite(old, content), context.cancel, whole=True)
     name = context.workspace.name(found)
     lines = plural(len(content.splitlines()), "line")
-    return ToolResponse(f"Wrote {name} ({lines}).", changed=(name,) if diff else (), diff=diff)
+    return ToolResponse(f"Wrote {name} ({lines}).{notes}", changed=(name,) if diff else (), diff=diff)
 
 
 @partial(SelfApprovingTool, effect="edit")
@@ -91,11 +91,11 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
 
     with _explaining_errors(path, context):
         found = context.workspace.locate(path)
-        diff = context.workspace.write(found, change, context.cancel)
+        diff, notes = context.workspace.write(found, change, context.cancel)
     if not diff:
         raise ToolError("Nothing changed: old and new differ only in white space that the file does not have.")
     name = context.workspace.name(found)
-    return ToolResponse(f"Edited {name} ({plural(places, 'place')}).", changed=(name,), diff=diff)
+    return ToolResponse(f"Edited {name} ({plural(places, 'place')}).{notes}", changed=(name,), diff=diff)
 
 
 def _read_range(pieces: Iterator[bytes], first: int, limit: int, context: ToolContext) -> ToolResponse:

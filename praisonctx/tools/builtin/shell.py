@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable
@@ -16,16 +17,16 @@ from praisonctx.errors import StorageError, ToolError
 from praisonctx.events import ToolProgress
 from praisonctx.tools.jobs import Job
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
-from praisonctx.workspace.commands import only_looks
 from praisonctx.workspace.sandbox.policy import may_have_blocked
 from praisonctx.workspace.sandbox.process import Process
 from praisonctx.workspace.shared import Confinement
-from praisonctx.workspace.undo.checkpoints import Watch
+from praisonctx.workspace.watch import Watch
 
 DEFAULT_TIMEOUT = 120
 _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
 _PROGRESS_EVERY = 0.1  # seconds
 _PROGRESS_CHARACTERS = 600
+_LACKED_PRIVILEGES = r"no new privileges|effective uid is not 0|snap-confine|newuidmap|not installed setuid"
 
 
 @tool
@@ -65,18 +66,19 @@ def run_command(
     """Run a command that has been approved already, and return its output or, in the background, its job's state."""
     workspace = context.workspace
     with ExitStack() as cleanup:
-        watch = Watch() if only_looks(command) else workspace.watch(command, confinement, timeout)
-        cleanup.callback(watch.end)
+        watch = workspace.watch(command, confinement)
+        cleanup.callback(watch.close)
         context.cancel.check()  # a yes may come too late
-        process = workspace.start([_shell_program(os.environ.get("PATH")), "-c", command], confinement)
+        process = workspace.start([_shell_program(os.environ.get("PATH")), "-c", command], confinement, watch)
         cleanup.callback(process.close)
         if background:
             job = context.jobs.adopt(process, context.capture, watch, cleanup)
             job.wait(_NEW_JOB_WAIT, context.cancel)
             return _job_report(job)
         output = context.capture()
-        exited = _follow_to_end(process, output, context, timeout)
+        exited = _follow_to_end(process, output, context, timeout, watch)
         content = output.finish()
+        watch.ask_if_blocked(output.tail)
         if exited:
             header = f"Exit code {process.exit_code}."
         elif output.failure:
@@ -90,7 +92,12 @@ def run_command(
     failed = not exited or process.exit_code != 0
     if output.failure:
         header += f" {output.failure} Not all of the output is kept."
-    if failed and confinement != "none" and may_have_blocked(command, output.tail, workspace.bounds):
+    if notes := watch.notes:
+        header += notes
+    elif confinement == "none" and watch.is_exact and re.search(_LACKED_PRIVILEGES, output.tail):
+        workspace.allow_privileges()
+        header += f"\n{prompts.PRIVILEGES}"
+    elif failed and confinement != "none" and may_have_blocked(command, output.tail, workspace.bounds):
         hint = prompts.READ_ONLY_SANDBOX if workspace.mode == "read-only" else prompts.SANDBOX
         header += f"\n{hint}"
     return ToolResponse(content, header, failed, changed=watch.changed)
@@ -115,10 +122,10 @@ def _shell_program(path: str | None) -> str:
     return shutil.which("bash", path=path) or "/bin/sh"
 
 
-def _follow_to_end(process: Process, output: Capture, context: ToolContext, timeout: float) -> bool:
+def _follow_to_end(process: Process, output: Capture, context: ToolContext, timeout: float, watch: Watch) -> bool:
     """Capture the command's output, and return whether it ended by itself. If it did not, it has been stopped."""
     try:
-        if process.follow(with_progress_events(output, context), timeout, context.cancel):
+        if process.follow(with_progress_events(output, context), timeout, context.cancel, clock=watch.clock):
             return True
         process.stop(output.write)
     except StorageError:
@@ -143,4 +150,6 @@ def _job_report(job: Job) -> ToolResponse:
         failed = job.process.exit_code != 0
     problem = f"{job.output.failure} " if job.output.failure else ""
     header = f"{job.name} {state}. {problem}All its output is the artifact {job.name}; the latest:"
+    if notes := job.watch.notes:
+        header = f"{notes.lstrip()}\n{header}"
     return ToolResponse(job.output.tail, header, failed, changed=job.watch.changed)

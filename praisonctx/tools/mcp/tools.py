@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import threading
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from praisonctx.errors import ToolError
 from praisonctx.events import Notice
 from praisonctx.messages import Json
 from praisonctx.text import one_line
-from praisonctx.tools.tool import Tool, ToolContext, ToolResponse
+from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, with_changes
 from praisonctx.workspace.permissions import Action
 
 if TYPE_CHECKING:
@@ -72,7 +73,12 @@ class McpServers:
             detail = json.dumps(arguments or {}, ensure_ascii=False, indent=2)
             context.workspace.approve(Action("tool", name, "MCP tools run outside the sandbox", detail))
             context.cancel.check()  # a yes may come too late
-        return connections.call(name, arguments or {}, context)
+        is_local = "command" in self._configs.get(name.partition("/")[0], {})
+        if only_reads or not is_local:
+            return connections.call(name, arguments or {}, context)
+        with closing(context.workspace.compare(Action("tool", name))) as watch:
+            response = connections.call(name, arguments or {}, context)
+        return with_changes(response, watch)
 
     def close(self) -> None:
         if connections := self._connections:

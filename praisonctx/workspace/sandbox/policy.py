@@ -26,16 +26,14 @@ class NoSandbox(Exception):
     """The message says why there is none."""
 
 
-def wrapper(bounds: Bounds, writable: bool, repositories: Iterable[Path]) -> list[str]:
-    """The start of a command line that runs the rest in a sandbox."""
+def wrapper(bounds: Bounds, writable: bool, read_only: Iterable[Path] = ()) -> list[str]:
+    """The start of a command line that runs the rest in a sandbox, where `read_only` paths stay so."""
     name = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
     # A program that the workspace supplies would be no sandbox.
     folders = [path for path in os.get_exec_path() if not Path(path).resolve().is_relative_to(bounds.root)]
     if not (program := shutil.which(name, path=os.pathsep.join(os.get_exec_path() if bounds.too_wide else folders))):
         raise NoSandbox(f"{name} is not installed")
-    protected = [
-        path.resolve() for path in (bounds.root / ".git", bounds.root / PROJECT_DIR, config_dir(), *repositories)
-    ]
+    protected = [path.resolve() for path in (bounds.root / ".git", bounds.root / PROJECT_DIR, config_dir(), *read_only)]
     with suppress(OSError):
         make_private_dir(bounds.artifacts)
     arguments = _seatbelt if sys.platform == "darwin" else _bubblewrap

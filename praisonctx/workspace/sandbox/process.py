@@ -14,13 +14,15 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cached_property
 from pathlib import Path
 
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import ToolError
 from praisonctx.text import decode, one_line
 from praisonctx.workspace.sandbox.policy import NoSandbox
+from praisonctx.workspace.sandbox.syscalls import watching_filter
 
 _PIPE_SIZE = 1024 * 1024
 _GRACE = 0.3  # seconds between SIGTERM and SIGKILL
@@ -61,7 +63,7 @@ class Launcher:
         script = str(Path(__file__).with_name("supervisor.py"))
         with theirs:
             self._supervisor = subprocess.Popen(
-                [*wrapper, os.path.realpath(sys.executable), "-I", "-S", script],
+                [*wrapper, os.path.realpath(sys.executable), "-I", "-S", script, "sandboxed" if wrapper else "open"],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
@@ -79,10 +81,30 @@ class Launcher:
     def alive(self) -> bool:
         return self._supervisor.poll() is None
 
+    @cached_property
+    def can_watch(self) -> bool:
+        """Whether the kernel lets us hear of its commands' writes. The supervisor makes one, to try."""
+        if watching_filter() is None:
+            return False
+        from praisonctx.workspace.sandbox.listener import works
+
+        with closing(self.start([], {}, Path("/"), watched=True)) as trial:
+            return trial.listener is not None and works(trial.listener)
+
     def start(
-        self, arguments: list[str], environment: dict[str, str], folder: Path, stdin: int | None = None
+        self,
+        arguments: list[str],
+        environment: dict[str, str],
+        folder: Path,
+        stdin: int | None = None,
+        watched: bool = False,
+        session_file: int | None = None,
     ) -> Process:
-        """Start a command in `folder`. Its input is the descriptor `stdin`, or else is empty."""
+        """Start a command in `folder`. Its input is the descriptor `stdin`, or else is empty.
+
+        The writes of one that is `watched` wait for an answer on its `listener`, which the caller must give. If we
+        are killed, the supervisor sets the time of `session_file` to the moment when it has ended our commands.
+        """
         channel, their_channel = socket.socketpair()
         output, their_output = os.pipe()
         with suppress(OSError, AttributeError):  # fewer, larger reads; only Linux has this
@@ -90,10 +112,16 @@ class Launcher:
         process = Process(channel, output)
         try:
             with their_channel, open(os.devnull, "rb") as devnull:
-                their_input = devnull.fileno() if stdin is None else stdin
-                socket.send_fds(self._control, [b"!"], [their_channel.fileno(), their_output, their_input])
-            request = marshal.dumps((arguments, environment, str(folder)))
+                descriptors = [their_channel.fileno(), their_output, devnull.fileno() if stdin is None else stdin]
+                if session_file is not None:
+                    descriptors.append(session_file)
+                socket.send_fds(self._control, [b"!"], descriptors)
+            wanted = watching_filter() if watched else None
+            seccomp_filter = (wanted.seccomp_number, wanted.program) if wanted else None
+            request = marshal.dumps((arguments, environment, str(folder), seccomp_filter))
             channel.sendall(len(request).to_bytes(4) + request)
+            if watched:
+                process.receive_listener()
         except OSError as error:
             process.close()
             raise ToolError(f"Could not start the command: {error.strerror}.") from error
@@ -121,6 +149,16 @@ class Process:
         self._lock = threading.Lock()
         self.exit_code: int | None = None
         self.output_ended = False
+        self.listener: int | None = None  # of its seccomp filter; whoever answers there closes it
+
+    def receive_listener(self) -> None:
+        """Wait for the listener. If the filter was refused, the exit code comes in its place."""
+        code, descriptors, _, _ = socket.recv_fds(self._channel, 1, 1)
+        if descriptors:
+            [self.listener] = descriptors
+            os.set_inheritable(self.listener, False)
+        elif code:
+            self.exit_code = code[0]
 
     def follow(
         self,
@@ -129,17 +167,18 @@ class Process:
         cancel: CancelToken,
         until: Callable[[], bool] | None = None,
         wake: int | None = None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> bool:
-        """Pass output to `write` until the command exits, and return False if time runs out first.
+        """Pass output to `write` until the command exits, and return False if time runs out first on `clock`.
 
         If `until` is given, wait for it to return True instead. It is checked after any output, at each tick, and
         when the descriptor `wake` becomes readable.
         """
         is_done = until or self._has_exited
-        deadline = time.monotonic() + timeout
+        deadline = clock() + timeout
         while not is_done():
             cancel.check()
-            seconds_left = deadline - time.monotonic()
+            seconds_left = deadline - clock()
             if seconds_left <= 0:
                 return False
             self._poll(write, min(seconds_left, _TICK), wake)

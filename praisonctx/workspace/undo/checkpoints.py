@@ -1,218 +1,222 @@
-"""Recording what each prompt changes.
-
-The tree is compared before and after every command, and a file before and after every edit. What differs
-between those moments is the user's work, and is not recorded as ours.
-"""
+"""Recording what each prompt of a run changes. This is all that the rest of the program sees of that."""
 
 from __future__ import annotations
 
-import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from praisonctx.errors import StorageError
-from praisonctx.text import one_line
 from praisonctx.workspace.bounds import Bounds
-from praisonctx.workspace.undo import tree
-from praisonctx.workspace.undo.baseline import HUGE_FILE, Baseline
-from praisonctx.workspace.undo.vault import Change, Vault
+from praisonctx.workspace.undo.effects import Effect, Effects, Touch
+from praisonctx.workspace.undo.guard import RepositoryGuard
+from praisonctx.workspace.undo.journal import Journal
+from praisonctx.workspace.undo.names import as_listed
+from praisonctx.workspace.undo.outcomes import keep_for_diff, lost_among, named_files, tidy
+from praisonctx.workspace.undo.recorder import Recorder
+from praisonctx.workspace.undo.recording import AskToLose, Recording, Work
+from praisonctx.workspace.undo.scan import MOST_ENTRIES, find_git_folders
+from praisonctx.workspace.undo.tree import Tree, lstat
+from praisonctx.workspace.undo.versions import describe
 
-_TITLE_SOURCE = 1000  # characters of a prompt that are redacted to make its checkpoint's title
+if TYPE_CHECKING:
+    from praisonctx.workspace.undo.comparison import Comparison
+    from praisonctx.workspace.undo.watcher import Watcher
+
+_TIME_FOR_A_WATCHER_TO_STOP = 2  # seconds; one may be waiting for the user's answer
 
 
 class Summary(NamedTuple):
-    """The files that a prompt changed, and the paths among its changes that undo cannot bring back."""
+    """The files that a prompt or a command changed, and those among its changes that undo cannot bring back."""
 
     changed: list[str]
     beyond_undo: list[str]
 
 
-class Watch:
-    """The files that change while one command runs. One that is made with no `checkpoints` records nothing."""
-
-    def __init__(self, checkpoints: Checkpoints | None = None) -> None:
-        self.changed: tuple[str, ...] = ()  # as of the latest comparison
-        self._checkpoints = checkpoints
-
-    def catch_up(self) -> None:
-        """Find what has changed so far, for a command that goes on."""
-        if self._checkpoints:
-            self._checkpoints.catch_up()
-
-    def end(self) -> None:
-        if self._checkpoints:
-            self._checkpoints.command_ended(self)
-
-
 class Checkpoints:
-    """Records the changes of one run, a checkpoint for each prompt, in the project's `folder`."""
+    """Gives each prompt of a run a checkpoint, and records its edits and commands there."""
 
-    def __init__(
-        self, bounds: Bounds, folder: Path, run_id: str | None = None, redact: Callable[[str], str] = str
-    ) -> None:
-        self.root = bounds.root
-        self.folder = folder
+    def __init__(self, bounds: Bounds, run_id: str | None = None, redact: Callable[[str], str] = str) -> None:
+        self.journal = Journal(bounds, run_id, redact)
         self.revision = 0  # grows with each change of ours
-        self._bounds = bounds
-        self._run_id = run_id
-        self._redact = redact
-        self._lock = threading.RLock()
-        self._title: str | None = ""  # None between prompts
-        self._entry_id: str | None = None
-        self._prompt: int | None = None
-        self._running: list[Watch] = []  # commands and jobs
-        self._marker: Path | None = None  # made when this prompt's first command started
+        self._tree = Tree(bounds.root)
+        self.lock = self.journal.lock
+        self._recorder = Recorder(self.journal)
+        self._guard = RepositoryGuard(self._tree, self.journal.coverage)
+        self._recording = Recording("", is_running=False)
+        self._comparison: Comparison | None = None
+        self._watchers: list[Watcher] = []
+        self._stop_pipe: tuple[int, int] | None = None
 
-    @cached_property
-    def vault(self) -> Vault:
-        return Vault(self.folder)
+    def git_folders(self, most_entries: int = MOST_ENTRIES) -> list[Path]:
+        """Return the `.git` of the user's repositories, as far as a search of so many entries finds them."""
+        return [self.journal.root / name for name in find_git_folders(self._tree, self.journal.coverage, most_entries)]
 
-    def repositories(self) -> list[Path]:
-        """Every `.git` in the workspace. No checkpoint covers them, so a sandbox must."""
-        with self._lock:
-            return tree.repositories(self.root, self._baseline.skipped if "vault" in vars(self) else ())
+    # Prompts
 
     def begin(self, title: str, entry_id: str | None = None) -> None:
         """Start a checkpoint. `entry_id` is that of its prompt in the run's log, if it has one."""
-        with self._lock:
-            self._title, self._entry_id = title, entry_id
-            self._prompt, self._marker = None, None
-            if self._running:  # a job of an earlier prompt goes on
-                with suppress(tree.TooManyFiles, StorageError), self.vault.transaction():
-                    self._take_first()
-
-    @contextmanager
-    def editing(self, path: Path) -> Iterator[None]:
-        """Around a write of ours, which is covered whatever the file's size or place."""
-        paths = [*reversed([parent for parent in path.parents if not parent.exists()]), path]
-        with self._lock:
-            with self.vault.transaction():
-                before = [self.vault.look(item, math.inf) for item in paths]
-            try:
-                yield
-            finally:
-                with self.vault.transaction():
-                    for item, old in zip(paths, before, strict=True):
-                        name = str(item.relative_to(self.root) if item.is_relative_to(self.root) else item)
-                        self._record(Change(name, old, new := self.vault.look(item, math.inf)))
-                        if self._running:
-                            self._baseline.note(name, new)
-
-    def is_our_work(self, path: Path) -> bool:
-        """Whether the file is as this prompt's own commands or edits left it."""
-        with self._lock:
-            changes = self.vault.changes(self._prompt) if self._prompt else []
-            ours = (change.new for change in changes if self.root / change.path == path)
-            return any(version.same(self.vault.look(path, HUGE_FILE)) for version in ours)
-
-    def watch(self, timeout: float) -> Watch:
-        """Call this before a command starts."""
-        with self._lock, self.vault.transaction():
-            if not self._marker:
-                self._take_first()
-            else:
-                self._compare(ours_until=math.inf if self._running else -math.inf)
-            self._set_running_until(time.time() + timeout)
-            watch = Watch(self)
-            self._running.append(watch)
-            return watch
-
-    def catch_up(self) -> None:
-        with self._lock:
-            if self._running and self._title is not None:
-                self._settle(over=False)
-
-    def command_ended(self, watch: Watch) -> None:
-        with self._lock:
-            try:
-                if self._title is not None:
-                    self._settle(over=self._running == [watch])
-            finally:
-                self._running.remove(watch)
+        with self.lock:
+            with suppress(StorageError):
+                self._end_recording()
+            self._recording = Recording(title, entry_id)
+            self.journal.coverage.forget()
+            if self._comparison:
+                self._comparison.begin_prompt()
 
     def end(self) -> Summary:
         """End the checkpoint, and return what it holds."""
-        with self._lock:
-            if self._running and self._marker:
-                self._settle(over=True)
-            self._title = None
+        with self.lock:
+            try:
+                self.catch_up()
+            finally:
+                self._end_recording()
             return self.summary()
 
     def summary(self) -> Summary:
-        with self._lock:
-            changes = self.vault.changes(self._prompt) if self._prompt else []
-            lost = set()
-            for change in changes:
-                if not change.old.is_kept:
-                    lost.add(f"{change.path}/" if change.old.is_folder else change.path)
-            if marker := self._marker:
-                lost |= {f"{path}/" for path in self._baseline.bulky if tree.changed_since(self.root / path, marker)}
-            return Summary([change.path for change in changes if change.involves_a_file], sorted(lost))
+        with self.lock:
+            recording = self._recording
+            changed = []
+            if recording.checkpoint is not None:
+                with self.journal.store.explaining_errors():
+                    changed = named_files(self.journal.store.changes(recording.checkpoint))
+            return Summary(changed, sorted(recording.lost))
 
-    def recover(self) -> None:
-        """If a run was killed during a command, record what changed while that command could have run."""
-        with self._lock, self.vault.transaction():
-            row = self.vault.db.execute("SELECT id, running_until FROM prompts ORDER BY id DESC").fetchone()
-            if row and row[1]:
-                current, self._prompt = self._prompt, row[0]
-                self._compare(ours_until=row[1])
-                self._set_running_until(None)
-                self._prompt = current
+    def catch_up(self) -> None:
+        """Record what the jobs have changed so far."""
+        with self.lock:
+            self._recorder.settle()
+            if self._comparison:
+                self._comparison.catch_up()
+
+    def is_our_work(self, path: Path) -> bool:
+        """Return whether the file is as this prompt's own commands or edits left it."""
+        with self.lock:
+            self.catch_up()
+            checkpoint = self._recording.checkpoint
+            change = checkpoint is not None and self.journal.store.change(checkpoint, self._tree.name(str(path)))
+            return bool(change and change.is_real and describe(str(path), lstat(str(path)))[0].is_still(change.new))
+
+    # Edits and commands
+
+    def new_work(self, ask: AskToLose | None = None) -> Work:
+        return Work(self._recording, ask)
+
+    def before_edit(self, work: Work, path: Path) -> None:
+        """Record a file that we are about to write, wherever it is. Hold the `lock` until the work is reviewed.
+
+        This raises `CannotKeep` if the file must not be written yet.
+        """
+        with suppress(StorageError):
+            self.catch_up()
+        missing = [str(parent) for parent in reversed(path.parents) if not parent.exists()]
+        touches = [Touch(self._tree.name(folder), None, Effect.OVERWRITE) for folder in missing]
+        name = self._tree.name(str(path))
+        touches += Effects(self._tree, self.journal.coverage).in_place(name, lstat(str(path)), Effect.OVERWRITE)
+        self._recorder.record(work, touches, has_returned=lambda: True)
+
+    def session_file(self) -> int | None:
+        """Return the descriptor on which a command's supervisor notes when it has ended the command."""
+        with self.lock, suppress(StorageError):  # a command that then writes is stopped, with the reason
+            return self.journal.session.descriptor
+        return None
+
+    def watch(self, work: Work, listener: int, is_sandboxed: bool) -> Watcher:
+        """Start to serve the listener of a watched command."""
+        from praisonctx.workspace.undo.watcher import Watcher
+
+        with self.lock:
+            self._stop_pipe = self._stop_pipe or os.pipe()
+            guard = self._guard if is_sandboxed else None
+            watcher = Watcher(listener, self._stop_pipe[0], work, self.journal, self._recorder, guard)
+            self._watchers = [*(other for other in self._watchers if other.thread.is_alive()), watcher]
+            return watcher
+
+    def compare(self, work: Work, may_remove_history: bool = False) -> list[str]:
+        """Get ready for work that cannot be watched, and return the files that could not be kept."""
+        from praisonctx.workspace.undo.comparison import Comparison
+
+        with self.lock:
+            self._recorder.settle()
+            self._comparison = self._comparison or Comparison(self.journal)
+            unkept = self._comparison.start(work, may_remove_history)
+            threading.Thread(target=self.journal.session.renew_until, args=(work.ended,), daemon=True).start()
+            return unkept
+
+    def review(self, work: Work, has_ended: bool) -> Summary:
+        """Record what a command or an edit has changed so far, and return that."""
+        if has_ended:
+            work.ask = None
+            work.ended.set()
+        with self.lock:
+            try:
+                self._record_so_far(work)
+            except StorageError as error:  # the change itself has been made, and what is unsettled is tried again
+                work.problem = str(error)
+            changed = named_files(work.changes())
+            if changed and work.latest != work.reviewed:
+                self.revision += 1
+            work.reviewed = dict(work.latest)
+            lost = work.lost | work.unrecorded
+            work.recording.lost |= lost
+            return Summary(changed, sorted(lost))
+
+    def stop_watching(self) -> None:
+        """Stop serving commands, which from now on wait until their supervisor ends them."""
+        if self._stop_pipe:
+            readable, writable = self._stop_pipe
+            self._stop_pipe = None
+            os.close(writable)
+            for watcher in self._watchers:
+                if watcher.thread is not threading.current_thread():
+                    watcher.thread.join(_TIME_FOR_A_WATCHER_TO_STOP)
+            os.close(readable)
 
     def close(self) -> None:
-        vars(self).pop("_baseline", None)
-        if vault := vars(self).pop("vault", None):
-            vault.close()
+        """Call this once the commands have been ended."""
+        with self.lock:
+            for watcher in self._watchers:
+                watcher.has_processes = False
+            self._watchers = []
+            comparison, self._comparison = self._comparison, None
+            needs_recovery = True
+            with suppress(StorageError):
+                self._recorder.settle()
+                self._end_recording()
+                if comparison:
+                    comparison.close()
+                needs_recovery = self._recorder.has_pending
+            self.journal.close(needs_recovery)
 
-    @cached_property
-    def _baseline(self) -> Baseline:
-        private = (str(path.relative_to(self.root)) for path in self._bounds.hidden if self.root in path.parents)
-        return Baseline(self.root, self.vault, list(private))
+    def _record_so_far(self, work: Work) -> None:
+        if self._comparison and work in self._comparison.running:
+            if work.ended.is_set():
+                self._comparison.end(work)
+            else:
+                self._comparison.catch_up()
+        self._recorder.settle(ending=work)
+        if work.latest:
+            store = self.journal.store
+            with store.explaining_errors():
+                work.lost = {as_listed(name) for name in self._lost_by(work)}
+            if work.ended.is_set():
+                keep_for_diff(store, Tree(self.journal.root), work.changes())
 
-    def _take_first(self) -> None:
-        self._baseline.review_bulky()
-        self._compare(ours_until=-math.inf)
-        self._open_prompt()
-        self._marker = self._bounds.own_temporary / "started"
-        self._marker.touch()
-        # File times move in ticks of some milliseconds, and a change within the marker's own tick must count as later.
-        just_before = self._marker.stat().st_mtime_ns - 1
-        os.utime(self._marker, ns=(just_before, just_before))
+    def _lost_by(self, work: Work) -> list[str]:
+        """Of a file that the prompt changed more than once, only the first version needs to be kept."""
+        store, checkpoint = self.journal.store, work.recording.checkpoint
+        suspects = {change.path for change in lost_among(store, work.changes())}
+        if not suspects or checkpoint is None:
+            return []
+        return [change.path for change in lost_among(store, store.changes(checkpoint)) if change.path in suspects]
 
-    def _settle(self, over: bool) -> None:
-        with suppress(tree.TooManyFiles), self.vault.transaction():
-            self._compare(ours_until=math.inf)
-            if over:
-                self._set_running_until(None)
-
-    def _compare(self, ours_until: float) -> None:
-        paths = set()
-        for change, moment in self._baseline.compare():
-            if moment <= ours_until and not change.old.same(change.new):
-                self._record(change)
-                if change.involves_a_file:
-                    paths.add(change.path)
-        for watch in self._running:
-            watch.changed = tuple(sorted(paths.union(watch.changed)))
-
-    def _record(self, change: Change) -> None:
-        if not change.old.same(change.new):
-            self.vault.record(self._open_prompt(), change)
-            self.revision += 1
-
-    def _open_prompt(self) -> int:
-        if self._prompt is None:
-            title = one_line(self._redact((self._title or "")[:_TITLE_SOURCE]))
-            values = (title, time.time(), self._run_id, self._entry_id)
-            row = self.vault.db.execute("INSERT INTO prompts (title, time, run, entry) VALUES (?, ?, ?, ?)", values)
-            self._prompt = row.lastrowid or 0
-        return self._prompt
-
-    def _set_running_until(self, moment: float | None) -> None:
-        self.vault.db.execute("UPDATE prompts SET running_until = ? WHERE id = ?", (moment, self._prompt))
+    def _end_recording(self) -> None:
+        recording = self._recording
+        if recording.is_running:
+            recording.ended = time.time()
+            if recording.checkpoint is not None:
+                tidy(self.journal.store, recording.checkpoint, recording.ended)

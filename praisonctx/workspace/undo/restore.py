@@ -1,196 +1,266 @@
-"""Showing and taking back what a prompt changed."""
+"""Carrying out an undo or a redo, in such a way that it can be stopped at any instant and done again.
+
+All that is to be replaced or removed is kept first. Each file then takes its place whole, by a rename, and only when
+all have done so is anything removed. So every path is always in one of two known states.
+"""
 
 from __future__ import annotations
 
-import math
+import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from praisonctx.workspace.diffs import unified_diff
-from praisonctx.workspace.undo.checkpoints import Checkpoints
-from praisonctx.workspace.undo.tree import CACHES
-from praisonctx.workspace.undo.vault import Change, Vault, Version
+from praisonctx.workspace.overwriting import overwrite
+from praisonctx.workspace.undo.contents import copy_file, link_or_copy
+from praisonctx.workspace.undo.names import CACHES, DRAFT, GIT, REBUILDABLE, git_folder_of, parent_of, parents_of
+from praisonctx.workspace.undo.steps import CHANGED_SINCE, HOLDS_OTHER_FILES, Step, Task
+from praisonctx.workspace.undo.store import Store
+from praisonctx.workspace.undo.tree import Tree, lstat
+from praisonctx.workspace.undo.versions import (
+    NOTHING,
+    Identity,
+    Version,
+    describe,
+    identity_of,
+    is_locked,
+    set_metadata,
+)
 
-_MOST_LISTED = 30
-_HAS_CHANGES = "SELECT id, title, time FROM prompts WHERE id IN (SELECT prompt FROM changes)"
-
-
-@dataclass
-class Undone:
-    """What an undo did, or with `redo` a redo. `left` gives the reason for each path that it could not put back."""
-
-    prompt: str
-    redo: bool = False
-    restored: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    left: dict[str, str] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        done = [f"restored {path}" for path in self.restored] + [f"removed {path}" for path in self.removed]
-        left = [f"left {path}: {why}" for path, why in self.left.items()]
-        rows = _abridged(done, "and") + _abridged(left, "and left")
-        verb = "Redid" if self.redo else "Undid"
-        return "\n  ".join([f"{verb} the changes of: {self.prompt}", *rows])
+_KEPT_IN_A_TRANSACTION = 200
 
 
-def _abridged(rows: list[str], lead_in: str) -> list[str]:
-    shown = rows[:_MOST_LISTED]
-    if unlisted := len(rows) - len(shown):
-        shown.append(f"{lead_in} {unlisted:,} more")
-    return shown
+class RestoreError(Exception):
+    """A path could not be put back. The message names it and the cause."""
 
 
-def undo(checkpoints: Checkpoints, redo: bool = False) -> Undone | None:
-    """Take back the latest prompt that changed files or, with `redo`, the latest undo."""
-    checkpoints.recover()
-    vault = checkpoints.vault
-    with vault.transaction():
-        which = "undone > 0 ORDER BY undone DESC" if redo else "undone = 0 ORDER BY id DESC"
-        if not (row := vault.db.execute(f"{_HAS_CHANGES} AND {which}").fetchone()):
-            return None
-        prompt, title, began = row
-        changes = [Change(each.path, each.new, each.old) if redo else each for each in vault.changes(prompt)]
-        report = Undone(title or "", redo)
-        _Restorer(vault, checkpoints.root, began, report).restore(changes)
-        order = "0" if redo else "(SELECT max(undone) + 1 FROM prompts)"
-        vault.db.execute(f"UPDATE prompts SET undone = {order} WHERE id = ?", (prompt,))
-    return report
+class Restorer:
+    """Takes the steps that are due. A path that the user changes meanwhile is left."""
 
+    def __init__(self, store: Store, root: Path, task: Task, steps: list[Step]) -> None:
+        self._store = store
+        self._contents = store.contents
+        self._tree = Tree(root)
+        self._task = task
+        self._steps = steps
+        due = [step for step in steps if step.is_due]
+        # A large file that was only moved goes back by a link, and never passes through the store.
+        wanted_keys = {step.wanted.key for step in steps if step.wanted.is_unhashed and not step.left}
+        leaving = [step for step in due if not step.wanted.exists and step.expected.key in wanted_keys]
+        in_the_way = {step.path for step in due if step.wanted.exists and not step.wanted.is_folder}
+        self._moved = {step.expected.key: step for step in leaving if in_the_way.isdisjoint(parents_of(step.path))}
+        self._shared = {step.wanted.identity for step in due if step.wanted.is_regular and step.wanted.links > 1}
+        self._first_names: dict[tuple[Identity, str], str] = {}  # of restored files that had several
 
-def latest_diff(checkpoints: Checkpoints) -> str:
-    vault = checkpoints.vault
-    row = vault.db.execute(f"{_HAS_CHANGES} AND undone = 0 ORDER BY id DESC").fetchone()
-    return "".join(_diff(vault, change) for change in vault.changes(row[0])) if row else ""
-
-
-def _diff(vault: Vault, change: Change) -> str:
-    path, old, new = change.path, change.old, change.new
-    if not (old.is_kept and new.is_kept):
-        return f"{path} changed; it is too large to keep\n"
-    before, after = (vault.content(version) if version.digest else None for version in (old, new))
-    mode = f"{path}: mode {old.mode & 0o7777:o} -> {new.mode & 0o7777:o}\n"
-    return mode * bool(old.mode and new.mode and old.mode != new.mode) + unified_diff(path, before, after)
-
-
-class _Restorer:
-    def __init__(self, vault: Vault, root: Path, began: float, report: Undone) -> None:
-        self._vault, self._root, self._began, self._report = vault, root, began, report
-        self._kept_inodes: set[int] = set()
-
-    def restore(self, changes: list[Change]) -> None:
-        changes = self._move_back(changes)
-        lost = [change.old for change in changes if not change.old.is_kept]
-        self._kept_inodes = {change.old.inode for change in changes if change.old.is_kept and change.old.digest}
-        changes = [change for change in changes if self._is_due(change, lost)]
-        for change in reversed(changes):  # children before their folder
-            with self._trying(change) as path:
-                if path and not _stays_in_place(path, change):
-                    _remove(path, change.new)
-        for change in changes:
-            with self._trying(change) as path:
-                if path:
-                    self._create(path, change.old)
-        for change in reversed(changes):
-            with self._trying(change) as path:
-                if path and change.old.mode and not stat.S_ISLNK(change.old.mode):
-                    path.chmod(stat.S_IMODE(change.old.mode))
-        for change in changes:
-            if change.follows_user:
-                self._report.left.setdefault(change.path, "you changed it meanwhile, and only what followed is undone")
-            elif change.involves_a_file and change.path not in self._report.left:
-                (self._report.restored if change.old.mode else self._report.removed).append(change.path)
-
-    def _move_back(self, changes: list[Change]) -> list[Change]:
-        """What no checkpoint holds, a huge file or a `.git`, can still be followed to where it was moved."""
-        arrived = {change.new.inode: change for change in changes if change.new.mode and not change.old.mode}
-        moved = set()
-        for gone in (change for change in changes if not change.new.mode and change.old.inode in arrived):
-            came = arrived[gone.old.inode]
-            source, target = self._root / came.path, self._root / gone.path
-            if gone.old.is_folder:
-                source, target = source / ".git", target / ".git"
-            elif gone.old.is_kept or not self._vault.look(source, 0).is_moved(gone.old):
-                continue
-            if os.path.lexists(source) and not os.path.lexists(target) and not _behind_a_link(target):
-                with suppress(OSError):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    source.rename(target)
-                    if not gone.old.is_folder:
-                        moved |= {gone.path, came.path}
-                        self._report.restored.append(gone.path)
-        return [change for change in changes if change.path not in moved]
-
-    def _is_due(self, change: Change, lost: list[Version]) -> bool:
-        path = self._root / change.path
-        now = self._vault.look(path, math.inf if change.new.is_kept else 0)
-        if not change.old.is_kept:
-            self._report.left[change.path] = "it was too large to keep, or unreadable"
-        elif now.same(change.new) and self._may_be_only_copy(path, now, lost):
-            self._report.left[change.path] = "it may be the only copy of something too large to keep"
-        elif now.same(change.new) or (not change.new.mode and _behind_a_link(path)):
-            if now.is_folder and not _behind_a_link(path):
-                with suppress(OSError):
-                    path.chmod(now.mode | stat.S_IRWXU)
-            return True
-        elif not self._vault.look(path, math.inf).same(change.old):
-            self._report.left[change.path] = "it has changed since"
-        return False
-
-    def _may_be_only_copy(self, path: Path, now: Version, lost: list[Version]) -> bool:
-        """A file that is older than the prompt was moved here, and a huge one may have been made from a lost one."""
-        if not stat.S_ISREG(now.mode) or (now.inode in self._kept_inodes and not lost):
-            return False
-        is_older = path.lstat().st_mtime < self._began - 0.1
-        return is_older and any(version.is_folder for version in lost) if now.is_kept else is_older or bool(lost)
-
-    def _create(self, path: Path, version: Version) -> None:
-        if version.mode:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        if version.is_folder:
-            path.mkdir(exist_ok=True)
-        elif stat.S_ISLNK(version.mode):
-            path.symlink_to(os.fsdecode(self._vault.content(version)))
-        elif stat.S_ISFIFO(version.mode):
-            os.mkfifo(path)
-        elif version.mode:
-            content = self._vault.content(version)
-            if not path.exists():
-                path.touch(0o600)
-            path.chmod(0o600)
-            path.write_bytes(content)
-
-    @contextmanager
-    def _trying(self, change: Change) -> Iterator[Path | None]:
-        """The path, unless an earlier step failed for it or a link now leads elsewhere."""
-        path = self._root / change.path
+    def run(self) -> None:
         try:
-            yield None if change.path in self._report.left or _behind_a_link(path) else path
+            self._keep_for_the_way_back()
+            self._clear_the_way()
+            self._for_each(self._put_back, lambda step: step.wanted.exists and not self._goes_in_place(step))
+            self._move_back_what_was_not_recorded()
+            self._for_each(self._remove, lambda step: not step.wanted.exists, deepest_first=True)
+            self._for_each(self._put_back_in_place, self._goes_in_place)  # last, since its other names change too
+        finally:
+            for step in self._steps:
+                for version in (step.expected, step.wanted):
+                    self._contents.unshare(version, self._tree.path(step.path))
+        _take(_finish_folder, reversed(self._steps), self._tree)
+
+    def _for_each(
+        self, action: Callable[[Step, str], None], applies: Callable[[Step], bool], deepest_first: bool = False
+    ) -> None:
+        steps = [step for step in self._steps if step.is_due and applies(step)]
+        _take(action, reversed(steps) if deepest_first else steps, self._tree)
+
+    def _keep_for_the_way_back(self) -> None:
+        def is_lost_otherwise(step: Step) -> bool:
+            is_moved = self._moved.get(step.expected.key) is step
+            return bool(step.now.key) and not (is_moved or step.changes_only_metadata)
+
+        steps = [step for step in self._steps if step.is_due and is_lost_otherwise(step)]
+        _take(self._keep_large, [step for step in steps if _is_large(step)], self._tree)
+        small = [step for step in steps if not _is_large(step)]
+        for start in range(0, len(small), _KEPT_IN_A_TRANSACTION):
+            with self._store.transaction():
+                _take(self._keep_small, small[start : start + _KEPT_IN_A_TRANSACTION], self._tree)
+
+    def _keep_large(self, step: Step, path: str) -> None:
+        if step.now.has_content_of(step.expected):
+            self._contents.keep_file(step.expected, path, is_leaving=not self._goes_in_place(step))
+
+    def _keep_small(self, step: Step, path: str) -> None:
+        if step.now.key == step.expected.key and not self._contents.holds(step.expected):
+            version, data = describe(path, lstat(path))
+            if data is None or version.key != step.expected.key:
+                step.leave(CHANGED_SINCE)
+            else:
+                self._contents.keep_data(version, data, path=path)
+
+    def _clear_the_way(self) -> None:
+        """Remove each file that a folder is to replace, and each folder that a file is to replace."""
+        replaced = set()
+        for step in self._steps:
+            if step.is_due and step.now.exists and step.wanted.exists and step.now.is_folder != step.wanted.is_folder:
+                replaced.add(step.path)
+
+        def is_in_the_way(step: Step) -> bool:
+            return step.path in replaced or (not step.wanted.exists and not replaced.isdisjoint(parents_of(step.path)))
+
+        if replaced:
+            self._for_each(self._remove, is_in_the_way, deepest_first=True)
+
+    def _goes_in_place(self, step: Step) -> bool:
+        """Return whether the file must keep its inode: for its other names, or since we could not replace it."""
+        now, wanted = step.now, step.wanted
+        if step.changes_only_metadata:
+            return not wanted.is_folder
+        if not (now.is_regular and wanted.is_regular and now.inode == wanted.inode):
+            return False
+        path = self._tree.path(step.path)
+        has_other_names = now.links > 1 and wanted.links != 1
+        is_anothers = now.owner is not None and os.geteuid() not in (0, now.owner[0])
+        return has_other_names or is_anothers or not os.access(os.path.dirname(path), os.W_OK)
+
+    def _put_back(self, step: Step, path: str) -> None:
+        if step.wanted.is_folder:
+            os.makedirs(path, stat.S_IRWXU, exist_ok=True)  # its own mode comes last, since that may forbid writing
+            return
+        folder = os.path.dirname(path)
+        if not step.now.exists:
+            os.makedirs(folder, exist_ok=True)
+        draft = os.path.join(folder, DRAFT)
+        try:
+            self._make(step, draft)
+            if _is_as_planned(step, path):
+                os.replace(draft, path)
+                self._first_names.setdefault(_link_group(step.wanted), path)
+            else:
+                step.leave(CHANGED_SINCE)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+    def _make(self, step: Step, draft: str) -> None:
+        wanted = step.wanted
+        if wanted.identity in self._shared and (other_name := self._first_names.get(_link_group(wanted))):
+            link_or_copy(other_name, draft)
+        elif wanted.is_symlink:
+            os.symlink(self._contents.read(wanted) or b"", os.fsencode(draft))
+        elif stat.S_ISFIFO(wanted.mode):
+            os.mkfifo(draft)
+        elif not wanted.is_regular:
+            os.mknod(draft, wanted.mode, wanted.device)
+        elif moved := self._moved.get(wanted.key):
+            link_or_copy(self._tree.path(moved.path), draft)
+        elif self._contents.holds(wanted):
+            self._contents.put_at(wanted, draft)
+        else:  # it has the right content, and only its metadata differs
+            copy_file(self._tree.path(step.path), draft)
+        self._set_metadata(step, draft)
+
+    def _put_back_in_place(self, step: Step, path: str) -> None:
+        if not step.changes_only_metadata:
+            self._note_overwriting(step.path)
+            if not os.access(path, os.W_OK):
+                os.chmod(path, stat.S_IRUSR | stat.S_IWUSR)
+            with self._contents.open(step.wanted) as content:
+                overwrite(path, content)
+        self._set_metadata(step, path)
+        self._note_overwriting(None)
+
+    def _set_metadata(self, step: Step, path: str) -> None:
+        wanted = step.wanted
+        if wanted.owner is None and step.now.exists:  # format 1 did not record it
+            wanted = wanted._replace(owner=step.now.owner, attributes=step.now.attributes)
+        if wanted.is_regular and self._keeps_its_time(step):
+            with suppress(PermissionError):
+                os.utime(path, ns=(wanted.mtime_ns, wanted.mtime_ns))
+        set_metadata(path, wanted)
+
+    def _keeps_its_time(self, step: Step) -> bool:
+        """Changed content gets a new time, or make would take what it built from the undone version for up to date."""
+        wanted = step.wanted
+        if not wanted.mtime_ns:
+            return False
+        if wanted.is_unhashed or not step.expected.exists or git_folder_of(step.path):
+            return True
+        return not step.changes_only_metadata and self._store.knows_by_time(step.path, wanted)
+
+    def _note_overwriting(self, name: str | None) -> None:
+        query = "UPDATE checkpoints SET overwriting = ? WHERE id = ?"
+        self._store.db.execute(query, (name and os.fsencode(name), self._task.checkpoint))
+
+    def _move_back_what_was_not_recorded(self) -> None:
+        """Follow a folder that was renamed, for the rebuildable folders in it. Format 1 left out `.git` as well."""
+        due = [step for step in self._steps if step.is_due]
+        leaving = {step.expected.inode: step for step in due if step.expected.is_folder and not step.wanted.exists}
+        recorded = {step.path for step in self._steps}
+        for step in due:
+            if step.wanted.is_folder and not step.expected.exists and (source := leaving.get(step.wanted.inode)):
+                names = REBUILDABLE if step.wanted.owner else REBUILDABLE | {GIT}
+                with suppress(OSError):
+                    for name in names.intersection(os.listdir(self._tree.path(source.path))):
+                        if f"{source.path}/{name}" not in recorded:
+                            os.rename(self._tree.path(f"{source.path}/{name}"), self._tree.path(f"{step.path}/{name}"))
+
+    def _remove(self, step: Step, path: str) -> None:
+        if step.now.is_folder:
+            _remove_folder(step, path)
+        elif step.now.exists and _is_as_planned(step, path):
+            os.unlink(path)
+        elif step.now.exists:
+            step.leave(CHANGED_SINCE)
+        if step.is_due:
+            step.now = NOTHING
+
+
+def remove_drafts(tree: Tree, names: Iterable[str]) -> None:
+    """Remove what a stopped undo had not finished writing beside these paths."""
+    for folder in {parent_of(name) for name in names}:
+        if tree.is_real_folder(folder):
+            with suppress(OSError):
+                os.unlink(os.path.join(tree.path(folder), DRAFT))
+
+
+def _take(action: Callable[[Step, str], None], steps: Iterable[Step], tree: Tree) -> None:
+    for step in steps:
+        try:
+            action(step, tree.path(step.path))
         except OSError as error:
-            self._report.left[change.path] = (error.strerror or "it could not be written").lower()
+            raise RestoreError(f"{step.path}: {(error.strerror or str(error)).lower()}") from error
 
 
-def _behind_a_link(path: Path) -> bool:
-    """Behind a link that took a folder's place lies another file, not this one."""
-    return os.path.realpath(path.parent) != str(path.parent)
+def _is_large(step: Step) -> bool:
+    return step.expected.is_unhashed or step.now.is_unhashed
 
 
-def _stays_in_place(path: Path, change: Change) -> bool:
-    """A file that kept its inode is rewritten there, so that its hard links follow."""
-    if change.old.is_folder and change.new.is_folder:
-        return True
-    regular = stat.S_ISREG(change.old.mode) and stat.S_ISREG(change.new.mode)
-    return regular and path.lstat().st_ino % 2**63 == change.old.inode
+def _is_as_planned(step: Step, path: str) -> bool:
+    found = lstat(path)
+    return identity_of(found) == step.now.identity if found else not step.now.exists
 
 
-def _remove(path: Path, version: Version) -> None:
-    if version.is_folder:
-        for cache in CACHES.intersection(os.listdir(path)):
-            shutil.rmtree(path / cache)
-        path.rmdir()
-    elif version.mode:
-        path.unlink()
+def _link_group(version: Version) -> tuple[Identity, str]:
+    return (version.identity, "" if version.is_unhashed else version.key)
+
+
+def _finish_folder(step: Step, path: str) -> None:
+    """Give a folder the metadata that is wanted or, if it is left, the mode that it had before we opened it."""
+    if step.is_due and step.wanted.is_folder:
+        set_metadata(path, step.wanted)
+    elif step.now.is_folder and is_locked(step.now.mode):
+        os.chmod(path, stat.S_IMODE(step.now.mode))
+
+
+def _remove_folder(step: Step, path: str) -> None:
+    names = os.listdir(path)
+    if CACHES.issuperset(names):  # an old `__pycache__` would make the folder pass for a package
+        for cache in names:
+            shutil.rmtree(os.path.join(path, cache), ignore_errors=True)
+    try:
+        os.rmdir(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+            raise
+        step.leave(HOLDS_OTHER_FILES)

@@ -1,0 +1,102 @@
+"""Which paths undo covers: the whole workspace, but for the folders that a tool rebuilds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from praisonctx.workspace import git
+from praisonctx.workspace.undo.names import GIT, REBUILDABLE, git_folder_of, parent_of
+from praisonctx.workspace.undo.tree import Tree
+
+_CACHE_TAG = "CACHEDIR.TAG"
+_CACHE_TAG_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
+_DECIDING_FILES = (".gitignore", _CACHE_TAG)
+_LONGEST_DECIDING_FILE = 1024
+
+
+class Coverage:
+    """A folder is rebuildable if git ignores it, and it has a well-known name or a cache tag.
+
+    A repository inside one is covered again. The `private` folders, which are our own, are never covered.
+    """
+
+    def __init__(self, root: Path, private: Iterable[Path]) -> None:
+        self._tree = Tree(root)
+        self._private = {self._tree.name(str(path)) for path in private}
+        self._repositories: set[str] = set()  # in rebuildable folders; each stays covered while it is being removed
+        self.forget()
+
+    def forget(self) -> None:
+        """Decide anew from now on, since what git ignores may have changed."""
+        self._is_covered: dict[str, bool] = {"": True}
+        self._is_bytecode_ignored: bool | None = None
+
+    def note_change(self, name: str) -> None:
+        if name.endswith(_DECIDING_FILES):
+            self.forget()
+
+    def covers(self, name: str, is_folder: bool = False) -> bool:
+        if name.startswith("/"):
+            return False
+        folder, _, base = name.rpartition("/")
+        if base == GIT and not self._covers_folder(folder) and not self._is_private(folder):
+            self._repositories.add(folder)
+            self._is_covered[folder] = True
+        return self._covers_folder(name if is_folder and name != "." else folder)
+
+    def is_in_rebuildable(self, name: str) -> bool:
+        """Return whether any folder above `name` is rebuildable, even if a repository covers `name` again."""
+        folder = parent_of(name)
+        return bool(folder) and (not self._covers_folder(folder) or self.is_in_rebuildable(folder))
+
+    def may_hold_repositories(self, name: str) -> bool:
+        return name not in self._private and not name.endswith(f"/{GIT}")
+
+    def _covers_folder(self, name: str) -> bool:
+        is_covered = self._is_covered.get(name)
+        if is_covered is None:
+            is_covered = self._is_covered[name] = self._decide(name)
+        return is_covered
+
+    def _decide(self, name: str) -> bool:
+        if self._covers_folder(parent_of(name)):
+            return name not in self._private and not self._is_rebuildable(name)
+        if os.access(f"{self._tree.path(name)}/{GIT}", os.F_OK) and not self._is_private(name):
+            self._repositories.add(name)
+        return name in self._repositories
+
+    def _is_private(self, name: str) -> bool:
+        return any(f"{name}/".startswith(f"{private}/") for private in self._private)
+
+    def _is_rebuildable(self, name: str) -> bool:
+        path = self._tree.path(name)
+        base = name.rpartition("/")[2]
+        if base not in REBUILDABLE and not _start_of(f"{path}/{_CACHE_TAG}").startswith(_CACHE_TAG_SIGNATURE):
+            return False
+        if git_folder_of(name) or os.path.lexists(f"{path}/{GIT}"):
+            return False
+        if base != "__pycache__":
+            return _is_ignored(Path(path))
+        if self._is_bytecode_ignored is None:  # there is one in every package, too many to ask git about each
+            self._is_bytecode_ignored = _is_ignored(Path(path))
+        return self._is_bytecode_ignored
+
+
+def _is_ignored(folder: Path) -> bool:
+    """Return whether git ignores all of a folder. Tools such as uv and pytest see to that from inside it."""
+    lines = _start_of(f"{folder}/.gitignore").splitlines()
+    if [line for line in lines if line and not line.startswith(b"#")] == [b"*"]:
+        return git.tracks_nothing_in(folder)
+    return git.ignores(folder)
+
+
+def _start_of(path: str) -> bytes:
+    try:
+        if not os.path.isfile(path):
+            return b""
+        with open(path, "rb") as file:
+            return file.read(_LONGEST_DECIDING_FILE)
+    except OSError:
+        return b""

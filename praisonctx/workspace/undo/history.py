@@ -1,0 +1,147 @@
+"""Listing, showing and taking back the checkpoints of a workspace, or of one run in it."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from praisonctx.errors import StorageError, UsageError
+from praisonctx.workspace.undo.diffing import diff_of
+from praisonctx.workspace.undo.journal import Journal
+from praisonctx.workspace.undo.outcomes import named_files
+from praisonctx.workspace.undo.recovery import recover
+from praisonctx.workspace.undo.report import Checkpoint, Undone
+from praisonctx.workspace.undo.reporting import report_on
+from praisonctx.workspace.undo.restore import RestoreError, Restorer, remove_drafts
+from praisonctx.workspace.undo.session import live_sessions
+from praisonctx.workspace.undo.steps import Step, Task, plan
+from praisonctx.workspace.undo.store import Store, locked
+from praisonctx.workspace.undo.tree import Tree
+
+_HAS_CHANGES = "EXISTS (SELECT 1 FROM changes WHERE checkpoint = id AND (shown OR NOT settled AND running))"
+_LATEST_FIRST = "ORDER BY time DESC, id DESC"
+_NEXT_TO_UNDO = f"NOT undone {_LATEST_FIRST}"
+_NEXT_TO_REDO = "(undone OR unfinished) ORDER BY unfinished DESC, undone DESC"
+
+
+class _Row(NamedTuple):
+    id: int
+    title: str
+    began: float
+    time: float
+    run: str | None
+    session: str | None
+    running: int
+    undone: int
+    unfinished: int
+    overwriting: bytes | None
+
+
+class History:
+    """The checkpoints that a `journal` can reach. With a `run`, only that run's."""
+
+    def __init__(self, journal: Journal, run: str | None = None) -> None:
+        self._journal = journal
+        self._run = run
+
+    def is_empty(self) -> bool:
+        if not self._journal.has_store:
+            return True
+        with self._opened():
+            return not self._rows("1 LIMIT 1")
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """Return them, latest first."""
+        if not self._journal.has_store:
+            return []
+        with self._opened() as store:
+            return [
+                Checkpoint(
+                    row.title,
+                    row.run,
+                    row.time,
+                    named_files(store.changes(row.id)),
+                    bool(row.undone),
+                    bool(row.unfinished),
+                )
+                for row in self._rows(f"1 {_LATEST_FIRST}")
+            ]
+
+    def next_to_undo(self) -> int | None:
+        if not self._journal.has_store:
+            return None
+        with self._opened():
+            return next((row.id for row in self._rows(f"{_NEXT_TO_UNDO} LIMIT 1")), None)
+
+    def diff(self) -> str:
+        """Return what the latest checkpoint that is in force has changed."""
+        checkpoint = self.next_to_undo()
+        if checkpoint is None:
+            return ""
+        with self._opened() as store:
+            return diff_of(store, Tree(self._journal.root), store.changes(checkpoint))
+
+    def undo(self, redo: bool = False, dry_run: bool = False, keep: Collection[Path] = ()) -> Undone | None:
+        """Take back the latest checkpoint or, with `redo`, the latest undo. The paths in `keep` are left."""
+        if not self._journal.has_store:
+            return None
+        with self._opened() as store, locked(store.folder):
+            rows = self._rows(f"{_NEXT_TO_REDO if redo else _NEXT_TO_UNDO} LIMIT 1")
+            if not rows:
+                return None
+            [row] = rows
+            if row.running and row.session in live_sessions(store.folder):
+                raise UsageError(f"The latest prompt is still running, in {row.run}. Stop it, or name another run.")
+            overwriting = os.fsdecode(row.overwriting) if row.overwriting else None
+            task = Task(row.id, row.began, redo, bool(row.unfinished), overwriting, self._names_of(keep))
+            if dry_run:
+                steps = plan(store, Tree(self._journal.root), task, opens_folders=False)
+            else:
+                steps = self._carry_out(store, task)
+        return report_on(steps, task, Undone(row.title, redo, dry_run=dry_run, workspace=self._journal.root))
+
+    def _carry_out(self, store: Store, task: Task) -> list[Step]:
+        root = self._journal.root
+        store.db.execute("UPDATE checkpoints SET undone = 0, unfinished = 1 WHERE id = ?", (task.checkpoint,))
+        try:
+            steps = plan(store, Tree(root), task, opens_folders=True)
+            if task.is_resumed:
+                remove_drafts(Tree(root), (step.path for step in steps))
+            Restorer(store, root, task, steps).run()
+        except (RestoreError, StorageError) as error:
+            again = "praisonai undo --redo" if task.redo else "praisonai undo"
+            raise StorageError(
+                f"The {'redo' if task.redo else 'undo'} is not finished: {str(error).removesuffix('.')}. "
+                f"Nothing is lost. Once that is mended, `{again}` finishes it."
+            ) from error
+        order = "0" if task.redo else "(SELECT max(undone) + 1 FROM checkpoints)"
+        with store.transaction():
+            store.db.execute(
+                f"UPDATE checkpoints SET undone = {order}, unfinished = 0 WHERE id = ?", (task.checkpoint,)
+            )
+            # A run that is comparing the workspace must not take this for its own work.
+            store.db.execute("UPDATE changes SET time = ? WHERE checkpoint = ?", (time.time(), task.checkpoint))
+        return steps
+
+    def _names_of(self, paths: Collection[Path]) -> set[str]:
+        tree = Tree(self._journal.root)
+        return {tree.name(os.path.normpath(path.parent.resolve() / path.name)) for path in paths}
+
+    @contextmanager
+    def _opened(self) -> Iterator[Store]:
+        journal = self._journal
+        with journal.lock, journal.store.explaining_errors():
+            recover(journal.store, journal.location, journal.coverage)
+            yield journal.store
+
+    def _rows(self, condition: str) -> list[_Row]:
+        is_here, values = self._journal.location.condition
+        query = (
+            f"SELECT {', '.join(_Row._fields)} FROM checkpoints "
+            f"WHERE {is_here} AND (? IS NULL OR run = ?) AND {_HAS_CHANGES} AND {condition}"
+        )
+        return [_Row(*row) for row in self._journal.store.db.execute(query, (*values, self._run, self._run))]

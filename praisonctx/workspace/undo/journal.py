@@ -1,0 +1,108 @@
+"""A run's place in the store: its session, and the checkpoint of each of its prompts."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from praisonctx.errors import StorageError
+from praisonctx.text import one_line
+from praisonctx.workspace.bounds import Bounds
+from praisonctx.workspace.undo.contents import Room
+from praisonctx.workspace.undo.coverage import Coverage
+from praisonctx.workspace.undo.location import Location, locate
+from praisonctx.workspace.undo.recording import Recording, Work
+from praisonctx.workspace.undo.recovery import recover
+from praisonctx.workspace.undo.session import Session
+from praisonctx.workspace.undo.store import DATABASE, Store
+
+_TITLE_SOURCE = 1000  # characters of a prompt that are redacted to make its checkpoint's title
+
+
+class Journal:
+    """Opens each part when it is first needed. Whoever uses the `store` holds the `lock`."""
+
+    def __init__(self, bounds: Bounds, run_id: str | None = None, redact: Callable[[str], str] = str) -> None:
+        self.root: Path = bounds.root
+        self.lock = threading.RLock()
+        self.coverage = Coverage(bounds.root, bounds.ours)
+        self.last_changed_by: dict[str, Recording] = {}
+        self._store_folder = bounds.store
+        self._run_id = run_id
+        self._redact = redact
+        self._store: Store | None = None
+        self._session: Session | None = None
+
+    @cached_property
+    def location(self) -> Location:
+        return locate(self._store_folder, self.root)
+
+    @property
+    def has_store(self) -> bool:
+        return self._store is not None or (self.location.folder / DATABASE).exists()
+
+    @property
+    def store(self) -> Store:
+        if self._store is None:
+            store = Store(self.location.folder)
+            try:
+                recover(store, self.location, self.coverage)  # before we change anything that a killed run left
+            except BaseException:
+                store.close()
+                raise
+            self._store = store
+        return self._store
+
+    @property
+    def session(self) -> Session:
+        if self._session is None:
+            try:
+                self._session = Session(self.location.folder)
+                self.location.register()
+            except OSError as error:
+                raise StorageError(f"Cannot keep checkpoints in {self.location.folder}: {error.strerror}.") from error
+        return self._session
+
+    def room_for(self, recording: Recording) -> Room:
+        if recording.room is None:
+            recording.room = Room(self.location.folder)
+        return recording.room
+
+    def recording_for(self, work: Work, name: str) -> Recording:
+        """Return the work's prompt, or a later one that has changed the file. Else neither could be undone."""
+        latest = self.last_changed_by.get(name)
+        if latest and latest.began > work.recording.began and self.is_in_force(latest):
+            return latest
+        return work.recording
+
+    def checkpoint_of(self, recording: Recording) -> int:
+        """Return the id to record under. What a job writes after its prompt was undone gets a new checkpoint."""
+        store = self.store
+        with store.explaining_errors():
+            if recording.checkpoint is None or not self.is_in_force(recording):
+                title = one_line(self._redact(recording.title[:_TITLE_SOURCE]))
+                values = (title, recording.began, recording.ended or time.time(), self._run_id, recording.entry_id)
+                place = (os.fsencode(self.root), self.location.identity, self.session.id, recording.is_running)
+                recording.checkpoint = store.db.execute(
+                    "INSERT INTO checkpoints (title, began, time, run, entry, root, folder, session, running) "
+                    "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (*values, *place),
+                ).lastrowid
+        assert recording.checkpoint is not None
+        return recording.checkpoint
+
+    def is_in_force(self, recording: Recording) -> bool:
+        query = "SELECT 1 FROM checkpoints WHERE id = ? AND NOT undone AND NOT unfinished"
+        return bool(self.store.db.execute(query, (recording.checkpoint,)).fetchone())
+
+    def close(self, needs_recovery: bool = False) -> None:
+        if store := self._store:
+            self._store = None
+            store.close()
+        if session := self._session:
+            self._session = None
+            session.close(needs_recovery)

@@ -1,0 +1,55 @@
+"""What a path's name tells about it. Names are relative to the workspace, which itself is "."."""
+
+import re
+from collections.abc import Iterator
+
+GIT = ".git"
+CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"))
+REBUILDABLE = CACHES | frozenset(
+    "node_modules bower_components .venv venv .tox .nox target build dist .next .nuxt .svelte-kit .turbo "
+    ".parcel-cache .gradle .dart_tool .zig-cache _build".split()
+)
+DRAFT = ".praisonai-undo"  # what undo calls a file until it is whole
+_GIT_OBJECT = re.compile(
+    r"/objects/((?:[0-9a-f]{2}/)+[0-9a-f]{38,64}|pack/pack-[0-9a-f]{40,64}\.(?:pack|idx|rev|bitmap))$"
+)
+
+
+def parent_of(name: str) -> str:
+    """Return the folder that holds `name`, which is empty for the workspace's own entries."""
+    return name.rpartition("/")[0]
+
+
+def parents_of(name: str) -> Iterator[str]:
+    """Yield the folders above `name`, nearest first."""
+    while name := parent_of(name):
+        yield name
+
+
+def git_folder_of(name: str) -> str | None:
+    """Return the `.git` that is or holds `name`, if any."""
+    start = f"/{name}/".find(f"/{GIT}/")
+    return None if start < 0 else name[: start + len(GIT)]
+
+
+def as_listed(name: str) -> str:
+    """Return the name to show. All that is in a `.git` is shown as that folder."""
+    return git_folder_of(name) or name
+
+
+def is_git_index(name: str) -> bool:
+    return name.endswith("/index") and git_folder_of(name) is not None
+
+
+def git_object_name(name: str) -> str | None:
+    """Return where an object or a pack lies in its `objects` folder, or None for any other file.
+
+    git names these by their content, so it never changes them.
+    """
+    match = _GIT_OBJECT.search(name)
+    return match[1] if match and git_folder_of(name) else None
+
+
+def is_incidental(name: str) -> bool:
+    """Return whether tools write this file merely by running. It is undone like any other, but never listed."""
+    return is_git_index(name) or not CACHES.isdisjoint(name.split("/"))

@@ -1,0 +1,60 @@
+"""Looking back on what a command or a prompt has changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from praisonctx.workspace.undo.changes import Change
+from praisonctx.workspace.undo.names import git_folder_of, is_git_index
+from praisonctx.workspace.undo.store import Store
+from praisonctx.workspace.undo.tree import Tree
+from praisonctx.workspace.undo.versions import describe, is_locked
+
+_LARGEST_KEPT_FOR_DIFF = 2**20
+_MOST_KEPT_FOR_DIFF = 8 * 2**20  # for one command
+
+
+def named_files(changes: Iterable[Change]) -> list[str]:
+    """Return the files among the changes that a user would call changed."""
+    files = (change for change in changes if change.is_shown and change.involves_a_file)
+    return sorted(change.path for change in files if not git_folder_of(change.path))
+
+
+def lost_among(store: Store, changes: list[Change]) -> list[Change]:
+    """Return the changes whose old content is neither in the store nor, under any name, in the workspace."""
+    still_there = {change.new.key for change in changes}
+    gone = (change for change in changes if change.is_shown and change.old.key not in still_there)
+    return [change for change in gone if not store.contents.holds(change.old)]
+
+
+def keep_for_diff(store: Store, tree: Tree, changes: Iterable[Change]) -> None:
+    """Keep the new text of files, so that their diff can be shown even once they have changed again."""
+    room = _MOST_KEPT_FOR_DIFF
+    with store.transaction():
+        for change in changes:
+            new = change.new
+            is_text_sized = change.is_shown and new.size <= min(room, _LARGEST_KEPT_FOR_DIFF)
+            is_wanted = is_git_index(change.path) or (is_text_sized and not git_folder_of(change.path))
+            if is_wanted and not new.is_unhashed and not store.contents.holds(new):
+                room -= new.size
+                with suppress(OSError):
+                    now, data = describe(tree.path(change.path), tree.stat(change.path))
+                    if data is not None and now.key == new.key and (b"\0" not in data or is_git_index(change.path)):
+                        store.contents.keep_data(new, data)
+
+
+def tidy(store: Store, checkpoint: int, ended: float) -> None:
+    """Mark a prompt as ended, and forget the paths that it touched but left as they were."""
+    with store.transaction():
+        store.db.execute("UPDATE checkpoints SET running = 0, time = ? WHERE id = ?", (ended, checkpoint))
+        unchanged = [change for change in store.changes(checkpoint) if _is_needless(change)]
+        for change in unchanged:
+            store.forget(checkpoint, change.path)
+    if any(change.old.key for change in unchanged):
+        store.sweep()
+
+
+def _is_needless(change: Change) -> bool:
+    """A read-only folder stays, since undo may have to open it for a moment, as the prompt did."""
+    return change.is_settled and not change.is_real and not is_locked(change.old.mode)

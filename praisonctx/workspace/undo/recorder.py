@@ -1,0 +1,215 @@
+"""Recording changes that we hear of before they happen: those of the file tools, and of watched commands.
+
+A file's old version is committed to the store before its change may go on. It is then pending until the change is
+over, when its new version is settled. What happens to it after that is someone else's work.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from praisonctx.errors import StorageError
+from praisonctx.workspace.undo.changes import Change
+from praisonctx.workspace.undo.effects import Effect, Touch
+from praisonctx.workspace.undo.filesystem import has_writers
+from praisonctx.workspace.undo.journal import Journal
+from praisonctx.workspace.undo.recording import CannotKeep, Work
+from praisonctx.workspace.undo.tree import Tree
+from praisonctx.workspace.undo.versions import LARGEST_HASHED, NOTHING, Identity, Version, describe, identity_of
+
+HasReturned = Callable[[], bool]  # whether the call that makes a change is over
+
+
+@dataclass(eq=False)
+class _Pending:
+    checkpoint: int
+    change: Change
+    before: Version  # when it became pending
+    ctime_ns: int
+    works: list[Work]  # the last is the one that the change counts for, and any may have the file open
+    calls: list[HasReturned] = field(default_factory=list)
+    may_be_written: bool = False
+    open_inode: int | None = None  # once we have seen the file open
+
+
+class Recorder:
+    """One run's pending paths."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._pending: dict[str, _Pending] = {}
+        # Old versions that are not copied for as long as their content is still in the workspace.
+        self._deferred: dict[Identity, Version] = {}
+
+    @property
+    def has_pending(self) -> bool:
+        return bool(self._pending)
+
+    def knows(self, work: Work, name: str, found: os.stat_result) -> bool:
+        """Return whether a recorded version depends on this file's time."""
+        return name in work.first or name in self._journal.last_changed_by or identity_of(found) in self._deferred
+
+    def names_open_in(self, work: Work) -> list[str]:
+        with self._journal.lock:
+            return [name for name, pending in self._pending.items() if work in pending.works]
+
+    def record(self, work: Work, touches: list[Touch], has_returned: HasReturned) -> None:
+        """Record the paths that a call is about to change.
+
+        If one cannot be kept, this raises `CannotKeep`, unless the user has agreed to that.
+        """
+        tree = Tree(self._journal.root)
+        with self._journal.lock:
+            for touch in touches:
+                try:
+                    self._record_one(work, touch, tree.path(touch.name), has_returned)
+                except (StorageError, OSError) as error:
+                    if not work.recording.may_lose:
+                        raise CannotKeep(touch.name, _explain(error)) from error
+                    if touch.name not in work.first:
+                        work.unrecorded.add(touch.name)
+
+    def settle(self, ending: Work | None = None) -> None:
+        """Record the new version of each path whose change is over, and of every path of work that is `ending`."""
+        with self._journal.lock:
+            due: list[tuple[str, _Pending, bool]] = []
+            tree = Tree(self._journal.root)
+            for name, pending in self._pending.items():
+                pending.calls = [call for call in pending.calls if not call()]
+                has_returned = not pending.calls
+                is_over = has_returned and not _is_open(tree.path(name), pending)
+                is_newly_open = has_returned and pending.open_inode is None
+                if is_over or is_newly_open or pending.works[-1] is ending:
+                    due.append((name, pending, is_over))
+            if not due:
+                return
+            with self._journal.store.transaction():
+                for name, pending, is_over in due:
+                    self._record_new_version(tree, name, pending, is_over)
+            for name, _, is_over in due:
+                if is_over:
+                    del self._pending[name]
+                    self._journal.coverage.note_change(name)
+
+    def _record_one(self, work: Work, touch: Touch, path: str, has_returned: HasReturned) -> None:
+        pending = self._pending.get(touch.name)
+        if pending is None or pending.works[-1] is not work:
+            pending = self._make_pending(work, touch, path)
+        pending.calls.append(has_returned)
+        pending.open_inode = None
+        if touch.effect is Effect.OVERWRITE:
+            pending.may_be_written = True
+        if touch.found and touch.effect is not Effect.PRESERVE:
+            self._keep_deferred(work, path, touch.found, touch.effect)
+
+    def _make_pending(self, work: Work, touch: Touch, path: str) -> _Pending:
+        name, found, effect = touch
+        store = self._journal.store
+        earlier = self._pending.get(name)
+        if earlier:  # another command has it open
+            with store.transaction():
+                self._record_new_version(Tree(self._journal.root), name, earlier, is_over=True)
+
+        recording = self._journal.recording_for(work, name)
+        checkpoint = self._journal.checkpoint_of(recording)
+        with store.transaction():
+            so_far = store.change(checkpoint, name)
+            try:
+                now, data = self._describe_before(work, path, found, effect, so_far)
+            except FileNotFoundError:  # another thread or process has just removed it
+                now, data = NOTHING, None
+            if so_far and now.is_still(so_far.new):
+                change = so_far._replace(new=now, is_settled=False)
+            else:
+                change = Change(name, now, now, is_settled=False, follows_user=bool(so_far and so_far.is_real))
+                if data is not None:
+                    self._keep_data(work, path, now, data)
+                elif now.is_unhashed:
+                    self._deferred[now.identity] = now
+            store.save(checkpoint, change)
+        self._journal.session.renew()
+
+        self._journal.last_changed_by[name] = recording
+        work.first.setdefault(name, now)
+        pending = self._pending[name] = _Pending(checkpoint, change, now, found.st_ctime_ns if found else 0, [work])
+        if earlier:
+            pending.works = [*(other for other in earlier.works if other is not work), work]
+            pending.calls = earlier.calls
+            pending.may_be_written = earlier.may_be_written
+        return pending
+
+    def _describe_before(
+        self, work: Work, path: str, found: os.stat_result | None, effect: Effect, so_far: Change | None
+    ) -> tuple[Version, bytes | None]:
+        if found is None:
+            return describe(path, found)
+        if deferred := self._deferred.get(identity_of(found)):
+            return describe(path, found, deferred.key)
+        if so_far and so_far.new.identity == identity_of(found):
+            now, data = describe(path, found, so_far.new.key)
+            if now.is_still(so_far.new):
+                return now, data
+        is_worth_reading = effect is Effect.OVERWRITE or so_far or work.may_read(found.st_size)
+        return describe(path, found, hashed_up_to=LARGEST_HASHED if is_worth_reading else -1)
+
+    def _keep_data(self, work: Work, path: str, version: Version, data: bytes) -> None:
+        try:
+            self._journal.store.contents.keep_data(version, data, self._journal.room_for(work.recording), path)
+        except (StorageError, OSError):
+            if not work.recording.may_lose:  # else the change is still recorded, so that undo can say what it lacks
+                raise
+
+    def _keep_deferred(self, work: Work, path: str, found: os.stat_result, effect: Effect) -> None:
+        version = self._deferred.get(identity_of(found))
+        if version is None or not stat.S_ISREG(found.st_mode):
+            return
+        if effect is Effect.OVERWRITE and work.recording.may_lose:
+            del self._deferred[version.identity]  # it is about to change, whether or not we manage to keep it
+        room = self._journal.room_for(work.recording)
+        self._journal.store.contents.keep_file(version, path, room, is_leaving=effect is Effect.REMOVE)
+        if effect is Effect.OVERWRITE:
+            self._deferred.pop(version.identity, None)
+
+    def _record_new_version(self, tree: Tree, name: str, pending: _Pending, is_over: bool) -> None:
+        store = self._journal.store
+        new = pending.change.new
+        try:
+            found = tree.stat(name)
+            inode = found.st_ino if found else 0
+            is_replaced_by_another = pending.open_inode not in (None, inode)
+            if not is_replaced_by_another:
+                new = self._describe_after(tree.path(name), found, pending)
+                pending.open_inode = None if pending.calls else inode
+        except OSError:  # its folder has been made unreadable, and we settled just before that
+            pass
+        pending.change = pending.change._replace(new=new, is_settled=is_over)
+        store.save(pending.checkpoint, pending.change)
+        pending.works[-1].latest[name] = new
+
+    def _describe_after(self, path: str, found: os.stat_result | None, pending: _Pending) -> Version:
+        key = ""
+        before = pending.before
+        if found and (deferred := self._deferred.get(identity_of(found))):
+            key = deferred.key
+            self._journal.store.contents.unshare(deferred, path)  # its removal may have failed
+        elif found and before.is_unhashed and before.identity == identity_of(found):
+            is_untouched = not pending.may_be_written or found.st_ctime_ns == pending.ctime_ns
+            key = before.key if is_untouched else ""
+        return describe(path, found, key)[0]
+
+
+def _is_open(path: str, pending: _Pending) -> bool:
+    """Return whether a process of ours may still write to the file through a descriptor."""
+    if not pending.may_be_written or not any(work.has_processes() for work in pending.works):
+        return False
+    is_written = has_writers(path) if os.path.isfile(path) else False
+    if is_written is None:
+        return not all(work.ended.is_set() for work in pending.works)
+    return is_written
+
+
+def _explain(error: Exception) -> str:
+    return f"Keeping it failed: {error.strerror}." if isinstance(error, OSError) else str(error)

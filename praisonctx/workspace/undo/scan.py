@@ -1,0 +1,92 @@
+"""Walking the workspace to see which paths may have changed."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable
+from itertools import islice
+
+from praisonctx.errors import StorageError
+from praisonctx.workspace.undo.coverage import Coverage
+from praisonctx.workspace.undo.names import GIT, git_object_name, parent_of
+from praisonctx.workspace.undo.tree import Tree
+
+MOST_ENTRIES = 500_000
+# These stand in place of a stamp.
+LOOK_AGAIN, NOT_COVERED, NOT_READABLE = 0, 1, 2
+
+
+class TooManyFiles(StorageError):
+    """The workspace is too large to compare."""
+
+
+def stamp_of(found: os.stat_result) -> int:
+    """Return a number that changes whenever the content or the metadata may have. No program can set a ctime back."""
+    return hash((found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino, found.st_mode))
+
+
+def scan(tree: Tree, coverage: Coverage, inner_repositories: Iterable[str]) -> dict[str, int]:
+    """Return the stamp of each covered path. The `inner_repositories` lie in folders that are not entered."""
+    stamps: dict[str, int] = {}
+    folders = []
+    for name in ("", *inner_repositories):
+        if tree.is_real_folder(name) and (found := tree.stat(name)):
+            stamps[name or "."] = stamp_of(found)
+            folders.append(name)
+    while folders:
+        folder = folders.pop()
+        try:
+            folders += _scan_folder(tree, coverage, folder, stamps)
+        except PermissionError:
+            stamps[folder or "."] = NOT_READABLE
+        except (FileNotFoundError, NotADirectoryError):  # it has just gone
+            pass
+        if len(stamps) > MOST_ENTRIES:
+            raise TooManyFiles(f"The workspace holds over {MOST_ENTRIES:,} files.")
+    return stamps
+
+
+def find_git_folders(tree: Tree, coverage: Coverage, most_entries: int = MOST_ENTRIES) -> list[str]:
+    """Return the `.git` of each repository outside rebuildable folders, among the entries nearest to the top."""
+
+    def enters(folder: str) -> bool:
+        return not f"/{folder}".endswith(f"/{GIT}") and coverage.covers(folder, is_folder=True)
+
+    return [name for name, entry in islice(tree.walk("", enters), most_entries) if entry.name == GIT]
+
+
+def find_inner_repositories(tree: Tree, coverage: Coverage, uncovered: Iterable[str]) -> list[str]:
+    """Return the work tree of each repository in the `uncovered` folders."""
+    found = []
+    for top in filter(coverage.may_hold_repositories, uncovered):
+        found += [
+            parent_of(name) for name, entry in tree.walk(top, coverage.may_hold_repositories) if entry.name == GIT
+        ]
+    return found
+
+
+def _scan_folder(tree: Tree, coverage: Coverage, folder: str, stamps: dict[str, int]) -> list[str]:
+    """Add the stamps of a folder's entries, and return the folders among them that are to be entered."""
+    prefix = f"{folder}/" if folder else ""
+    may_hold_objects = "/objects/" in prefix
+    folders = []
+    descriptor = os.open(tree.path(folder), os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        for base in os.listdir(descriptor):
+            name = prefix + base
+            try:
+                found = os.lstat(base, dir_fd=descriptor)
+            except FileNotFoundError:
+                continue
+            stamps[name] = stamp_of(found)
+            if stat.S_ISDIR(found.st_mode):
+                if coverage.covers(name, is_folder=True):
+                    folders.append(name)
+                else:
+                    stamps[name] = NOT_COVERED
+            elif may_hold_objects and git_object_name(name):  # git refreshes its time, and our pin its ctime
+                stamps[name] = hash((found.st_size, found.st_mode))
+    finally:
+        os.close(descriptor)
+    return folders

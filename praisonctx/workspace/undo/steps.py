@@ -1,0 +1,172 @@
+"""Deciding, for each path of a checkpoint, whether an undo may put it back."""
+
+from __future__ import annotations
+
+import math
+import os
+import stat
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from praisonctx.workspace.undo.changes import Change
+from praisonctx.workspace.undo.names import git_folder_of, git_object_name, is_git_index, parents_of
+from praisonctx.workspace.undo.outcomes import lost_among
+from praisonctx.workspace.undo.repositories import has_moved_on, stages_the_same
+from praisonctx.workspace.undo.store import Store
+from praisonctx.workspace.undo.tree import Tree
+from praisonctx.workspace.undo.versions import NOTHING, Version, describe, is_locked
+
+CHANGED_SINCE = "it has changed since"
+HOLDS_OTHER_FILES = "it holds other files"
+_STILL_WRITTEN = "a job is still writing it"
+_NOT_KEPT = "its content was not kept"
+_ONLY_COPY = "it may be the only copy of something that was not kept"
+_REPOSITORY_USED = "the repository has been used since"
+_AS_ASKED = "as you asked"
+
+
+class Task(NamedTuple):
+    """An undo or a redo of one checkpoint."""
+
+    checkpoint: int
+    began: float  # when its prompt began
+    redo: bool
+    is_resumed: bool  # an earlier attempt was stopped
+    overwriting: str | None  # the file that the earlier attempt was rewriting in place
+    keep: Collection[str]  # the paths and folders that the user wants left alone
+
+
+@dataclass(eq=False)
+class Step:
+    """One path on its way from the `expected` version to the `wanted` one. It is due, done already, or `left`."""
+
+    change: Change
+    expected: Version
+    wanted: Version
+    now: Version = NOTHING
+    is_due: bool = False
+    left: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.change.path
+
+    @property
+    def changes_only_metadata(self) -> bool:
+        if self.now.is_folder and self.wanted.is_folder:
+            return True
+        is_same_file = self.expected.inode == self.wanted.inode and self.expected.key == self.wanted.key
+        return self.now.exists and self.wanted.exists and is_same_file and self.now.has_content_of(self.wanted)
+
+    def leave(self, why: str) -> None:
+        self.is_due = False
+        self.left = why
+
+
+def plan(store: Store, tree: Tree, task: Task, opens_folders: bool) -> list[Step]:
+    """Return a step for each change, each folder before what it holds.
+
+    With `opens_folders`, a folder that the prompt has locked is made accessible, and must be locked again.
+    """
+    changes = sorted(store.changes(task.checkpoint), key=lambda change: change.path != ".")
+    steps = []
+    for change in changes:
+        step = Step(change, change.old, change.new) if task.redo else Step(change, change.new, change.old)
+        _judge(step, tree, task)
+        if opens_folders and is_locked(step.now.mode):
+            with suppress(PermissionError):
+                os.chmod(tree.path(step.path), step.now.mode | stat.S_IRWXU)
+        steps.append(step)
+    _keep_repositories_whole(steps, store, tree, task)
+    _leave_what_is_behind_a_file(steps, tree)
+    if not task.redo and lost_among(store, changes):
+        _leave_possible_copies(steps)
+    _leave_what_has_no_content(steps, store)
+    return steps
+
+
+def _judge(step: Step, tree: Tree, task: Task) -> None:
+    try:
+        step.now = _look(step, tree)
+    except OSError as error:
+        step.leave((error.strerror or "it cannot be read").lower())
+        return
+    now, expected, wanted = step.now, step.expected, step.wanted
+    if expected.equals(wanted):
+        step.is_due = task.is_resumed and now.is_folder and wanted.is_folder  # it may have been left open
+        return
+    is_our_folder = now.is_folder and expected.is_folder and not wanted.is_folder  # whatever its mode is by now
+    if now.is_still(expected) or is_our_folder or (task.is_resumed and _is_half_done(step, task)):
+        step.is_due = True
+    elif not now.is_still(wanted):
+        step.leave(CHANGED_SINCE if step.change.is_settled else _STILL_WRITTEN)
+    if step.is_due and any(name in task.keep for name in (step.path, *parents_of(step.path), ".")):
+        step.leave(_AS_ASKED)
+
+
+def _look(step: Step, tree: Tree) -> Version:
+    """Return what is at the path now, reading it only if a hash is needed to tell."""
+    hashed = [version for version in (step.expected, step.wanted) if version.is_regular and not version.is_unhashed]
+    has_unknown_size = any(version.owner is None for version in hashed)  # format 1 hashed edited files of any size
+    limit = math.inf if has_unknown_size else max((version.size for version in hashed), default=-1)
+    return describe(tree.path(step.path), tree.stat(step.path), hashed_up_to=limit)[0]
+
+
+def _is_half_done(step: Step, task: Task) -> bool:
+    """Return whether the path is in a state that only a stopped undo or redo would have left it in."""
+    now = step.now
+    if not now.exists:  # it was removed to make way for a folder, or a folder for it
+        return step.expected.exists and step.wanted.exists and step.expected.is_folder != step.wanted.is_folder
+    if step.path == task.overwriting:
+        return True
+    lacks_only_metadata = now.has_content_of(step.wanted) and not now.equals(step.wanted._replace(key=now.key))
+    return lacks_only_metadata or (now.has_content_of(step.expected) and not now.is_still(step.wanted))
+
+
+def _keep_repositories_whole(steps: list[Step], store: Store, tree: Tree, task: Task) -> None:
+    """Take back all of the changes to a `.git` or, if the user has built on them, none."""
+    repositories: dict[str, list[Step]] = {}
+    for step in steps:
+        if git_folder := git_folder_of(step.path):
+            repositories.setdefault(git_folder, []).append(step)
+    for git_folder, its_steps in repositories.items():
+        is_removed = any(step.path == git_folder and not step.wanted.exists for step in its_steps)
+        for step in its_steps:
+            if step.left == CHANGED_SINCE and is_git_index(step.path):
+                if stages_the_same(tree, step.path, store.contents.read(step.expected)):  # `git status` refreshed it
+                    step.is_due, step.left = True, ""
+            elif git_object_name(step.path) and not step.wanted.exists and not is_removed:
+                step.is_due, step.left = False, ""  # later work may rely on it, and git clears away what is unused
+        ours = {step.path for step in its_steps}
+        reasons = {step.left for step in its_steps} - {""}
+        if reasons or has_moved_on(tree, git_folder, ours, task.began):
+            for step in its_steps:
+                if step.is_due or step.left:
+                    step.leave(_AS_ASKED if _AS_ASKED in reasons else _REPOSITORY_USED)
+
+
+def _leave_what_is_behind_a_file(steps: list[Step], tree: Tree) -> None:
+    """Nothing can be put in a folder whose place the user has given to a file or a symlink."""
+    becomes_a_folder = {step.path for step in steps if step.is_due and step.wanted.is_folder}
+    for step in steps:
+        if step.is_due and step.wanted.exists and not step.now.exists:
+            for parent in parents_of(step.path):
+                if parent not in becomes_a_folder and not tree.is_real_folder(parent) and tree.stat(parent):
+                    step.leave(f"{parent} is no longer a folder")
+
+
+def _leave_possible_copies(steps: list[Step]) -> None:
+    for step in steps:
+        is_new_file = step.expected.is_regular and not step.wanted.exists
+        if step.is_due and is_new_file and step.change.is_shown and not git_folder_of(step.path):
+            step.leave(_ONLY_COPY)
+
+
+def _leave_what_has_no_content(steps: list[Step], store: Store) -> None:
+    in_workspace = {step.expected.key for step in steps if step.is_due and step.now.has_content_of(step.expected)}
+    for step in steps:
+        needs_content = step.is_due and not step.changes_only_metadata and step.wanted.key not in in_workspace
+        if needs_content and not step.now.has_content_of(step.wanted) and not store.contents.holds(step.wanted):
+            step.leave(_NOT_KEPT)

@@ -1,0 +1,172 @@
+"""The database of a workspace's checkpoints: what each prompt changed, and whether it has been undone."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from praisonctx.errors import StorageError
+from praisonctx.paths import make_private_dir
+from praisonctx.workspace.undo.changes import SAVE_CHANGE, Change
+from praisonctx.workspace.undo.contents import Contents
+from praisonctx.workspace.undo.versions import Version, is_unhashed_in, key_in
+
+FORMAT = 2
+DATABASE = "vault.sqlite"
+_SECONDS_TO_WAIT_FOR_A_WRITER = 60
+_TABLES = (
+    "CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, data BLOB)",
+    """CREATE TABLE checkpoints (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, title TEXT, began REAL, time REAL, run TEXT, entry TEXT,
+        root BLOB, folder TEXT, session TEXT, running INT DEFAULT 0,
+        undone INT DEFAULT 0, unfinished INT DEFAULT 0, overwriting BLOB)""",
+    """CREATE TABLE changes (
+        checkpoint INT, path BLOB, old TEXT, new TEXT, settled INT, follows_user INT, inferred INT, shown INT,
+        time REAL, PRIMARY KEY (path, checkpoint)) WITHOUT ROWID""",
+    "CREATE INDEX changes_by_checkpoint ON changes (checkpoint)",
+    "CREATE TABLE snapshots (id INTEGER PRIMARY KEY, folder TEXT, session TEXT, checkpoint INT, time REAL)",
+    """CREATE TABLE files (
+        snapshot INT, path BLOB, stamp INT, version TEXT, holder TEXT, blob TEXT,
+        PRIMARY KEY (snapshot, path)) WITHOUT ROWID""",
+)
+_CHANGE_COLUMNS = "path, old, new, settled, follows_user, inferred"
+# A snapshot's large file counts while nothing holds it yet, since another process may be copying it.
+_USED_KEYS = f"""
+    SELECT {key_in("old")} FROM changes UNION ALL SELECT {key_in("new")} FROM changes
+    UNION ALL SELECT {key_in("version")} FROM files
+    WHERE holder = 'store' OR holder = '' AND {is_unhashed_in("version")}
+"""
+
+
+class Store:
+    """One process's connection to the checkpoints in `folder`. Several processes may use them at once."""
+
+    def __init__(self, folder: Path) -> None:
+        import sqlite3  # a prompt that changes nothing need not wait for it
+
+        self.folder = folder
+        with self.explaining_errors():
+            path = make_private_dir(folder) / DATABASE
+            if not path.exists():  # closing a file would drop the locks of this process's other connections to it
+                path.touch(0o600)
+            self.db = sqlite3.connect(
+                path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER, check_same_thread=False, isolation_level=None
+            )
+            self.contents = Contents(self.db, folder / "contents")
+            try:
+                self._prepare()
+            except BaseException:
+                self.db.close()
+                raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.explaining_errors(), self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            yield
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        import sqlite3
+
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise StorageError(f"Cannot keep checkpoints in {self.folder}: {error}.") from error
+        except OSError as error:
+            raise StorageError(f"Cannot keep checkpoints in {self.folder}: {error.strerror or error}.") from error
+
+    def change(self, checkpoint: int, path: str) -> Change | None:
+        changes = self._select_changes("checkpoint = ? AND path = ?", checkpoint, os.fsencode(path))
+        return changes[0] if changes else None
+
+    def changes(self, checkpoint: int) -> list[Change]:
+        """Return a checkpoint's changes, each folder before what it holds."""
+        return self._select_changes("checkpoint = ? ORDER BY path", checkpoint)
+
+    def is_accounted_for(self, path: str, version: Version, since: float) -> bool:
+        """Return whether a checkpoint, or the undoing of one, has put this version there since then, or is writing."""
+        rows = self.db.execute(
+            "SELECT settled, CASE WHEN undone THEN old ELSE new END FROM changes JOIN checkpoints ON id = checkpoint "
+            "WHERE path = ? AND (changes.time >= ? OR NOT settled)",
+            (os.fsencode(path), since),
+        )
+        return any(not is_settled or version.is_still(Version.from_json(left)) for is_settled, left in rows)
+
+    def knows_by_time(self, path: str, version: Version) -> bool:
+        """Return whether some checkpoint can know this version of a file only by its size and time."""
+        changes = self._select_changes("path = ?", os.fsencode(path))
+        sides = (side for change in changes for side in (change.old, change.new))
+        return any(side.is_unhashed and side.has_content_of(version) for side in sides)
+
+    def has_unsettled(self, checkpoint: int) -> bool:
+        query = "SELECT 1 FROM changes WHERE checkpoint = ? AND NOT settled"
+        return bool(self.db.execute(query, (checkpoint,)).fetchone())
+
+    def save(self, checkpoint: int, change: Change) -> None:
+        self.db.execute(SAVE_CHANGE, change.to_row(checkpoint))
+
+    def forget(self, checkpoint: int, path: str) -> None:
+        self.db.execute("DELETE FROM changes WHERE checkpoint = ? AND path = ?", (checkpoint, os.fsencode(path)))
+
+    def sweep(self, keep_drafts: bool = True) -> None:
+        """Free the contents that no change and no snapshot refers to."""
+        with self.transaction():
+            rows = self.db.execute(_USED_KEYS)
+            self.contents.sweep({key for (key,) in rows}, keep_drafts)
+        with self.explaining_errors():
+            self.db.executescript("PRAGMA incremental_vacuum")
+
+    def close(self) -> None:
+        self.db.close()
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone())
+
+    def _select_changes(self, condition: str, *values: object) -> list[Change]:
+        rows = self.db.execute(f"SELECT {_CHANGE_COLUMNS} FROM changes WHERE {condition}", values)
+        return [
+            Change(os.fsdecode(path), Version.from_json(old), Version.from_json(new), *map(bool, flags))
+            for path, old, new, *flags in rows
+        ]
+
+    def _prepare(self) -> None:
+        [version] = self.db.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            raise StorageError(f"The checkpoints in {self.folder} are from a newer release. Upgrade to use them.")
+        self.db.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = FAST")
+        if self.has_table("checkpoints"):
+            return
+        with locked(self.folder):  # SQLite does not wait for another process that is changing the journal mode
+            self.db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+            if not self.has_table("checkpoints"):
+                self._create_tables()
+
+    def _create_tables(self) -> None:
+        from praisonctx.workspace.undo import format_1
+
+        with self.transaction():
+            is_format_1 = self.has_table("prompts")
+            if is_format_1:
+                format_1.set_aside(self.db)
+            for statement in _TABLES:
+                self.db.execute(statement)
+            if is_format_1:
+                format_1.convert(self.db, self.folder)
+            self.db.execute(f"PRAGMA user_version = {FORMAT}")
+        if is_format_1:
+            self.sweep()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait until no other process is undoing, pruning or upgrading these checkpoints, and keep them out."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,174 @@
+"""Following one command: each of its changes is recorded, and then allowed to happen."""
+
+from __future__ import annotations
+
+import errno
+import os
+import select
+import stat
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from contextvars import copy_context
+
+from praisonctx.errors import StorageError, ToolError
+from praisonctx.workspace.sandbox.listener import Call, Listener
+from praisonctx.workspace.undo.effects import Effect, Effects, Touch
+from praisonctx.workspace.undo.guard import RepositoryGuard
+from praisonctx.workspace.undo.journal import Journal
+from praisonctx.workspace.undo.recorder import HasReturned, Recorder
+from praisonctx.workspace.undo.recording import CannotKeep, Work
+from praisonctx.workspace.undo.session import RENEW_EVERY
+from praisonctx.workspace.undo.tree import Tree, lstat
+
+# The sooner a finished change is settled, the shorter the time in which a save by the user could pass for it.
+_SETTLE_WHEN_IDLE_FOR = 0.002  # seconds
+_SETTLE_WHEN_BUSY_EVERY = 0.05
+UNREADABLE = "what a program wrote that does not let itself be watched"
+
+
+class Watcher:
+    """A thread that serves a command's `listener` until its last process has ended, or until `stop` is readable.
+
+    A command has a `guard` if it is in the sandbox. `work` is what its changes count for, and can be replaced.
+    """
+
+    def __init__(
+        self, listener: int, stop: int, work: Work, journal: Journal, recorder: Recorder, guard: RepositoryGuard | None
+    ) -> None:
+        self.work = work
+        self.has_processes = True
+        self._listener = Listener(listener)
+        self._stop = stop
+        self._journal = journal
+        self._recorder = recorder
+        self._guard = guard
+        self._tree = Tree(journal.root)
+        self._effects = Effects(self._tree, journal.coverage)
+        self._latest_calls: dict[int, Call] = {}  # by thread
+        work.has_processes = lambda: self.has_processes
+        self.thread = threading.Thread(target=copy_context().run, args=(self._serve,), daemon=True)
+        self.thread.start()
+
+    def switch_to(self, work: Work) -> None:
+        """Count what the process does from now on for other work, its writes to files that it has open included."""
+        earlier, self.work = self.work, work
+        work.has_processes = earlier.has_processes
+        self._effects.forget_hard_links()
+        for name in self._recorder.names_open_in(earlier):
+            self._keep(list(self._effects.write(name)), lambda: True)
+
+    def _serve(self) -> None:
+        poller = select.poll()
+        for descriptor in (self._listener.descriptor, self._stop):
+            poller.register(descriptor, select.POLLIN)
+        wait: float | None = None
+        settled_at = time.monotonic()
+        with closing(self._listener):
+            while True:
+                ready = poller.poll(wait and wait * 1000)
+                if ready == [(self._listener.descriptor, select.POLLIN)]:
+                    self._answer_a_call()
+                    wait = _SETTLE_WHEN_IDLE_FOR
+                    is_time_to_settle = time.monotonic() - settled_at > _SETTLE_WHEN_BUSY_EVERY
+                elif ready:
+                    break
+                else:
+                    wait = min(2 * (wait or 0), RENEW_EVERY)
+                    is_time_to_settle = True
+                if not self._recorder.has_pending:
+                    wait, settled_at = None, time.monotonic()
+                elif is_time_to_settle:
+                    self._settle()
+                    settled_at = time.monotonic()
+        if self._stop not in dict(ready):
+            self.has_processes = False
+            self._settle()
+
+    def _settle(self) -> None:
+        with self._journal.lock, suppress(StorageError):  # the command's end tries again, and reports it
+            if self._recorder.has_pending:
+                self._recorder.settle()
+                self._journal.session.renew()
+
+    def _answer_a_call(self) -> None:
+        call = self._listener.receive()
+        if call is None:
+            return
+        if earlier := self._latest_calls.pop(call.thread, None):
+            earlier.has_returned = True
+        error = errno.EIO  # should we fail ourselves, the command must not wait for ever
+        try:
+            error = self._record(call)
+        except ToolError:
+            error = errno.EPERM
+        except (PermissionError, FileNotFoundError, NotADirectoryError):  # what we cannot reach, the call cannot either
+            error = 0
+        except OSError as failure:
+            error = failure.errno or error
+        finally:
+            self._listener.answer(call, error)
+
+    def _record(self, call: Call) -> int:
+        """Record what the call would change, and return 0 or the error that it must fail with."""
+        if call.is_unreadable:
+            if self._guard:
+                return errno.EPERM
+            self.work.unrecorded.add(UNREADABLE)
+        names = [self._tree.name(path) for path in call.paths]
+        if not names:
+            return 0
+        if self._guard and (error := self._guard.error_for(call, names)):
+            return error
+        if touches := list(self._touches(call, names)):
+            self._latest_calls[call.thread] = call
+            if any(touch.found and stat.S_ISDIR(touch.found.st_mode) for touch in touches) and call.kind == "metadata":
+                self._settle()  # what the folder holds may be out of reach afterwards
+            self._keep(touches, call.check_if_returned)
+        return 0
+
+    def _keep(self, touches: list[Touch], has_returned: HasReturned) -> None:
+        """Record these paths, and raise `ToolError` if one cannot be kept and the user does not let it go."""
+        try:
+            self._recorder.record(self.work, touches, has_returned)
+        except CannotKeep as problem:
+            self.work.get_consent(problem)
+            self._recorder.record(self.work, touches, has_returned)
+
+    def _touches(self, call: Call, names: list[str]) -> Iterable[Touch]:
+        effects, name = self._effects, names[-1]
+        if call.kind == "rename":
+            if not self._stays_on_one_mount(names):
+                return ()
+            return effects.rename(names[0], name, call.flags, since=self.work.recording.began)
+        if not self._journal.coverage.covers(name, is_folder=call.kind == "mkdir"):
+            return ()
+        match call.kind:
+            case "write":
+                return effects.write(name)
+            case "remove":
+                return effects.remove(name)
+            case "metadata":
+                return effects.change_metadata(name)
+            case "times":
+                return self._touches_of_new_times(name)
+            case "link":
+                effects.forget_hard_links()
+        return effects.create(name)
+
+    def _touches_of_new_times(self, name: str) -> Iterable[Touch]:
+        """Times are not undone, but a large file is known by its time, so for one that we know it is a change."""
+        found = lstat(self._tree.path(name))
+        if found and stat.S_ISREG(found.st_mode) and self._recorder.knows(self.work, name, found):
+            return [Touch(name, found, Effect.OVERWRITE)]
+        return ()
+
+    def _stays_on_one_mount(self, names: list[str]) -> bool:
+        """Return whether a rename can work. If not, the program will copy and remove, which we hear of too."""
+        outside = [name for name in names if name.startswith("/")]
+        if not outside:
+            return True
+        if self._guard or len(outside) == len(names):
+            return False
+        return os.stat(os.path.dirname(outside[0])).st_dev == os.stat(self._journal.root).st_dev

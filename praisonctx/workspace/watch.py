@@ -1,0 +1,84 @@
+"""One command as a tool follows it: what it has changed, and what the model must hear of that."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from praisonctx.errors import ToolError
+from praisonctx.text import one_line
+from praisonctx.workspace.undo.checkpoints import Checkpoints
+from praisonctx.workspace.undo.recording import CannotKeep, Work
+
+if TYPE_CHECKING:
+    from praisonctx.workspace.undo.watcher import Watcher
+
+_LONGEST_PATH_LIST = 500
+_READ_ONLY_SYMPTOMS = r"(?i)read-only file system|EROFS|resource busy|EBUSY|operation not permitted"
+_NO_ROOM = "Its content is too large to keep, or cannot be read."
+
+
+class Watch:
+    """Records what a command changes. One that is made without `work` records nothing.
+
+    If it `is_exact`, the kernel tells us of each write. If not, the workspace is compared, and the files that could
+    not be kept are `read_only` in the sandbox.
+    """
+
+    def __init__(
+        self, checkpoints: Checkpoints, work: Work | None = None, is_exact: bool = False, read_only: Sequence[str] = ()
+    ) -> None:
+        self.work = work
+        self.is_exact = is_exact
+        self.read_only = sorted(read_only)
+        self.watcher: Watcher | None = None  # once its process has started
+        self.changed: tuple[str, ...] = ()  # as of the latest `catch_up`
+        self.clock = work.clock if work else time.monotonic
+        self._checkpoints = checkpoints
+        self._beyond_undo: list[str] = []
+        self._consent = ""
+
+    @property
+    def notes(self) -> str:
+        """Return lines to add to the result's header, each after a newline."""
+        lines = [self._consent]
+        if self.work:
+            lines += [self.work.refusal and f"A change was stopped. {self.work.refusal}", self.work.problem]
+        if self._beyond_undo:
+            lines.append(beyond_undo_warning(self._beyond_undo))
+        return "".join(f"\n{line}" for line in lines if line)
+
+    def take_over(self, watcher: Watcher) -> None:
+        """Record from now on what a process changes that an earlier command started."""
+        if self.work:
+            watcher.switch_to(self.work)
+
+    def ask_if_blocked(self, output: str) -> None:
+        """If the command has met a file that is read-only because it could not be kept, ask the user to let it go."""
+        if not (self.work and self.read_only and re.search(_READ_ONLY_SYMPTOMS, output)):
+            return
+        if name := next((name for name in self.read_only if os.path.basename(name) in output), None):
+            try:
+                self.work.get_consent(CannotKeep(name, _NO_ROOM))
+            except ToolError:  # the notes give the refusal
+                return
+            self._consent = f"{name} was read-only since undo cannot keep it. The user lets it change: call again."
+
+    def catch_up(self) -> None:
+        """Find what has changed so far, for a command that goes on."""
+        self._review(has_ended=False)
+
+    def close(self) -> None:
+        self._review(has_ended=True)
+
+    def _review(self, has_ended: bool) -> None:
+        if self.work:
+            changed, self._beyond_undo = self._checkpoints.review(self.work, has_ended)
+            self.changed = tuple(changed)
+
+
+def beyond_undo_warning(paths: list[str]) -> str:
+    return f"Undo cannot take back the changes to: {one_line(', '.join(paths), _LONGEST_PATH_LIST)}"
