@@ -30,11 +30,6 @@ def tool_ms(agent, tool, runs=1, **arguments):
     return statistics.median(event.seconds for event in events) * 1000
 
 
-def checkpoints_of(agent):
-    """No tool takes a checkpoint and does nothing else, so it is timed from the inside."""
-    return agent._conversation.run.checkpoints
-
-
 def shapes():
     """Storing, previewing and reading content of awkward shapes."""
     units = {
@@ -130,18 +125,6 @@ def tree():
                 ms(partial(run, "rg", "-n", *ripgrep, ".", stdout=subprocess.PIPE), 5),
             )
             row(f"`file_search` for {name}, beside ripgrep", own, theirs, own / theirs)
-        checkpoints = checkpoints_of(agent)
-        row("The first checkpoint", ms(partial(checkpoints.watch, 1), 1), "", "")
-        run("git", "status")
-        own, theirs = ms(partial(checkpoints.watch, 1), 9), ms(partial(run, "git", "status"), 9)
-        row("A later checkpoint, beside `git status`", own, theirs, own / theirs)
-        checkpoints.end()
-
-    def first_checkpoint_of_a_new_process():
-        with Agent() as fresh:
-            checkpoints_of(fresh).watch(1)
-
-    row("The same, as a new run's first", own := ms(first_checkpoint_of_a_new_process), theirs, own / theirs)
     for name, runs in (("The first command of a run", 1), ("A later command", 99)):
         times = []
         for mode in ("auto", "full"):

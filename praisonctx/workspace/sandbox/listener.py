@@ -7,10 +7,13 @@ import fcntl
 import os
 import select
 import socket
+import stat
 import struct
+import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
 
-from praisonctx.workspace.sandbox.resolving import resolve
+from praisonctx.workspace.sandbox.resolving import resolve, symlink_target
 from praisonctx.workspace.sandbox.syscalls import BY_NUMBER, WRITING_FLAGS, Kind, PathArgument, Syscall
 
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
@@ -20,8 +23,9 @@ _EMPTY_NOTIFICATION = bytes(_NOTIFICATION.size)
 _CONTINUE = 1
 _WAKE_ON_SAME_CPU = 1
 _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW = 0x100, 0x400
-_LONGEST_PATH = 4096
+_USUAL_PATH, _LONGEST_PATH = 256, 4096
 _TRIAL_MILLISECONDS = 2000
+_IGNORED_FOR = 1  # second, after which someone else may have changed what a folder is
 _USER_TIME_FIELD = 11  # of /proc/ID/stat, counted from the one after the program's name
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -34,16 +38,17 @@ class _MemoryRange(ctypes.Structure):
 class Call:
     """A system call that waits for our answer. `paths` are real and absolute, and empty if it changes no file."""
 
+    paths: Sequence[str] = ()
+    flags = 0
+    is_unreadable = False  # its process has forbidden others to look at it
+    has_returned = False
+    _user_time: int | None = None
+
     def __init__(self, id: int, thread: int, number: int, kind: Kind) -> None:
         self.id = id
         self.thread = thread
         self.number = number
         self.kind = kind
-        self.paths: list[str] = []
-        self.flags = 0
-        self.is_unreadable = False  # its process has forbidden others to look at it
-        self.has_returned = False
-        self._user_time: int | None = None
 
     def check_if_returned(self) -> bool:
         """Return whether the call is over. The kernel does not say so, and it may start long after our answer."""
@@ -66,6 +71,8 @@ class Listener:
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
+        self._ignored_folders: set[bytes] = set()
+        self._ignored_until = 0.0
         self._buffer = ctypes.create_string_buffer(_LONGEST_PATH)
         self._ours = _MemoryRange(ctypes.addressof(self._buffer), _LONGEST_PATH)
         self._theirs = _MemoryRange(0, _LONGEST_PATH)
@@ -73,14 +80,27 @@ class Listener:
         with suppress(OSError):  # Linux 6.6 and later switch to us faster with this
             fcntl.ioctl(descriptor, _SET_FLAGS, _WAKE_ON_SAME_CPU)
 
+    def ignore_folder(self, folder: str) -> None:
+        """For a moment, let files and folders be made in this real folder without telling our caller.
+
+        A package manager does so tens of thousands of times, and this spares each call half of its cost.
+        """
+        if (now := time.monotonic()) > self._ignored_until:
+            self._ignored_folders.clear()
+            self._ignored_until = now + _IGNORED_FOR
+        self._ignored_folders.add(os.fsencode(folder))
+
     def receive(self) -> Call | None:
-        """Return the call that waits, or None if a signal has ended it meanwhile."""
+        """Return the call that waits, or None if it is in an ignored folder or a signal has ended it meanwhile."""
         try:
             notification = fcntl.ioctl(self.descriptor, _RECEIVE, _EMPTY_NOTIFICATION)
         except (FileNotFoundError, InterruptedError):
             return None
         id, thread, number, architecture, *arguments = _NOTIFICATION.unpack(notification)
         syscall = BY_NUMBER[architecture, number]
+        if self._is_ignored(thread, syscall, arguments):
+            self._respond(id, 0)
+            return None
         call = Call(id, thread, number, syscall.kind)
         try:
             self._decode(call, syscall, arguments)
@@ -92,12 +112,30 @@ class Listener:
 
     def answer(self, call: Call, error: int = 0) -> None:
         """Let the call go on or, with an `error` number, make it fail."""
-        response = _RESPONSE.pack(call.id, 0, -error, 0 if error else _CONTINUE)
-        with suppress(FileNotFoundError):  # its process was killed
-            fcntl.ioctl(self.descriptor, _SEND, response)
+        self._respond(call.id, error)
 
     def close(self) -> None:
         os.close(self.descriptor)
+
+    def _respond(self, id: int, error: int) -> None:
+        try:
+            fcntl.ioctl(self.descriptor, _SEND, _RESPONSE.pack(id, 0, -error, 0 if error else _CONTINUE))
+        except FileNotFoundError:  # its process was killed
+            return
+
+    def _is_ignored(self, thread: int, syscall: Syscall, arguments: list[int]) -> bool:
+        kind, where = syscall.kind, syscall.paths[0].path
+        if kind not in ("mkdir", "write") or where is None or time.monotonic() > self._ignored_until:
+            return False
+        if not self._copy_memory(thread, arguments[where], _USUAL_PATH):
+            return False
+        path = self._buffer.value
+        folder, _, name = path.rpartition(b"/")
+        if name == b".git":  # a repository is never ignored, nor from now on is its folder
+            self._ignored_folders.clear()
+        if not folder or folder not in self._ignored_folders or len(path) >= _USUAL_PATH:
+            return False
+        return kind == "mkdir" or not symlink_target(b"/proc/%d/root%s" % (thread, path))
 
     def _decode(self, call: Call, syscall: Syscall, arguments: list[int]) -> None:
         follows = syscall.follows
@@ -122,16 +160,21 @@ class Listener:
         elif call.flags & _AT_SYMLINK_NOFOLLOW:
             follows = False
 
-        first, *others = syscall.paths
-        paths = [self._path(call.thread, first, arguments, follows)]
-        call.paths = paths + [self._path(call.thread, other, arguments, follows=False) for other in others]
+        paths = [self._path(call.thread, syscall.paths[0], arguments, follows)]
+        if len(syscall.paths) > 1:
+            paths.append(self._path(call.thread, syscall.paths[1], arguments, follows=False))
+        call.paths = paths
+        if _may_redirect_a_folder(call, syscall):
+            self._ignored_folders.clear()
 
     def _path(self, thread: int, where: PathArgument, arguments: list[int], follows: bool) -> str:
         descriptor = None if where.descriptor is None else ctypes.c_int(arguments[where.descriptor]).value
         address = 0 if where.path is None else arguments[where.path]
         path = ""
         if address:
-            self._read_memory(thread, address)
+            self._read_memory(thread, address, _USUAL_PATH)
+            if len(self._buffer.value) >= _USUAL_PATH:
+                self._read_memory(thread, address, _LONGEST_PATH)
             path = os.fsdecode(self._buffer.value)
         return resolve(thread, descriptor, path, follows)
 
@@ -143,15 +186,28 @@ class Listener:
         return os.fsdecode(after_family.partition(b"\0")[0])
 
     def _read_integer(self, thread: int, address: int, type: type[ctypes.c_uint64 | ctypes.c_ushort]) -> int:
-        self._read_memory(thread, address)
+        self._read_memory(thread, address, _USUAL_PATH)
         return type.from_buffer(self._buffer).value
 
-    def _read_memory(self, thread: int, address: int) -> None:
-        """Fill the buffer from another process's memory, as far as that goes."""
-        self._theirs.start = address
-        if _libc.process_vm_readv(thread, *self._ranges, 0) < 0:
+    def _read_memory(self, thread: int, address: int, size: int) -> None:
+        if not self._copy_memory(thread, address, size):
             number = ctypes.get_errno()
             raise OSError(number, os.strerror(number))
+
+    def _copy_memory(self, thread: int, address: int, size: int) -> bool:
+        """Copy from another process's memory to the buffer, as far as that memory goes. Return whether that worked."""
+        self._theirs.start, self._theirs.size = address, size
+        return bool(_libc.process_vm_readv(thread, *self._ranges, 0) > 0)
+
+
+def _may_redirect_a_folder(call: Call, syscall: Syscall) -> bool:
+    """Return whether a folder's path may lead elsewhere after this call. Renaming a plain file does not do that."""
+    if syscall.kind != "rename":
+        return syscall.kind in ("create", "link")
+    try:
+        return not stat.S_ISREG(os.lstat(f"/proc/{call.thread}/root{call.paths[0]}").st_mode) or bool(call.flags)
+    except OSError:
+        return True
 
 
 def works(descriptor: int) -> bool:

@@ -34,6 +34,7 @@ class Change(NamedTuple):
 
     def to_row(self, checkpoint: int) -> tuple[object, ...]:
         """Return the values of its row in the table `changes`."""
-        versions = (self.old.to_json(), self.new.to_json())
+        old = self.old.to_json()
+        versions = (old, old if self.new is self.old else self.new.to_json())
         flags = (self.is_settled, self.follows_user, self.is_inferred, self.is_shown)
         return (checkpoint, os.fsencode(self.path), *versions, *flags, time.time())

@@ -7,7 +7,6 @@ over, when its new version is settled. What happens to it after that is someone 
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -21,6 +20,7 @@ from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.versions import LARGEST_HASHED, NOTHING, Identity, Version, describe, identity_of
 
 HasReturned = Callable[[], bool]  # whether the call that makes a change is over
+_PATHS_IN_A_TRANSACTION = 500  # so that another agent never waits long
 
 
 @dataclass(eq=False)
@@ -40,6 +40,7 @@ class Recorder:
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
+        self._tree = Tree(journal.root)
         self._pending: dict[str, _Pending] = {}
         # Old versions that are not copied for as long as their content is still in the workspace.
         self._deferred: dict[Identity, Version] = {}
@@ -61,16 +62,20 @@ class Recorder:
 
         If one cannot be kept, this raises `CannotKeep`, unless the user has agreed to that.
         """
-        tree = Tree(self._journal.root)
         with self._journal.lock:
-            for touch in touches:
+            for start in range(0, len(touches), _PATHS_IN_A_TRANSACTION):
+                batch = touches[start : start + _PATHS_IN_A_TRANSACTION]
                 try:
-                    self._record_one(work, touch, tree.path(touch.name), has_returned)
+                    self._make_pending(work, batch, has_returned)
                 except (StorageError, OSError) as error:
-                    if not work.recording.may_lose:
-                        raise CannotKeep(touch.name, _explain(error)) from error
-                    if touch.name not in work.first:
-                        work.unrecorded.add(touch.name)
+                    _require_consent(work, batch[-1].name, error)
+                    work.unrecorded.update(touch.name for touch in batch)
+            for name, found, effect in touches:
+                if found and effect is not Effect.PRESERVE and identity_of(found) in self._deferred:
+                    try:
+                        self._keep_deferred(work, self._tree.path(name), found, effect)
+                    except (StorageError, OSError) as error:
+                        _require_consent(work, name, error)
 
     def settle(self, ending: Work | None = None) -> None:
         """Record the new version of each path whose change is over, and of every path of work that is `ending`."""
@@ -94,47 +99,55 @@ class Recorder:
                     del self._pending[name]
                     self._journal.coverage.note_change(name)
 
-    def _record_one(self, work: Work, touch: Touch, path: str, has_returned: HasReturned) -> None:
-        pending = self._pending.get(touch.name)
-        if pending is None or pending.works[-1] is not work:
-            pending = self._make_pending(work, touch, path)
-        pending.calls.append(has_returned)
-        pending.open_inode = None
-        if touch.effect is Effect.OVERWRITE:
-            pending.may_be_written = True
-        if touch.found and touch.effect is not Effect.PRESERVE:
-            self._keep_deferred(work, path, touch.found, touch.effect)
+    def _make_pending(self, work: Work, touches: list[Touch], has_returned: HasReturned) -> None:
+        journal = self._journal
+        fresh: dict[str, Touch] = {}
+        for touch in touches:
+            pending = self._pending.get(touch.name)
+            if pending is None or pending.works[-1] is not work:
+                fresh.setdefault(touch.name, touch)
+        if fresh:
+            recordings = {name: journal.recording_for(work, name) for name in fresh}
+            checkpoints = {recording: journal.checkpoint_of(recording) for recording in set(recordings.values())}
+            with journal.store.transaction():
+                made = {name: self._open(work, fresh[name], checkpoints[recordings[name]]) for name in fresh}
+            journal.session.renew()
+            journal.last_changed_by |= recordings
+            self._pending |= made
+            for name, pending in made.items():
+                work.first.setdefault(name, pending.before)
 
-    def _make_pending(self, work: Work, touch: Touch, path: str) -> _Pending:
+        for touch in touches:
+            pending = self._pending[touch.name]
+            pending.calls.append(has_returned)
+            pending.open_inode = None
+            if touch.effect is Effect.OVERWRITE:
+                pending.may_be_written = True
+
+    def _open(self, work: Work, touch: Touch, checkpoint: int) -> _Pending:
+        """Store a path's old version, unless the checkpoint has one that the path's present state follows from."""
         name, found, effect = touch
-        store = self._journal.store
+        store, path = self._journal.store, self._tree.path(name)
         earlier = self._pending.get(name)
         if earlier:  # another command has it open
-            with store.transaction():
-                self._record_new_version(Tree(self._journal.root), name, earlier, is_over=True)
+            self._record_new_version(Tree(self._journal.root), name, earlier, is_over=True)
 
-        recording = self._journal.recording_for(work, name)
-        checkpoint = self._journal.checkpoint_of(recording)
-        with store.transaction():
-            so_far = store.change(checkpoint, name)
-            try:
-                now, data = self._describe_before(work, path, found, effect, so_far)
-            except FileNotFoundError:  # another thread or process has just removed it
-                now, data = NOTHING, None
-            if so_far and now.is_still(so_far.new):
-                change = so_far._replace(new=now, is_settled=False)
-            else:
-                change = Change(name, now, now, is_settled=False, follows_user=bool(so_far and so_far.is_real))
-                if data is not None:
-                    self._keep_data(work, path, now, data)
-                elif now.is_unhashed:
-                    self._deferred[now.identity] = now
-            store.save(checkpoint, change)
-        self._journal.session.renew()
+        so_far = store.change(checkpoint, name) if name in self._journal.last_changed_by else None
+        try:
+            now, data = self._describe_before(work, path, found, effect, so_far)
+        except FileNotFoundError:  # another thread or process has just removed it
+            now, data = NOTHING, None
+        if so_far and now.is_still(so_far.new):
+            change = so_far._replace(new=now, is_settled=False)
+        else:
+            change = Change(name, now, now, is_settled=False, follows_user=bool(so_far and so_far.is_real))
+            if data is not None:
+                self._keep_data(work, name, now, data)
+            elif now.is_unhashed:
+                self._deferred[now.identity] = now
+        store.save(checkpoint, change)
 
-        self._journal.last_changed_by[name] = recording
-        work.first.setdefault(name, now)
-        pending = self._pending[name] = _Pending(checkpoint, change, now, found.st_ctime_ns if found else 0, [work])
+        pending = _Pending(checkpoint, change, now, found.st_ctime_ns if found else 0, [work])
         if earlier:
             pending.works = [*(other for other in earlier.works if other is not work), work]
             pending.calls = earlier.calls
@@ -155,17 +168,15 @@ class Recorder:
         is_worth_reading = effect is Effect.OVERWRITE or so_far or work.may_read(found.st_size)
         return describe(path, found, hashed_up_to=LARGEST_HASHED if is_worth_reading else -1)
 
-    def _keep_data(self, work: Work, path: str, version: Version, data: bytes) -> None:
+    def _keep_data(self, work: Work, name: str, version: Version, data: bytes) -> None:
+        room = self._journal.room_for(work.recording)
         try:
-            self._journal.store.contents.keep_data(version, data, self._journal.room_for(work.recording), path)
-        except (StorageError, OSError):
-            if not work.recording.may_lose:  # else the change is still recorded, so that undo can say what it lacks
-                raise
+            self._journal.store.contents.keep_data(version, data, room, self._tree.path(name))
+        except (StorageError, OSError) as error:
+            _require_consent(work, name, error)  # the change is still recorded, so that undo can say what it lacks
 
     def _keep_deferred(self, work: Work, path: str, found: os.stat_result, effect: Effect) -> None:
-        version = self._deferred.get(identity_of(found))
-        if version is None or not stat.S_ISREG(found.st_mode):
-            return
+        version = self._deferred[identity_of(found)]
         if effect is Effect.OVERWRITE and work.recording.may_lose:
             del self._deferred[version.identity]  # it is about to change, whether or not we manage to keep it
         room = self._journal.room_for(work.recording)
@@ -186,7 +197,7 @@ class Recorder:
         except OSError:  # its folder has been made unreadable, and we settled just before that
             pass
         pending.change = pending.change._replace(new=new, is_settled=is_over)
-        store.save(pending.checkpoint, pending.change)
+        store.save_new_version(pending.checkpoint, pending.change)
         pending.works[-1].latest[name] = new
 
     def _describe_after(self, path: str, found: os.stat_result | None, pending: _Pending) -> Version:
@@ -211,5 +222,10 @@ def _is_open(path: str, pending: _Pending) -> bool:
     return is_written
 
 
-def _explain(error: Exception) -> str:
-    return f"Keeping it failed: {error.strerror}." if isinstance(error, OSError) else str(error)
+def _require_consent(work: Work, name: str, error: Exception) -> None:
+    """Raise `CannotKeep`, unless the user has agreed to changes that cannot be kept."""
+    if isinstance(error, CannotKeep):
+        raise error
+    if not work.recording.may_lose:
+        why = f"Keeping it failed: {error.strerror}." if isinstance(error, OSError) else str(error)
+        raise CannotKeep(name, why) from error

@@ -16,6 +16,7 @@ from praisonctx.runs.layout import names_in
 SESSIONS = "sessions"
 RENEW_EVERY = 0.1  # seconds
 _LEASE_NS = 300_000_000
+_LEAST_EXTENSION_NS = 50_000_000
 
 
 class Session:
@@ -25,6 +26,7 @@ class Session:
     """
 
     def __init__(self, store_folder: Path) -> None:
+        self._until = 0
         self.id = os.urandom(8).hex()
         self._path = make_private_dir(store_folder / SESSIONS) / self.id
         draft = self._path.with_name(f".{self.id}")  # until it is locked, it would pass for that of a dead process
@@ -35,8 +37,10 @@ class Session:
 
     def renew(self) -> None:
         until = time.time_ns() + _LEASE_NS
-        with suppress(OSError):
-            os.utime(self._path, ns=(until, until))
+        if until - self._until > _LEAST_EXTENSION_NS:
+            self._until = until
+            with suppress(OSError):
+                os.utime(self._path, ns=(until, until))
 
     def renew_until(self, ended: threading.Event) -> None:
         self.renew()

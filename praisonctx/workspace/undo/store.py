@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -108,6 +109,12 @@ class Store:
 
     def save(self, checkpoint: int, change: Change) -> None:
         self.db.execute(SAVE_CHANGE, change.to_row(checkpoint))
+
+    def save_new_version(self, checkpoint: int, change: Change) -> None:
+        """Do as `save`, more quickly, for a change that has been saved before."""
+        values = (change.new.to_json(), change.is_settled, change.is_shown, time.time())
+        query = "UPDATE changes SET new = ?, settled = ?, shown = ?, time = ? WHERE checkpoint = ? AND path = ?"
+        self.db.execute(query, (*values, checkpoint, os.fsencode(change.path)))
 
     def forget(self, checkpoint: int, path: str) -> None:
         self.db.execute("DELETE FROM changes WHERE checkpoint = ? AND path = ?", (checkpoint, os.fsencode(path)))

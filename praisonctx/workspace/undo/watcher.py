@@ -61,27 +61,24 @@ class Watcher:
 
     def _serve(self) -> None:
         poller = select.poll()
+        only_a_call = [(self._listener.descriptor, select.POLLIN)]
         for descriptor in (self._listener.descriptor, self._stop):
             poller.register(descriptor, select.POLLIN)
         wait: float | None = None
-        settled_at = time.monotonic()
+        settle_at = 0.0
         with closing(self._listener):
-            while True:
-                ready = poller.poll(wait and wait * 1000)
-                if ready == [(self._listener.descriptor, select.POLLIN)]:
+            while (ready := poller.poll(wait and wait * 1000)) in (only_a_call, []):
+                if ready:
                     self._answer_a_call()
-                    wait = _SETTLE_WHEN_IDLE_FOR
-                    is_time_to_settle = time.monotonic() - settled_at > _SETTLE_WHEN_BUSY_EVERY
-                elif ready:
-                    break
-                else:
-                    wait = min(2 * (wait or 0), RENEW_EVERY)
-                    is_time_to_settle = True
                 if not self._recorder.has_pending:
-                    wait, settled_at = None, time.monotonic()
-                elif is_time_to_settle:
+                    wait = None
+                    continue
+                if wait is None:
+                    settle_at = time.monotonic() + _SETTLE_WHEN_BUSY_EVERY
+                elif not ready or time.monotonic() > settle_at:
                     self._settle()
-                    settled_at = time.monotonic()
+                    settle_at = time.monotonic() + _SETTLE_WHEN_BUSY_EVERY
+                wait = _SETTLE_WHEN_IDLE_FOR if ready or wait is None else min(2 * wait, RENEW_EVERY)
         if self._stop not in dict(ready):
             self.has_processes = False
             self._settle()
@@ -116,14 +113,21 @@ class Watcher:
             if self._guard:
                 return errno.EPERM
             self.work.unrecorded.add(UNREADABLE)
-        names = [self._tree.name(path) for path in call.paths]
+        names = list(map(self._tree.name, call.paths))
         if not names:
             return 0
         if self._guard and (error := self._guard.error_for(call, names)):
             return error
+        if call.kind == "rename":
+            if not self._stays_on_one_mount(names):
+                return 0
+        elif not self._journal.coverage.covers(names[-1], call.kind == "mkdir"):
+            if not self._journal.coverage.covers(names[-1]):  # nor is anything beside it
+                self._listener.ignore_folder(os.path.dirname(call.paths[-1]))
+            return 0
         if touches := list(self._touches(call, names)):
             self._latest_calls[call.thread] = call
-            if any(touch.found and stat.S_ISDIR(touch.found.st_mode) for touch in touches) and call.kind == "metadata":
+            if call.kind == "metadata" and os.path.isdir(call.paths[0]):
                 self._settle()  # what the folder holds may be out of reach afterwards
             self._keep(touches, call.check_if_returned)
         return 0
@@ -138,13 +142,9 @@ class Watcher:
 
     def _touches(self, call: Call, names: list[str]) -> Iterable[Touch]:
         effects, name = self._effects, names[-1]
-        if call.kind == "rename":
-            if not self._stays_on_one_mount(names):
-                return ()
-            return effects.rename(names[0], name, call.flags, since=self.work.recording.began)
-        if not self._journal.coverage.covers(name, is_folder=call.kind == "mkdir"):
-            return ()
         match call.kind:
+            case "rename":
+                return effects.rename(names[0], name, call.flags, since=self.work.recording.began)
             case "write":
                 return effects.write(name)
             case "remove":
