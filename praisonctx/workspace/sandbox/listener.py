@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import fcntl
+import math
 import os
 import select
 import socket
@@ -13,26 +14,31 @@ import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
-from praisonctx.workspace.sandbox.resolving import resolve, symlink_target
+from praisonctx.workspace.sandbox.ignoring import IgnoredFolders
+from praisonctx.workspace.sandbox.resolving import resolve
 from praisonctx.workspace.sandbox.syscalls import BY_NUMBER, WRITING_FLAGS, Kind, PathArgument, Syscall
 
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
-_NOTIFICATION = struct.Struct("QI4xiI8x6Q")  # id, thread, number, architecture and arguments
-_RESPONSE = struct.Struct("QqiI")  # id, value, error and flags
+_NOTIFICATION = struct.Struct("8sI4xiI8x6Q")  # id, thread, number, architecture and arguments
+_ID_SIZE = 8
+_WHICH_CALL = slice(16, 24)  # the number and the architecture
 _EMPTY_NOTIFICATION = bytes(_NOTIFICATION.size)
-_CONTINUE = 1
+_RESPONSE = struct.Struct("qiI")  # after the id: a value, an error and flags
+_GO_ON = _RESPONSE.pack(0, 0, 1)
 _WAKE_ON_SAME_CPU = 1
+_MEMORY_RANGE = struct.Struct("PN")
 _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW = 0x100, 0x400
 _USUAL_PATH, _LONGEST_PATH = 256, 4096
-_TRIAL_MILLISECONDS = 2000
-_IGNORED_FOR = 1  # second, after which someone else may have changed what a folder is
+_TRIAL_SECONDS = 2
 _USER_TIME_FIELD = 11  # of /proc/ID/stat, counted from the one after the program's name
 
-_libc = ctypes.CDLL(None, use_errno=True)
-
-
-class _MemoryRange(ctypes.Structure):
-    _fields_ = (("start", ctypes.c_void_p), ("size", ctypes.c_size_t))
+# For each call that makes a file or a folder, what picks the thread and the path's address out of its notification.
+_THREAD_AND_PATH = {
+    struct.pack("iI", number, architecture): struct.Struct(f"8xI20x{8 * (syscall.paths[0].path or 0)}xQ")
+    for (architecture, number), syscall in BY_NUMBER.items()
+    if syscall.kind in ("mkdir", "write")
+}
+_process_vm_readv = ctypes.CDLL(None, use_errno=True).process_vm_readv
 
 
 class Call:
@@ -44,7 +50,7 @@ class Call:
     has_returned = False
     _user_time: int | None = None
 
-    def __init__(self, id: int, thread: int, number: int, kind: Kind) -> None:
+    def __init__(self, id: bytes, thread: int, number: int, kind: Kind) -> None:
         self.id = id
         self.thread = thread
         self.number = number
@@ -67,40 +73,68 @@ class Call:
 
 
 class Listener:
-    """Our end of one command's seccomp filter. Its `descriptor` is readable while a call waits."""
+    """Our end of one command's seccomp filter. It has `ended` once no process uses that, or `stop` is readable."""
 
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
-        self._ignored_folders: set[bytes] = set()
-        self._ignored_until = 0.0
+    def __init__(self, descriptor: int, stop: int | None = None) -> None:
+        self.ignored = IgnoredFolders()  # where files and folders are made without our caller being told
+        self.has_ended = False
+        self.was_stopped = False
+        self._descriptor = descriptor
+        self._stop = stop
+        self._poller = select.poll()
+        for each in (descriptor, stop):
+            if each is not None:
+                self._poller.register(each, select.POLLIN)
         self._buffer = ctypes.create_string_buffer(_LONGEST_PATH)
-        self._ours = _MemoryRange(ctypes.addressof(self._buffer), _LONGEST_PATH)
-        self._theirs = _MemoryRange(0, _LONGEST_PATH)
-        self._ranges = (ctypes.byref(self._ours), 1, ctypes.byref(self._theirs), 1)
+        self._our_range = _MEMORY_RANGE.pack(ctypes.addressof(self._buffer), _LONGEST_PATH)
         with suppress(OSError):  # Linux 6.6 and later switch to us faster with this
             fcntl.ioctl(descriptor, _SET_FLAGS, _WAKE_ON_SAME_CPU)
 
-    def ignore_folder(self, folder: str) -> None:
-        """For a moment, let files and folders be made in this real folder without telling our caller.
+    def next_call(self, seconds: float | None) -> Call | None:
+        """Return the next call outside the ignored folders, or None if none comes in time or the command has ended.
 
-        A package manager does so tens of thousands of times, and this spares each call half of its cost.
+        A package manager makes tens of thousands of calls in those folders, so this loop does as little as it can.
         """
-        if (now := time.monotonic()) > self._ignored_until:
-            self._ignored_folders.clear()
-            self._ignored_until = now + _IGNORED_FOR
-        self._ignored_folders.add(os.fsencode(folder))
+        descriptor = self._descriptor
+        only_a_call = [(descriptor, select.POLLIN)]
+        milliseconds = None if seconds is None else seconds * 1000
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        while (ready := self._poller.poll(milliseconds)) == only_a_call:
+            try:
+                notification = fcntl.ioctl(descriptor, _RECEIVE, _EMPTY_NOTIFICATION)
+                if not self._is_ignored(notification):
+                    return self._call_of(notification)
+                fcntl.ioctl(descriptor, _SEND, notification[:_ID_SIZE] + _GO_ON)
+            except (FileNotFoundError, InterruptedError):  # a signal has ended the call
+                continue
+            if time.monotonic() > deadline:
+                return None
+        self.has_ended = bool(ready)
+        self.was_stopped = self._stop in dict(ready)
+        return None
 
-    def receive(self) -> Call | None:
-        """Return the call that waits, or None if it is in an ignored folder or a signal has ended it meanwhile."""
-        try:
-            notification = fcntl.ioctl(self.descriptor, _RECEIVE, _EMPTY_NOTIFICATION)
-        except (FileNotFoundError, InterruptedError):
-            return None
+    def answer(self, call: Call, error: int = 0) -> None:
+        """Let the call go on or, with an `error` number, make it fail."""
+        response = _RESPONSE.pack(0, -error, 0) if error else _GO_ON
+        with suppress(FileNotFoundError):  # its process was killed
+            fcntl.ioctl(self._descriptor, _SEND, call.id + response)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+    def _is_ignored(self, notification: bytes) -> bool:
+        thread_and_path = _THREAD_AND_PATH.get(notification[_WHICH_CALL])
+        if thread_and_path is None:
+            return False
+        thread, address = thread_and_path.unpack_from(notification)
+        if _process_vm_readv(thread, self._our_range, 1, _MEMORY_RANGE.pack(address, _USUAL_PATH), 1, 0) < 0:
+            return False
+        path = self._buffer.value
+        return len(path) < _USUAL_PATH and self.ignored.hold(path, thread)
+
+    def _call_of(self, notification: bytes) -> Call:
         id, thread, number, architecture, *arguments = _NOTIFICATION.unpack(notification)
         syscall = BY_NUMBER[architecture, number]
-        if self._is_ignored(thread, syscall, arguments):
-            self._respond(id, 0)
-            return None
         call = Call(id, thread, number, syscall.kind)
         try:
             self._decode(call, syscall, arguments)
@@ -108,34 +142,16 @@ class Listener:
             call.is_unreadable = True
         except OSError:  # its arguments are bad, which the kernel will tell it
             pass
+        if call.paths:
+            self._update_ignored(call, syscall)
         return call
 
-    def answer(self, call: Call, error: int = 0) -> None:
-        """Let the call go on or, with an `error` number, make it fail."""
-        self._respond(call.id, error)
-
-    def close(self) -> None:
-        os.close(self.descriptor)
-
-    def _respond(self, id: int, error: int) -> None:
-        try:
-            fcntl.ioctl(self.descriptor, _SEND, _RESPONSE.pack(id, 0, -error, 0 if error else _CONTINUE))
-        except FileNotFoundError:  # its process was killed
-            return
-
-    def _is_ignored(self, thread: int, syscall: Syscall, arguments: list[int]) -> bool:
-        kind, where = syscall.kind, syscall.paths[0].path
-        if kind not in ("mkdir", "write") or where is None or time.monotonic() > self._ignored_until:
-            return False
-        if not self._copy_memory(thread, arguments[where], _USUAL_PATH):
-            return False
-        path = self._buffer.value
-        folder, _, name = path.rpartition(b"/")
-        if name == b".git":  # a repository is never ignored, nor from now on is its folder
-            self._ignored_folders.clear()
-        if not folder or folder not in self._ignored_folders or len(path) >= _USUAL_PATH:
-            return False
-        return kind == "mkdir" or not symlink_target(b"/proc/%d/root%s" % (thread, path))
+    def _update_ignored(self, call: Call, syscall: Syscall) -> None:
+        """Take in that the call may make a symlink or a repository. Renaming a plain file does neither."""
+        if call.paths[-1].endswith("/.git") or (syscall.kind == "rename" and not _renames_a_plain_file(call)):
+            self.ignored.forget()
+        elif syscall.kind in ("create", "link"):
+            self.ignored.note_possible_symlink(os.fsencode(call.paths[-1]))
 
     def _decode(self, call: Call, syscall: Syscall, arguments: list[int]) -> None:
         follows = syscall.follows
@@ -164,17 +180,13 @@ class Listener:
         if len(syscall.paths) > 1:
             paths.append(self._path(call.thread, syscall.paths[1], arguments, follows=False))
         call.paths = paths
-        if _may_redirect_a_folder(call, syscall):
-            self._ignored_folders.clear()
 
     def _path(self, thread: int, where: PathArgument, arguments: list[int], follows: bool) -> str:
         descriptor = None if where.descriptor is None else ctypes.c_int(arguments[where.descriptor]).value
         address = 0 if where.path is None else arguments[where.path]
         path = ""
         if address:
-            self._read_memory(thread, address, _USUAL_PATH)
-            if len(self._buffer.value) >= _USUAL_PATH:
-                self._read_memory(thread, address, _LONGEST_PATH)
+            self._read_memory(thread, address)
             path = os.fsdecode(self._buffer.value)
         return resolve(thread, descriptor, path, follows)
 
@@ -186,42 +198,33 @@ class Listener:
         return os.fsdecode(after_family.partition(b"\0")[0])
 
     def _read_integer(self, thread: int, address: int, type: type[ctypes.c_uint64 | ctypes.c_ushort]) -> int:
-        self._read_memory(thread, address, _USUAL_PATH)
+        self._read_memory(thread, address)
         return type.from_buffer(self._buffer).value
 
-    def _read_memory(self, thread: int, address: int, size: int) -> None:
-        if not self._copy_memory(thread, address, size):
+    def _read_memory(self, thread: int, address: int) -> None:
+        """Copy from another process's memory to the buffer, as far as that memory goes."""
+        if _process_vm_readv(thread, self._our_range, 1, _MEMORY_RANGE.pack(address, _LONGEST_PATH), 1, 0) < 0:
             number = ctypes.get_errno()
             raise OSError(number, os.strerror(number))
 
-    def _copy_memory(self, thread: int, address: int, size: int) -> bool:
-        """Copy from another process's memory to the buffer, as far as that memory goes. Return whether that worked."""
-        self._theirs.start, self._theirs.size = address, size
-        return bool(_libc.process_vm_readv(thread, *self._ranges, 0) > 0)
 
-
-def _may_redirect_a_folder(call: Call, syscall: Syscall) -> bool:
-    """Return whether a folder's path may lead elsewhere after this call. Renaming a plain file does not do that."""
-    if syscall.kind != "rename":
-        return syscall.kind in ("create", "link")
+def _renames_a_plain_file(call: Call) -> bool:
     try:
-        return not stat.S_ISREG(os.lstat(f"/proc/{call.thread}/root{call.paths[0]}").st_mode) or bool(call.flags)
+        return not call.flags and stat.S_ISREG(os.lstat(f"/proc/{call.thread}/root{call.paths[0]}").st_mode)
     except OSError:
-        return True
+        return False
 
 
 def works(descriptor: int) -> bool:
     """Serve the supervisor's trial, a write to /dev/null, and return whether the kernel does all that we need."""
-    poller = select.poll()
-    poller.register(descriptor, select.POLLIN)
     try:
         with closing(Listener(descriptor)) as listener:
-            call = listener.receive()
+            call = listener.next_call(_TRIAL_SECONDS)
             if call is None:
                 return False
             listener.answer(call)
-            says_when_unused = poller.poll(_TRIAL_MILLISECONDS) == [(descriptor, select.POLLHUP)]
-            return says_when_unused and call.paths == [os.devnull]
+            listener.next_call(_TRIAL_SECONDS)
+            return listener.has_ended and call.paths == [os.devnull]
     except OSError:
         return False
 

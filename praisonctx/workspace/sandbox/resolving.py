@@ -2,7 +2,6 @@
 
 import errno
 import os
-from typing import AnyStr
 
 _MOST_SYMLINKS = 40  # as in the kernel
 _OWN_FOLDERS = ("/proc/self", "/proc/thread-self")
@@ -35,7 +34,7 @@ def _is_real_already(process: str, path: str, follows: bool) -> bool:
     except OSError:
         return False
     try:
-        return os.readlink(f"/proc/self/fd/{opened}") == folder and not (follows and symlink_target(name, opened))
+        return os.readlink(f"/proc/self/fd/{opened}") == folder and not (follows and _target(name, opened))
     finally:
         os.close(opened)
 
@@ -53,7 +52,7 @@ def _walk(process: str, path: str, follows: bool) -> str:
         here = f"{reached}/{name}"
         is_last = not names
         may_be_followed = (follows or not is_last) and here not in _OWN_FOLDERS
-        target = symlink_target(_as_we_reach(process, here)) if may_be_followed else ""
+        target = _target(_as_we_reach(process, here)) if may_be_followed else ""
         if not target:
             reached = here
             continue
@@ -77,9 +76,9 @@ def _names_in_reverse(path: str) -> list[str]:
     return [name for name in reversed(path.split("/")) if name not in ("", ".")]
 
 
-def symlink_target(path: AnyStr, folder: int | None = None) -> str:
+def _target(path: str, folder: int | None = None) -> str:
     """Return where a symlink leads, or an empty string for anything else."""
     try:
-        return os.fsdecode(os.readlink(path, dir_fd=folder))
+        return os.readlink(path, dir_fd=folder)
     except OSError:
         return ""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from praisonctx.workspace import git
-from praisonctx.workspace.undo.names import GIT, REBUILDABLE, git_folder_of, parent_of
+from praisonctx.workspace.undo.names import GIT, REBUILDABLE, git_folder_of, parent_of, parents_of
 from praisonctx.workspace.undo.tree import Tree
 
 _CACHE_TAG = "CACHEDIR.TAG"
@@ -45,6 +46,11 @@ class Coverage:
             self._repositories.add(folder)
             self._is_covered[folder] = True
         return self._covers_folder(name if is_folder and name != "." else folder)
+
+    def uncovered_folder_around(self, name: str) -> str | None:
+        """Return the outermost of the uncovered folders that lie directly above `name`."""
+        uncovered = list(takewhile(lambda folder: not self._covers_folder(folder), parents_of(name)))
+        return uncovered[-1] if uncovered else None
 
     def is_in_rebuildable(self, name: str) -> bool:
         """Return whether any folder above `name` is rebuildable, even if a repository covers `name` again."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import os
-import select
 import stat
 import threading
 import time
@@ -39,8 +38,7 @@ class Watcher:
     ) -> None:
         self.work = work
         self.has_processes = True
-        self._listener = Listener(listener)
-        self._stop = stop
+        self._listener = Listener(listener, stop)
         self._journal = journal
         self._recorder = recorder
         self._guard = guard
@@ -60,26 +58,23 @@ class Watcher:
             self._keep(list(self._effects.write(name)), lambda: True)
 
     def _serve(self) -> None:
-        poller = select.poll()
-        only_a_call = [(self._listener.descriptor, select.POLLIN)]
-        for descriptor in (self._listener.descriptor, self._stop):
-            poller.register(descriptor, select.POLLIN)
+        listener = self._listener
         wait: float | None = None
         settle_at = 0.0
-        with closing(self._listener):
-            while (ready := poller.poll(wait and wait * 1000)) in (only_a_call, []):
-                if ready:
-                    self._answer_a_call()
+        with closing(listener):
+            while not listener.has_ended:
+                if call := listener.next_call(wait):
+                    self._answer(call)
                 if not self._recorder.has_pending:
                     wait = None
                     continue
                 if wait is None:
                     settle_at = time.monotonic() + _SETTLE_WHEN_BUSY_EVERY
-                elif not ready or time.monotonic() > settle_at:
+                elif not call or time.monotonic() > settle_at:
                     self._settle()
                     settle_at = time.monotonic() + _SETTLE_WHEN_BUSY_EVERY
-                wait = _SETTLE_WHEN_IDLE_FOR if ready or wait is None else min(2 * wait, RENEW_EVERY)
-        if self._stop not in dict(ready):
+                wait = _SETTLE_WHEN_IDLE_FOR if call or wait is None else min(2 * wait, RENEW_EVERY)
+        if not listener.was_stopped:
             self.has_processes = False
             self._settle()
 
@@ -89,10 +84,7 @@ class Watcher:
                 self._recorder.settle()
                 self._journal.session.renew()
 
-    def _answer_a_call(self) -> None:
-        call = self._listener.receive()
-        if call is None:
-            return
+    def _answer(self, call: Call) -> None:
         if earlier := self._latest_calls.pop(call.thread, None):
             earlier.has_returned = True
         error = errno.EIO  # should we fail ourselves, the command must not wait for ever
@@ -122,8 +114,7 @@ class Watcher:
             if not self._stays_on_one_mount(names):
                 return 0
         elif not self._journal.coverage.covers(names[-1], call.kind == "mkdir"):
-            if not self._journal.coverage.covers(names[-1]):  # nor is anything beside it
-                self._listener.ignore_folder(os.path.dirname(call.paths[-1]))
+            self._ignore_surroundings(names[-1])
             return 0
         if touches := list(self._touches(call, names)):
             self._latest_calls[call.thread] = call
@@ -131,6 +122,16 @@ class Watcher:
                 self._settle()  # what the folder holds may be out of reach afterwards
             self._keep(touches, call.check_if_returned)
         return 0
+
+    def _ignore_surroundings(self, name: str) -> None:
+        """Spare ourselves the calls that follow in the uncovered folder around this path."""
+        if name.startswith("/"):
+            folder = os.path.dirname(name)
+            holds_the_workspace = f"{self._journal.root}/".startswith(os.path.join(folder, ""))
+            if not holds_the_workspace and not name.startswith("/proc/"):  # which looks different to each process
+                self._listener.ignored.add(os.fsencode(folder))
+        elif rebuildable := self._journal.coverage.uncovered_folder_around(name):
+            self._listener.ignored.add(os.fsencode(self._tree.path(rebuildable)))
 
     def _keep(self, touches: list[Touch], has_returned: HasReturned) -> None:
         """Record these paths, and raise `ToolError` if one cannot be kept and the user does not let it go."""

@@ -300,3 +300,25 @@ def test_our_numbers_of_system_calls_are_those_of_libseccomp():
         for architecture, ours in zip(ARCHITECTURES, numbers, strict=True):
             theirs = resolve(ctypes.c_uint32(architecture), name.encode())
             assert theirs == ours or theirs < 0, name
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo > $in/first; ln -s $PWD/a $in/link; echo 1 > $in/link",
+        "echo > $in/first; echo 1 > $in/old-link; echo 1 > $in/old-folder-link/b",
+        "echo > $in/first; echo 1 > $in/../a",
+        "mkdir $in/x; echo > $in/x/first; rm -r $in/x; ln -s $PWD/d $in/x; echo 1 > $in/x/b",
+        "echo > $in/first; mv $in/old-link $in/first; echo 1 > $in/first",
+        "echo > $in/first; echo 1 > $in/lib/file",
+        "echo > /dev/stdout; exec 7< a; echo 1 > /proc/self/fd/7",
+    ],
+)
+def test_a_way_out_of_a_rebuildable_folder_is_still_watched(watched, command):
+    repository({".gitignore": "node_modules", "a": "0", "d/b": "0"})
+    repository({"file": "0"}, "node_modules/lib")
+    os.symlink("../a", "node_modules/old-link")
+    os.symlink("../d", "node_modules/old-folder-link")
+    watched.prompt(f"in=$PWD/node_modules; {command}")
+    assert watched.undo()["restored"]
+    assert [Path(name).read_text() for name in ("a", "d/b", "node_modules/lib/file")] == ["0"] * 3
