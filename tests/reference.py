@@ -9,6 +9,7 @@ from praisonctx.cli.completions import script
 from praisonctx.cli.registry import build
 from praisonctx.config.settings import SETTINGS, Settings
 from praisonctx.models.routing import DEFAULT_MODELS
+from praisonctx.workspace.undo.names import REBUILDABLE
 
 ROOT = Path(__file__).parents[1]
 COMPLETIONS = {"bash": "praisonai.bash", "zsh": "_praisonai", "fish": "praisonai.fish"}
@@ -45,6 +46,7 @@ def tables():
         ),
         "slash": table(["Command", "Does"], [(code(name), about) for name, about in help_rows().items()]),
         "settings": table(["Key", "Default", "Variable", "Needs trust", "Meaning"], settings),
+        "rebuildable": ", ".join(map(code, sorted(REBUILDABLE))) + ".\n",
         "models": table(["Key", "Model"], [map(code, pair) for pair in DEFAULT_MODELS.items()]),
     }
 
