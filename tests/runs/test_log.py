@@ -170,6 +170,24 @@ def test_checkpoints_of_format_1_are_undone_beside_new_ones(model, praisonai, st
     assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"edited": b"one\r\n", "removed": b"kept\n"}
 
 
+def test_checkpoints_of_format_1_with_a_moved_huge_file_and_a_killed_prompt(model, praisonai, stored):
+    write({"edited": "two\r\n", "made": "changed by the killed prompt", "moved": b"0" * 11 * 2**20, ".git/HEAD": ""})
+    for name in ("edited", "made", "moved"):
+        os.chmod(name, 0o644)
+    found = os.stat("moved")
+    huge = (found.st_mode, f"?{found.st_size}-{found.st_mtime_ns}/1", found.st_ino)
+    (stored.parent / "checkpoints").mkdir()
+    with closing(sqlite3.connect(stored.parent / "checkpoints/vault.sqlite")) as database, database:
+        database.executescript(FORMAT_1.with_name("format-1-checkpoints.sql").read_text())
+        database.execute("INSERT INTO changes VALUES (1, ?, ?, ?, ?, 0, '', 0, 0)", (b"huge", *huge))
+        database.execute("INSERT INTO changes VALUES (1, ?, 0, '', 0, ?, ?, ?, 0)", (b"moved", *huge))
+        database.execute("INSERT INTO files VALUES (?, 0, ?, ?, ?)", (b"moved", *huge))
+        database.execute("INSERT INTO prompts SELECT 2, 'Killed', time + 1, ?, 0 FROM prompts", (time.time() + 120,))
+    assert praisonai("undo").stdout == "Undid the changes of: Killed\n  restored made (inferred)\n"
+    assert "huge was moved to moved" in praisonai("diff").stdout and "left" not in praisonai("undo").stdout
+    assert sorted(os.listdir()) == [".git", "edited", "huge", "removed"] and os.stat("huge").st_ino == found.st_ino
+
+
 def test_each_entry_has_an_id_and_a_checkpoint_names_its_run_and_its_prompt(model, praisonai, home):
     for name in "ab":
         model.script(call("file_write", path=name, content="1"), "Done.")

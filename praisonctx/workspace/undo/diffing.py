@@ -17,12 +17,16 @@ def diff_of(store: Store, tree: Tree, changes: list[Change]) -> str:
     """Return a unified diff, with a line of its own for each change that a diff cannot show."""
     pieces = []
     repositories = set()
+    moved_to = {change.new.key: change.path for change in changes if change.new.is_unhashed and not change.old.exists}
+    moved = {change.old.key for change in changes if change.old.key in moved_to and not change.new.exists}
     for change in changes:
         if not change.is_shown:
             continue
         if git_folder := git_folder_of(change.path):
             repositories.add(git_folder)
-        else:
+        elif change.old.key in moved and not change.new.exists:
+            pieces.append(f"{change.path} was moved to {moved_to[change.old.key]}\n")
+        elif change.new.key not in moved:
             pieces += [_metadata_line(change), _content_diff(store, tree, change)]
     return "".join(pieces + [f"{name} changed\n" for name in sorted(repositories)])
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _NOT_KEPT = "?"  # started a digest, which went on as SIZE-MTIME/CTIME
 _KILLED_SESSION = "format-1"
+_LONGEST_FIRST_COPY = 120  # seconds by which a killed run's checkpoint may follow its last entry
 
 
 def set_aside(db: sqlite3.Connection) -> None:
@@ -95,7 +96,7 @@ def _runs_in(project: Path) -> dict[Path, tuple[float, float]]:
 
 def _run_of(title: str, moment: float, runs: dict[Path, tuple[float, float]]) -> str | None:
     """Return the run that made a checkpoint: one that was in use then and, if there are several, has its prompt."""
-    logs = [log for log, (made, last_written) in runs.items() if made <= moment <= last_written]
+    logs = [log for log, (made, last_written) in runs.items() if made <= moment <= last_written + _LONGEST_FIRST_COPY]
     if len(logs) > 1:
         logs = [log for log in logs if _has_prompt(log, title)] or logs
     return logs[-1].parent.name if logs else None
