@@ -49,9 +49,9 @@ class Recorder:
     def has_pending(self) -> bool:
         return bool(self._pending)
 
-    def knows(self, work: Work, name: str, found: os.stat_result) -> bool:
-        """Return whether a recorded version depends on this file's time."""
-        return name in work.first or name in self._journal.last_changed_by or identity_of(found) in self._deferred
+    def may_know_by_time(self, found: os.stat_result) -> bool:
+        """Return whether this file, if it has been recorded, was recorded without a hash."""
+        return found.st_size > LARGEST_HASHED or identity_of(found) in self._deferred
 
     def names_open_in(self, work: Work) -> list[str]:
         with self._journal.lock:

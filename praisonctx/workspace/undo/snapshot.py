@@ -12,7 +12,14 @@ from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.coverage import Coverage
 from praisonctx.workspace.undo.holders import Holders, Row
 from praisonctx.workspace.undo.names import GIT, git_object_name, parent_of, parents_of
-from praisonctx.workspace.undo.scan import LOOK_AGAIN, NOT_COVERED, NOT_READABLE, find_inner_repositories, scan
+from praisonctx.workspace.undo.scan import (
+    LOOK_AGAIN,
+    NOT_COVERED,
+    NOT_READABLE,
+    Scanner,
+    find_inner_repositories,
+    is_fresh,
+)
 from praisonctx.workspace.undo.store import Store
 from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.versions import LARGEST_HASHED, NOTHING, Identity, describe, identity_of, is_locked
@@ -20,7 +27,6 @@ from praisonctx.workspace.undo.versions import LARGEST_HASHED, NOTHING, Identity
 # This is given a change and the path's `lstat`, within a transaction. It returns whether it has recorded the change.
 OnChange = Callable[[Change, os.stat_result | None], bool]
 
-_CLOCK_TICK_NS = 20_000_000
 _PATHS_IN_A_TRANSACTION = 500  # so that another agent never waits long
 _BYTES_IN_A_TRANSACTION = 64 * 2**20
 
@@ -34,6 +40,8 @@ class Snapshot:
         self._store = store
         self._root = root
         self._coverage = coverage
+        self._scanner = Scanner(coverage)
+        self._has_borrowed = False
         rows = store.db.execute("SELECT path, stamp FROM files WHERE snapshot = ?", (id,))
         self._stamps: dict[str, int] = {os.fsdecode(path): stamp for path, stamp in rows}
         [self.compared_at] = store.db.execute("SELECT time FROM snapshots WHERE id = ?", (id,)).fetchone()
@@ -61,7 +69,8 @@ class Snapshot:
 
     def keep_everything(self, with_own_history: bool) -> list[str]:
         """Keep what is not kept yet, and return what cannot be."""
-        self._borrow_from_repositories(self._stamps)
+        if not self._has_borrowed:
+            self._borrow_from_repositories(self._stamps)
         return self.holders.keep_the_rest(with_own_history)
 
     def release(self) -> None:
@@ -71,18 +80,20 @@ class Snapshot:
         self._store.sweep()
 
     def _scan(self, tree: Tree) -> dict[str, int]:
-        stamps = scan(tree, self._coverage, self._inner_repositories)
+        stamps = self._scanner.scan(tree, self._inner_repositories)
         if self._should_search:
             self._should_search = False
             uncovered = [name for name, stamp in stamps.items() if stamp == NOT_COVERED]
             found = find_inner_repositories(tree, self._coverage, uncovered)
             if found != self._inner_repositories:
                 self._inner_repositories = found
-                stamps = scan(tree, self._coverage, found)
+                stamps = self._scanner.scan(tree, found)
         return stamps
 
     def _borrow_from_repositories(self, stamps: dict[str, int]) -> None:
-        nested = [parent_of(name) for name in stamps if name.endswith(f"/{GIT}")]
+        self._has_borrowed = True
+        suffix = f"/{GIT}"
+        nested = [parent_of(name) for name in stamps if name.endswith(suffix)]
         self.holders.borrow_from(["", *nested])
 
     def _update(
@@ -100,9 +111,7 @@ class Snapshot:
             with self._store.transaction():
                 for name in batch:
                     stamp, status = stamps.get(name), found[name]
-                    # A file can change again within one tick of the clock, so a fresh one is read again next time.
-                    is_fresh = status and status.st_ctime_ns > began_ns - _CLOCK_TICK_NS
-                    if is_fresh and stamp not in (None, NOT_COVERED, NOT_READABLE):
+                    if status and is_fresh(status, began_ns) and stamp not in (None, NOT_COVERED, NOT_READABLE):
                         stamp = LOOK_AGAIN
                     has_only_left_sight = stamp is None and status is not None
                     is_comparable = NOT_COVERED not in (stamp, before.get(name)) and name not in newly_seen

@@ -32,6 +32,7 @@ _TABLES = (
     """CREATE TABLE files (
         snapshot INT, path BLOB, stamp INT, version TEXT, holder TEXT, blob TEXT,
         PRIMARY KEY (snapshot, path)) WITHOUT ROWID""",
+    "CREATE INDEX files_by_holder ON files (snapshot, holder)",
 )
 _CHANGE_COLUMNS = "path, old, new, settled, follows_user, inferred"
 # A snapshot's large file counts while nothing holds it yet, since another process may be copying it.

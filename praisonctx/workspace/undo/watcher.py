@@ -159,11 +159,12 @@ class Watcher:
         return effects.create(name)
 
     def _touches_of_new_times(self, name: str) -> Iterable[Touch]:
-        """Times are not undone, but a large file is known by its time, so for one that we know it is a change."""
+        """Times are not undone, but for a file that we know only by its time, a new one is a change."""
         found = lstat(self._tree.path(name))
-        if found and stat.S_ISREG(found.st_mode) and self._recorder.knows(self.work, name, found):
-            return [Touch(name, found, Effect.OVERWRITE)]
-        return ()
+        if found is None or not stat.S_ISREG(found.st_mode) or not self._recorder.may_know_by_time(found):
+            return ()
+        touches = list(self._effects.in_place(name, found, Effect.OVERWRITE))
+        return touches if any(touch.name in self._journal.last_changed_by for touch in touches) else ()
 
     def _stays_on_one_mount(self, names: list[str]) -> bool:
         """Return whether a rename can work. If not, the program will copy and remove, which we hear of too."""
