@@ -4,6 +4,7 @@ import os
 from typing import IO
 
 _PIECE = 2**20
+_PAGE = 4096  # a write that is cut short ends at a multiple of this
 
 
 def overwrite(path: str | os.PathLike[str], content: IO[bytes]) -> None:
@@ -24,6 +25,19 @@ def overwrite(path: str | os.PathLike[str], content: IO[bytes]) -> None:
         os.ftruncate(descriptor, new_size)
     finally:
         os.close(descriptor)
+
+
+def is_partly_overwritten(path: str, old: IO[bytes], new: IO[bytes]) -> bool:
+    """Return whether a file holds what `overwrite` could have left, had it been stopped between these contents."""
+    with open(path, "rb") as file:
+        while True:
+            page, old_page, new_page = file.read(_PAGE), old.read(_PAGE), new.read(_PAGE)
+            if not page:
+                return not (old_page and new_page)
+            extended = old_page + new_page[len(old_page) :]
+            not_yet_cut = new_page + old_page[len(new_page) :]
+            if page not in (old_page, new_page, extended, not_yet_cut):
+                return False
 
 
 def _copy_range(content: IO[bytes], descriptor: int, start: int, end: int) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -38,7 +40,11 @@ def undo(
             raise UsageError("--list changes nothing, so it takes no --redo, --dry-run or --keep.")
         _show_list(project.checkpoints(run), as_json)
         return 0
-    if can_ask() and not (redo or dry_run) and not _agrees(project.undo(run=run, dry_run=True, keep=keep or ())):
+    if (
+        can_ask()
+        and not (redo or dry_run)
+        and not _agrees(partial(project.undo, run=run, dry_run=True, keep=keep or ()))
+    ):
         complain("Nothing was undone.", "note")
         return 1
     try:
@@ -65,11 +71,17 @@ def diff(run: Run = None, as_json: AsJson = False) -> None:
         print(diff_block(text, has_colour(sys.stdout)) if sys.stdout.isatty() else text, end="")
 
 
-def _agrees(plan: Undone | None) -> bool:
+def _agrees(make_plan: Callable[[], Undone | None]) -> bool:
+    """Ask about the inferred changes, and again if another prompt has ended while the user was thinking."""
     from praisonctx.cli.render.screen import Screen
 
+    agreed = None
     with closing(Screen(prose=False)) as screen:
-        return agrees_to_undo(plan, screen.ask, "--keep PATH")
+        while (plan := make_plan()) and plan.inferred and plan != agreed:
+            if not agrees_to_undo(plan, screen.ask, "--keep PATH"):
+                return False
+            agreed = plan
+    return True
 
 
 def _where(undone: Undone | None, project: Project) -> str:

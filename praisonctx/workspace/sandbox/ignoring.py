@@ -12,33 +12,34 @@ _GIT = b".git"
 
 
 class IgnoredFolders:
-    """Holds some real folders, and all below them that is reached without a symlink and is not a repository.
+    """Holds the folders and the new files below some real folders, unless they are in a repository.
 
-    Paths are as the watched processes see them.
+    A file that is there already could be a link to one that matters. Paths are as the watched processes see them.
     """
 
     def __init__(self) -> None:
         self._tops: set[bytes] = set()
-        self._symlinks: dict[bytes, set[bytes] | None] = {}  # those in each folder, or None if it is not ignored
+        self._files: dict[bytes, set[bytes] | None] = {}  # in each folder, or None if it is not ignored
         self._expires = 0.0
 
     def add(self, folder: bytes) -> None:
         if folder not in self._tops:
             self._tops.add(folder)
-            self._symlinks.pop(folder, None)
+            self._files.pop(folder, None)
 
     def forget(self) -> None:
         self._tops.clear()
-        self._symlinks.clear()
+        self._files.clear()
 
-    def note_possible_symlink(self, path: bytes) -> None:
+    def note_link(self, path: bytes) -> None:
+        """Take in that a symlink or a hard link is about to be made."""
         folder, _, name = path.rpartition(b"/")
-        if path in self._symlinks:
+        if path in self._files:
             self.forget()
-        elif (symlinks := self._symlinks.get(folder)) is not None:
-            symlinks.add(name)
+        elif (files := self._files.get(folder)) is not None:
+            files.add(name)
 
-    def hold(self, path: bytes, thread: int) -> bool:
+    def contains(self, path: bytes, thread: int) -> bool:
         """Return whether a path, as a thread has given it, is ignored."""
         if (now := time.monotonic()) > self._expires:
             self.forget()
@@ -46,17 +47,17 @@ class IgnoredFolders:
         folder, _, name = path.rpartition(b"/")
         if not folder or not self._tops or name in (_GIT, b".."):
             return False
-        if folder not in self._symlinks:
-            is_ignored = folder in self._tops or self.hold(folder, thread)
+        if folder not in self._files:
+            is_ignored = folder in self._tops or self.contains(folder, thread)
             if not is_ignored:
                 return False
-            self._symlinks[folder] = _symlinks_in(b"/proc/%d/root%s" % (thread, folder))
-        symlinks = self._symlinks[folder]
-        return symlinks is not None and name not in symlinks
+            self._files[folder] = _files_in(b"/proc/%d/root%s" % (thread, folder))
+        files = self._files[folder]
+        return files is not None and name not in files
 
 
-def _symlinks_in(folder: bytes) -> set[bytes] | None:
-    """Return the names of a folder's symlinks, or None if it is a repository or too large to list."""
+def _files_in(folder: bytes) -> set[bytes] | None:
+    """Return the names of a folder's files and symlinks, or None if it is a repository or too large to list."""
     try:
         with os.scandir(folder) as listing:
             entries = list(islice(listing, _MOST_ENTRIES_LISTED))
@@ -66,4 +67,4 @@ def _symlinks_in(folder: bytes) -> set[bytes] | None:
         return None
     if len(entries) == _MOST_ENTRIES_LISTED or any(entry.name == _GIT for entry in entries):
         return None
-    return {entry.name for entry in entries if entry.is_symlink()}
+    return {entry.name for entry in entries if not entry.is_dir(follow_symlinks=False)}

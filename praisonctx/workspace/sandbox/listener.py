@@ -16,15 +16,16 @@ from contextlib import closing, suppress
 
 from praisonctx.workspace.sandbox.ignoring import IgnoredFolders
 from praisonctx.workspace.sandbox.resolving import resolve
+from praisonctx.workspace.sandbox.supervisor import CONTINUE, RECEIVE, SEND
 from praisonctx.workspace.sandbox.syscalls import BY_NUMBER, WRITING_FLAGS, Kind, PathArgument, Syscall
 
-_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
+_SET_FLAGS = 0x40082104
 _NOTIFICATION = struct.Struct("8sI4xiI8x6Q")  # id, thread, number, architecture and arguments
 _ID_SIZE = 8
 _WHICH_CALL = slice(16, 24)  # the number and the architecture
 _EMPTY_NOTIFICATION = bytes(_NOTIFICATION.size)
 _RESPONSE = struct.Struct("qiI")  # after the id: a value, an error and flags
-_GO_ON = _RESPONSE.pack(0, 0, 1)
+_GO_ON = _RESPONSE.pack(0, 0, CONTINUE)
 _WAKE_ON_SAME_CPU = 1
 _MEMORY_RANGE = struct.Struct("PN")
 _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW = 0x100, 0x400
@@ -66,8 +67,18 @@ class Call:
                 self.has_returned = True
         return self.has_returned
 
+    def holds_open(self, path: str) -> bool:
+        """Return whether the process that made the call has this file open."""
+        descriptors = f"/proc/{self.thread}/fd"
+        with suppress(OSError):
+            for name in os.listdir(descriptors):
+                with suppress(OSError):
+                    if os.readlink(f"{descriptors}/{name}") == path:
+                        return True
+        return False
+
     def _has_run_own_code(self) -> bool:
-        fields = _read(f"/proc/{self.thread}/stat").rpartition(b")")[2].split()
+        fields = _read(f"/proc/{self.thread}/task/{self.thread}/stat").rpartition(b")")[2].split()
         earlier, self._user_time = self._user_time, int(fields[_USER_TIME_FIELD])
         return earlier is not None and self._user_time > earlier
 
@@ -101,10 +112,10 @@ class Listener:
         deadline = math.inf if seconds is None else time.monotonic() + seconds
         while (ready := self._poller.poll(milliseconds)) == only_a_call:
             try:
-                notification = fcntl.ioctl(descriptor, _RECEIVE, _EMPTY_NOTIFICATION)
+                notification = fcntl.ioctl(descriptor, RECEIVE, _EMPTY_NOTIFICATION)
                 if not self._is_ignored(notification):
                     return self._call_of(notification)
-                fcntl.ioctl(descriptor, _SEND, notification[:_ID_SIZE] + _GO_ON)
+                fcntl.ioctl(descriptor, SEND, notification[:_ID_SIZE] + _GO_ON)
             except (FileNotFoundError, InterruptedError):  # a signal has ended the call
                 continue
             if time.monotonic() > deadline:
@@ -117,7 +128,7 @@ class Listener:
         """Let the call go on or, with an `error` number, make it fail."""
         response = _RESPONSE.pack(0, -error, 0) if error else _GO_ON
         with suppress(FileNotFoundError):  # its process was killed
-            fcntl.ioctl(self._descriptor, _SEND, call.id + response)
+            fcntl.ioctl(self._descriptor, SEND, call.id + response)
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -130,7 +141,7 @@ class Listener:
         if _process_vm_readv(thread, self._our_range, 1, _MEMORY_RANGE.pack(address, _USUAL_PATH), 1, 0) < 0:
             return False
         path = self._buffer.value
-        return len(path) < _USUAL_PATH and self.ignored.hold(path, thread)
+        return len(path) < _USUAL_PATH and self.ignored.contains(path, thread)
 
     def _call_of(self, notification: bytes) -> Call:
         id, thread, number, architecture, *arguments = _NOTIFICATION.unpack(notification)
@@ -151,7 +162,7 @@ class Listener:
         if call.paths[-1].endswith("/.git") or (syscall.kind == "rename" and not _renames_a_plain_file(call)):
             self.ignored.forget()
         elif syscall.kind in ("create", "link"):
-            self.ignored.note_possible_symlink(os.fsencode(call.paths[-1]))
+            self.ignored.note_link(os.fsencode(call.paths[-1]))
 
     def _decode(self, call: Call, syscall: Syscall, arguments: list[int]) -> None:
         follows = syscall.follows

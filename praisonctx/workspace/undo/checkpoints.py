@@ -117,7 +117,7 @@ class Checkpoints:
         touches = [Touch(self._tree.name(folder), None, Effect.OVERWRITE) for folder in missing]
         name = self._tree.name(str(path))
         touches += Effects(self._tree, self.journal.coverage).in_place(name, lstat(str(path)), Effect.OVERWRITE)
-        self._recorder.record(work, touches, has_returned=lambda: True)
+        self._recorder.record(work, touches, call=None)
 
     def session_file(self) -> int | None:
         """Return the descriptor on which a command's supervisor notes when it has ended the command."""
@@ -207,7 +207,7 @@ class Checkpoints:
                 keep_for_diff(store, Tree(self.journal.root), work.changes())
 
     def _lost_by(self, work: Work) -> list[str]:
-        """Of a file that the prompt changed more than once, only the first version needs to be kept."""
+        """Return the files that the work has put beyond undo. Only a file's first version in a prompt must be kept."""
         store, checkpoint = self.journal.store, work.recording.checkpoint
         suspects = {change.path for change in lost_among(store, work.changes())}
         if not suspects or checkpoint is None:

@@ -66,7 +66,7 @@ class Comparison:
         if not record_inferred(self._store, self._journal.checkpoint_of(recording), change, self._snapshot.compared_at):
             return False
         self._journal.last_changed_by[change.path] = recording
-        self._journal.coverage.note_change(change.path)
+        self._journal.coverage.after_change(change.path)
         work.first.setdefault(change.path, change.old)
         work.latest[change.path] = change.new
         return True

@@ -8,7 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from praisonctx.workspace import git
-from praisonctx.workspace.undo.names import GIT, REBUILDABLE, git_folder_of, parent_of, parents_of
+from praisonctx.workspace.undo.names import GIT, REBUILDABLE, git_folder_of, parent_of, parents_of, unknown_from_the_top
 from praisonctx.workspace.undo.tree import Tree
 
 _CACHE_TAG = "CACHEDIR.TAG"
@@ -34,9 +34,19 @@ class Coverage:
         self._is_covered: dict[str, bool] = {"": True}
         self._is_bytecode_ignored: bool | None = None
 
-    def note_change(self, name: str) -> None:
+    def before_change(self, name: str) -> None:
+        """Decide on the folders beside a `.gitignore` while that is as it was."""
+        folder, _, base = name.rpartition("/")
+        if base in _DECIDING_FILES and not name.startswith("/"):
+            for rebuildable in REBUILDABLE:
+                beside = f"{folder}/{rebuildable}" if folder else rebuildable
+                if os.path.isdir(self._tree.path(beside)):
+                    self._covers_folder(beside)
+
+    def after_change(self, name: str) -> None:
+        """A folder may be ignored no more. One that is covered stays so for the rest of the prompt."""
         if name.endswith(_DECIDING_FILES):
-            self.forget()
+            self._is_covered = {folder: True for folder, is_covered in self._is_covered.copy().items() if is_covered}
 
     def covers(self, name: str, is_folder: bool = False) -> bool:
         if name.startswith("/"):
@@ -54,20 +64,19 @@ class Coverage:
 
     def is_in_rebuildable(self, name: str) -> bool:
         """Return whether any folder above `name` is rebuildable, even if a repository covers `name` again."""
-        folder = parent_of(name)
-        return bool(folder) and (not self._covers_folder(folder) or self.is_in_rebuildable(folder))
+        return not all(map(self._covers_folder, parents_of(name)))
 
     def may_hold_repositories(self, name: str) -> bool:
         return name not in self._private and not name.endswith(f"/{GIT}")
 
     def _covers_folder(self, name: str) -> bool:
-        is_covered = self._is_covered.get(name)
-        if is_covered is None:
-            is_covered = self._is_covered[name] = self._decide(name)
-        return is_covered
+        known = self._is_covered  # another thread may replace it
+        for folder in unknown_from_the_top(name, known):
+            known[folder] = self._decide(folder, is_parent_covered=known[parent_of(folder)])
+        return known[name]
 
-    def _decide(self, name: str) -> bool:
-        if self._covers_folder(parent_of(name)):
+    def _decide(self, name: str, is_parent_covered: bool) -> bool:
+        if is_parent_covered:
             return name not in self._private and not self._is_rebuildable(name)
         if os.access(f"{self._tree.path(name)}/{GIT}", os.F_OK) and not self._is_private(name):
             self._repositories.add(name)

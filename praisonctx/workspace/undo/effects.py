@@ -20,6 +20,7 @@ class Effect(Enum):
     OVERWRITE = auto()  # it may be changed in place
     REMOVE = auto()  # it loses this name, and is not changed
     PRESERVE = auto()  # it stays in the workspace, under another name or with other metadata
+    UNKNOWN = auto()  # it is a folder that moves, and that we may not read
 
 
 class Touch(NamedTuple):
@@ -28,6 +29,7 @@ class Touch(NamedTuple):
     name: str
     found: os.stat_result | None
     effect: Effect
+    source: str = ""  # the name of what a rename brings here
 
 
 class Effects:
@@ -36,7 +38,7 @@ class Effects:
     def __init__(self, tree: Tree, coverage: Coverage) -> None:
         self._tree = tree
         self._coverage = coverage
-        self._hard_links: dict[int, list[str]] | None = None
+        self._hard_links: dict[int, set[str]] | None = None
 
     def forget_hard_links(self) -> None:
         self._hard_links = None
@@ -50,6 +52,12 @@ class Effects:
         if self._stat(name) is None:
             yield Touch(name, None, Effect.OVERWRITE)
 
+    def link(self, source: str, target: str) -> Iterator[Touch]:
+        if found := self._stat(source):
+            self._note_names(found.st_ino, source, target)
+        if self._coverage.covers(target):
+            yield from self.create(target)
+
     def remove(self, name: str) -> Iterator[Touch]:
         if (found := self._stat(name)) and self._coverage.covers(name, stat.S_ISDIR(found.st_mode)):
             yield Touch(name, found, Effect.REMOVE)
@@ -61,17 +69,20 @@ class Effects:
     def in_place(self, name: str, found: os.stat_result | None, effect: Effect) -> Iterator[Touch]:
         """Yield a file that changes in place, under each of its names."""
         yield Touch(name, found, effect)
-        if found and found.st_nlink > 1 and stat.S_ISREG(found.st_mode):
-            for other in self._names_of(found.st_ino):
-                if other != name and (same := self._stat(other)) and os.path.samestat(same, found):
-                    yield Touch(other, same, effect)
+        yield from self._other_names(name, found, effect)
+
+    def through_hard_link(self, uncovered: str, effect: Effect) -> Iterator[Touch]:
+        """Yield the covered names of an uncovered file that changes in place."""
+        yield from self._other_names(uncovered, self._stat(uncovered), effect)
 
     def rename(self, source: str, target: str, flags: int, since: float) -> Iterator[Touch]:
-        """What comes from an uncovered place is put back there only if it is older than `since`, so not a draft."""
+        """Yield the paths that a rename changes.
+
+        A source in an uncovered place counts only if it is older than `since`. A newer one is a temporary file.
+        """
         moved, replaced = self._stat(source), self._stat(target)
         if moved is None or (replaced and (flags & _RENAME_NOREPLACE or os.path.samestat(moved, replaced))):
             return
-        self.forget_hard_links()
         if replaced and flags & _RENAME_EXCHANGE:
             yield from self._move(target, source, replaced, since)
         elif replaced and self._coverage.covers(target, stat.S_ISDIR(replaced.st_mode)):
@@ -85,9 +96,14 @@ class Effects:
             source, target, found, is_part_of_older = waiting.pop()
             is_folder = stat.S_ISDIR(found.st_mode)
             leaves, arrives = self._coverage.covers(source, is_folder), self._coverage.covers(target, is_folder)
+            if leaves and is_folder and not os.access(self._tree.path(source), os.R_OK | os.X_OK):
+                yield Touch(source, found, Effect.UNKNOWN)
+                continue
+            if found.st_nlink > 1 and not is_folder:
+                self._note_names(found.st_ino, target)
             is_older = is_part_of_older or found.st_mtime < since
             if arrives:
-                yield Touch(target, self._stat(target), Effect.PRESERVE)
+                yield Touch(target, self._stat(target), Effect.PRESERVE, source)
                 if leaves or is_older:
                     yield Touch(source, found, Effect.PRESERVE)
             elif leaves:
@@ -97,14 +113,25 @@ class Effects:
                     if inner := self._stat(f"{source}/{name}"):
                         waiting.append((f"{source}/{name}", f"{target}/{name}", inner, is_older))
 
+    def _other_names(self, name: str, found: os.stat_result | None, effect: Effect) -> Iterator[Touch]:
+        if found and found.st_nlink > 1 and stat.S_ISREG(found.st_mode):
+            for other in sorted(self._names_of(found.st_ino) - {name}):
+                same = self._stat(other)
+                if same and os.path.samestat(same, found) and self._coverage.covers(other):
+                    yield Touch(other, same, effect)
+
     def _stat(self, name: str) -> os.stat_result | None:
         return lstat(self._tree.path(name))
 
-    def _names_of(self, inode: int) -> list[str]:
-        """Only a walk finds a file's other names. Files that have any and are changed in place are rare."""
+    def _note_names(self, inode: int, *names: str) -> None:
+        if self._hard_links is not None:
+            self._hard_links.setdefault(inode, set()).update(names)
+
+    def _names_of(self, inode: int) -> set[str]:
+        """Return a file's covered names. That takes a walk, but few files that have several are changed in place."""
         if self._hard_links is None:
-            names: dict[int, list[str]] = {}
+            names: dict[int, set[str]] = {}
             for name, entry in self._tree.walk("", lambda folder: self._coverage.covers(folder, is_folder=True)):
-                names.setdefault(entry.inode(), []).append(name)
-            self._hard_links = {inode: group for inode, group in names.items() if len(group) > 1}
-        return self._hard_links.get(inode, [])
+                names.setdefault(entry.inode(), set()).add(name)
+            self._hard_links = names
+        return self._hard_links.get(inode, set())

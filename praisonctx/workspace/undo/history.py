@@ -14,8 +14,7 @@ from praisonctx.workspace.undo.diffing import diff_of
 from praisonctx.workspace.undo.journal import Journal
 from praisonctx.workspace.undo.outcomes import named_files
 from praisonctx.workspace.undo.recovery import recover
-from praisonctx.workspace.undo.report import Checkpoint, Undone
-from praisonctx.workspace.undo.reporting import report_on
+from praisonctx.workspace.undo.report import Checkpoint, Undone, report_on
 from praisonctx.workspace.undo.restore import RestoreError, Restorer, remove_drafts
 from praisonctx.workspace.undo.session import live_sessions
 from praisonctx.workspace.undo.steps import Step, Task, plan
@@ -23,9 +22,9 @@ from praisonctx.workspace.undo.store import Store, locked
 from praisonctx.workspace.undo.tree import Tree
 
 _HAS_CHANGES = "EXISTS (SELECT 1 FROM changes WHERE checkpoint = id AND (shown OR NOT settled AND running))"
-_LATEST_FIRST = "ORDER BY time DESC, id DESC"
-_NEXT_TO_UNDO = f"NOT undone {_LATEST_FIRST}"
-_NEXT_TO_REDO = "(undone OR unfinished) ORDER BY unfinished DESC, undone DESC"
+_NO_LIMIT = -1
+_LATEST_FIRST = "time DESC, id DESC"
+_LATEST_UNDO_FIRST = "unfinished DESC, undone DESC"
 
 
 class _Row(NamedTuple):
@@ -38,7 +37,6 @@ class _Row(NamedTuple):
     running: int
     undone: int
     unfinished: int
-    overwriting: bytes | None
 
 
 class History:
@@ -52,7 +50,7 @@ class History:
         if not self._journal.has_store:
             return True
         with self._opened():
-            return not self._rows("1 LIMIT 1")
+            return not self._rows(most=1)
 
     def checkpoints(self) -> list[Checkpoint]:
         """Return them, latest first."""
@@ -68,14 +66,15 @@ class History:
                     bool(row.undone),
                     bool(row.unfinished),
                 )
-                for row in self._rows(f"1 {_LATEST_FIRST}")
+                for row in self._rows()
             ]
 
     def next_to_undo(self) -> int | None:
         if not self._journal.has_store:
             return None
         with self._opened():
-            return next((row.id for row in self._rows(f"{_NEXT_TO_UNDO} LIMIT 1")), None)
+            row = self._next(redo=False)
+            return row.id if row else None
 
     def diff(self) -> str:
         """Return what the latest checkpoint that is in force has changed."""
@@ -90,14 +89,12 @@ class History:
         if not self._journal.has_store:
             return None
         with self._opened() as store, locked(store.folder):
-            rows = self._rows(f"{_NEXT_TO_REDO if redo else _NEXT_TO_UNDO} LIMIT 1")
-            if not rows:
+            row = self._next(redo)
+            if row is None:
                 return None
-            [row] = rows
             if row.running and row.session in live_sessions(store.folder):
                 raise UsageError(f"The latest prompt is still running, in {row.run}. Stop it, or name another run.")
-            overwriting = os.fsdecode(row.overwriting) if row.overwriting else None
-            task = Task(row.id, row.began, redo, bool(row.unfinished), overwriting, self._names_of(keep))
+            task = Task(row.id, row.began, redo, bool(row.unfinished), self._names_of(keep))
             if dry_run:
                 steps = plan(store, Tree(self._journal.root), task, opens_folders=False)
             else:
@@ -116,13 +113,16 @@ class History:
             again = "praisonai undo --redo" if task.redo else "praisonai undo"
             raise StorageError(
                 f"The {'redo' if task.redo else 'undo'} is not finished: {str(error).removesuffix('.')}. "
-                f"Nothing is lost. Once that is mended, `{again}` finishes it."
+                f"Nothing is lost. Once that is fixed, `{again}` finishes it."
             ) from error
         order = "0" if task.redo else "(SELECT max(undone) + 1 FROM checkpoints)"
         with store.transaction():
             store.db.execute(
                 f"UPDATE checkpoints SET undone = {order}, unfinished = 0 WHERE id = ?", (task.checkpoint,)
             )
+            for step in steps:
+                if step.change.is_settled and not step.change.is_real:  # such as a folder that we had to open
+                    store.forget(task.checkpoint, step.path)
             # A run that is comparing the workspace must not take this for its own work.
             store.db.execute("UPDATE changes SET time = ? WHERE checkpoint = ?", (time.time(), task.checkpoint))
         return steps
@@ -138,10 +138,18 @@ class History:
             recover(journal.store, journal.location, journal.coverage)
             yield journal.store
 
-    def _rows(self, condition: str) -> list[_Row]:
+    def _next(self, redo: bool) -> _Row | None:
+        rows = (
+            self._rows("(undone OR unfinished)", _LATEST_UNDO_FIRST, most=1)
+            if redo
+            else self._rows("NOT undone", most=1)
+        )
+        return rows[0] if rows else None
+
+    def _rows(self, condition: str = "TRUE", order: str = _LATEST_FIRST, most: int = _NO_LIMIT) -> list[_Row]:
         is_here, values = self._journal.location.condition
         query = (
             f"SELECT {', '.join(_Row._fields)} FROM checkpoints "
-            f"WHERE {is_here} AND (? IS NULL OR run = ?) AND {_HAS_CHANGES} AND {condition}"
+            f"WHERE {is_here} AND (? IS NULL OR run = ?) AND {_HAS_CHANGES} AND {condition} ORDER BY {order} LIMIT {most}"
         )
         return [_Row(*row) for row in self._journal.store.db.execute(query, (*values, self._run, self._run))]

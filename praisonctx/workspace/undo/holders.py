@@ -13,7 +13,7 @@ from praisonctx.workspace.git import in_repository
 from praisonctx.workspace.undo.contents import NoRoom, Room, copy_file
 from praisonctx.workspace.undo.git_objects import GitObjects
 from praisonctx.workspace.undo.names import GIT, git_folder_of, git_object_name
-from praisonctx.workspace.undo.store import Store
+from praisonctx.workspace.undo.store import PATHS_IN_A_TRANSACTION, Store
 from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.versions import Version, hash_of, is_unhashed_in, key_in, size_in
 
@@ -89,22 +89,15 @@ class Holders:
         """
         large = self._select(_IS_LARGE_COPY)
         self._let_go([row.path for row in large if not self._store.contents.holds(row.version)])  # an undo took them
-        unkept = []
-        kept = []
-        for row in self._select(f"holder = '' ORDER BY {_SIZE}"):
-            is_own_history = git_object_name(row.path) and git_folder_of(row.path) == GIT
-            may_copy = with_own_history or not is_own_history
-            if row.version.key not in self._has_failed:
-                with suppress(NoRoom, OSError):
-                    row = self._keep(row, may_copy)
-            if row.holder:
-                kept.append((row.holder, row.blob, self._snapshot, os.fsencode(row.path)))
-            elif may_copy:
-                self._has_failed.add(row.version.key)
-                unkept.append(row.path)
-        with self._store.transaction():
-            self._store.db.executemany("UPDATE files SET holder = ?, blob = ? WHERE snapshot = ? AND path = ?", kept)
-        return unkept
+        rows = [row for row in self._select(f"holder = '' ORDER BY {_SIZE}") if row.version.key not in self._has_failed]
+        small = [row for row in rows if not row.version.is_unhashed]
+        for start in range(0, len(small), PATHS_IN_A_TRANSACTION):
+            with self._store.transaction():  # else a sweep could free a content before its row refers to it
+                self._note(self._keep_if_possible(small[start : start + PATHS_IN_A_TRANSACTION], with_own_history))
+        if large := self._keep_if_possible([row for row in rows if row.version.is_unhashed], with_own_history):
+            with self._store.transaction():
+                self._note(large)
+        return [row.path for row in self._select("holder = ''") if with_own_history or not _is_own_history(row)]
 
     def try_again(self) -> None:
         """Forget what could not be kept, since there may be room for it by now."""
@@ -131,6 +124,23 @@ class Holders:
                 self._store.db.execute(f"{update} {_IS_SMALL_COPY}", (self._snapshot,))
         if not self._count("holder = 'copy'"):
             self.git.remove()
+
+    def _keep_if_possible(self, rows: list[Row], with_own_history: bool) -> list[Row]:
+        """Return those of the rows that now have a holder."""
+        kept = []
+        for row in rows:
+            may_copy = with_own_history or not _is_own_history(row)
+            with suppress(NoRoom, OSError):
+                row = self._keep(row, may_copy)
+            if row.holder:
+                kept.append(row)
+            elif may_copy:
+                self._has_failed.add(row.version.key)
+        return kept
+
+    def _note(self, rows: list[Row]) -> None:
+        values = [(row.holder, row.blob, self._snapshot, os.fsencode(row.path)) for row in rows]
+        self._store.db.executemany("UPDATE files SET holder = ?, blob = ? WHERE snapshot = ? AND path = ?", values)
 
     def _keep(self, row: Row, may_copy: bool) -> Row:
         path = self._tree.path(row.path)
@@ -161,7 +171,7 @@ class Holders:
         return "copy"
 
     def _room_left(self) -> Room:
-        """The limit is on all that the snapshot holds, or each prompt would copy as much again."""
+        """Return the room after all that the snapshot holds, or each prompt would copy as much again."""
         if self._room is None:
             query = f"SELECT total({_SIZE}) FROM files WHERE snapshot = ? AND {_IS_COPY}"
             [copied] = self._store.db.execute(query, (self._snapshot,)).fetchone()
@@ -183,6 +193,10 @@ class Holders:
         query = f"SELECT path, version, holder, blob FROM files WHERE snapshot = ? AND {condition}"
         rows = self._store.db.execute(query, (self._snapshot, *values))
         return [Row(os.fsdecode(path), Version.from_json(version), *held) for path, version, *held in rows]
+
+
+def _is_own_history(row: Row) -> bool:
+    return git_folder_of(row.path) == GIT and git_object_name(row.path) is not None
 
 
 def git_folder_of_snapshot(store: Store, snapshot: int) -> Path:

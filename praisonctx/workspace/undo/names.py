@@ -1,7 +1,7 @@
 """What a path's name tells about it. Names are relative to the workspace, which itself is "."."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 GIT = ".git"
 CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"))
@@ -24,6 +24,15 @@ def parents_of(name: str) -> Iterator[str]:
     """Yield the folders above `name`, nearest first."""
     while name := parent_of(name):
         yield name
+
+
+def unknown_from_the_top(folder: str, known: Container[str]) -> list[str]:
+    """Return a folder and those above it, outermost first, as far up as they are not `known`."""
+    unknown = []
+    while folder not in known:
+        unknown.append(folder)
+        folder = parent_of(folder)
+    return unknown[::-1]
 
 
 def git_folder_of(name: str) -> str | None:

@@ -9,7 +9,7 @@ from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.names import git_folder_of, is_git_index
 from praisonctx.workspace.undo.store import Store
 from praisonctx.workspace.undo.tree import Tree
-from praisonctx.workspace.undo.versions import describe, is_locked
+from praisonctx.workspace.undo.versions import describe
 
 _LARGEST_KEPT_FOR_DIFF = 2**20
 _MOST_KEPT_FOR_DIFF = 8 * 2**20  # for one command
@@ -48,13 +48,8 @@ def tidy(store: Store, checkpoint: int, ended: float) -> None:
     """Mark a prompt as ended, and forget the paths that it touched but left as they were."""
     with store.transaction():
         store.db.execute("UPDATE checkpoints SET running = 0, time = ? WHERE id = ?", (ended, checkpoint))
-        unchanged = [change for change in store.changes(checkpoint) if _is_needless(change)]
+        unchanged = [change for change in store.changes(checkpoint) if change.is_settled and not change.is_real]
         for change in unchanged:
             store.forget(checkpoint, change.path)
     if any(change.old.key for change in unchanged):
         store.sweep()
-
-
-def _is_needless(change: Change) -> bool:
-    """A read-only folder stays, since undo may have to open it for a moment, as the prompt did."""
-    return change.is_settled and not change.is_real and not is_locked(change.old.mode)

@@ -7,8 +7,8 @@ over, when its new version is settled. What happens to it after that is someone 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from praisonctx.errors import StorageError
 from praisonctx.workspace.undo.changes import Change
@@ -16,11 +16,12 @@ from praisonctx.workspace.undo.effects import Effect, Touch
 from praisonctx.workspace.undo.filesystem import has_writers
 from praisonctx.workspace.undo.journal import Journal
 from praisonctx.workspace.undo.recording import CannotKeep, Work
+from praisonctx.workspace.undo.store import PATHS_IN_A_TRANSACTION
 from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.versions import LARGEST_HASHED, NOTHING, Identity, Version, describe, identity_of
 
-HasReturned = Callable[[], bool]  # whether the call that makes a change is over
-_PATHS_IN_A_TRANSACTION = 500  # so that another agent never waits long
+if TYPE_CHECKING:
+    from praisonctx.workspace.sandbox.listener import Call
 
 
 @dataclass(eq=False)
@@ -30,9 +31,14 @@ class _Pending:
     before: Version  # when it became pending
     ctime_ns: int
     works: list[Work]  # the last is the one that the change counts for, and any may have the file open
-    calls: list[HasReturned] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)  # those that may not have returned
+    # If one of the user's processes had the file open already, the calls with which ours opened it.
+    openers: list[Call] | None = None
     may_be_written: bool = False
     open_inode: int | None = None  # once we have seen the file open
+
+    def add_works(self, others: list[Work]) -> None:
+        self.works = [*(other for other in others if other not in self.works), *self.works]
 
 
 class Recorder:
@@ -57,20 +63,26 @@ class Recorder:
         with self._journal.lock:
             return [name for name, pending in self._pending.items() if work in pending.works]
 
-    def record(self, work: Work, touches: list[Touch], has_returned: HasReturned) -> None:
-        """Record the paths that a call is about to change.
+    def record(self, work: Work, touches: list[Touch], call: Call | None) -> None:
+        """Record the paths that a call, or with none an edit of ours, is about to change.
 
         If one cannot be kept, this raises `CannotKeep`, unless the user has agreed to that.
         """
         with self._journal.lock:
-            for start in range(0, len(touches), _PATHS_IN_A_TRANSACTION):
-                batch = touches[start : start + _PATHS_IN_A_TRANSACTION]
+            for touch in touches:
+                self._journal.coverage.before_change(touch.name)
+                if touch.effect is Effect.UNKNOWN:
+                    _require_consent(work, touch.name, StorageError("It is a folder that cannot be read."))
+                    work.unrecorded.add(touch.name)
+            touches = [touch for touch in touches if touch.effect is not Effect.UNKNOWN]
+            for start in range(0, len(touches), PATHS_IN_A_TRANSACTION):
+                batch = touches[start : start + PATHS_IN_A_TRANSACTION]
                 try:
-                    self._make_pending(work, batch, has_returned)
+                    self._make_pending(work, batch, call)
                 except (StorageError, OSError) as error:
                     _require_consent(work, batch[-1].name, error)
                     work.unrecorded.update(touch.name for touch in batch)
-            for name, found, effect in touches:
+            for name, found, effect, _ in touches:
                 if found and effect is not Effect.PRESERVE and identity_of(found) in self._deferred:
                     try:
                         self._keep_deferred(work, self._tree.path(name), found, effect)
@@ -83,7 +95,7 @@ class Recorder:
             due: list[tuple[str, _Pending, bool]] = []
             tree = Tree(self._journal.root)
             for name, pending in self._pending.items():
-                pending.calls = [call for call in pending.calls if not call()]
+                pending.calls = [call for call in pending.calls if not call.check_if_returned()]
                 has_returned = not pending.calls
                 is_over = has_returned and not _is_open(tree.path(name), pending)
                 is_newly_open = has_returned and pending.open_inode is None
@@ -97,9 +109,9 @@ class Recorder:
             for name, _, is_over in due:
                 if is_over:
                     del self._pending[name]
-                    self._journal.coverage.note_change(name)
+                    self._journal.coverage.after_change(name)
 
-    def _make_pending(self, work: Work, touches: list[Touch], has_returned: HasReturned) -> None:
+    def _make_pending(self, work: Work, touches: list[Touch], call: Call | None) -> None:
         journal = self._journal
         fresh: dict[str, Touch] = {}
         for touch in touches:
@@ -110,7 +122,9 @@ class Recorder:
             recordings = {name: journal.recording_for(work, name) for name in fresh}
             checkpoints = {recording: journal.checkpoint_of(recording) for recording in set(recordings.values())}
             with journal.store.transaction():
-                made = {name: self._open(work, fresh[name], checkpoints[recordings[name]]) for name in fresh}
+                made = {
+                    name: self._record_old_version(work, fresh[name], checkpoints[recordings[name]]) for name in fresh
+                }
             journal.session.renew()
             journal.last_changed_by |= recordings
             self._pending |= made
@@ -119,14 +133,20 @@ class Recorder:
 
         for touch in touches:
             pending = self._pending[touch.name]
-            pending.calls.append(has_returned)
             pending.open_inode = None
             if touch.effect is Effect.OVERWRITE:
                 pending.may_be_written = True
+            elif (source := self._pending.get(touch.source)) and source.may_be_written:  # it may be open still
+                pending.may_be_written = True
+                pending.add_works(source.works)
+            if call:
+                pending.calls.append(call)
+                if pending.openers is not None:
+                    pending.openers.append(call)
 
-    def _open(self, work: Work, touch: Touch, checkpoint: int) -> _Pending:
-        """Store a path's old version, unless the checkpoint has one that the path's present state follows from."""
-        name, found, effect = touch
+    def _record_old_version(self, work: Work, touch: Touch, checkpoint: int) -> _Pending:
+        """Store a path's old version, unless the checkpoint has one and nobody else has changed the path since."""
+        name, found, effect, _ = touch
         store, path = self._journal.store, self._tree.path(name)
         earlier = self._pending.get(name)
         if earlier:  # another command has it open
@@ -139,6 +159,8 @@ class Recorder:
             now, data = NOTHING, None
         if so_far and now.is_still(so_far.new):
             change = so_far._replace(new=now, is_settled=False)
+            if so_far.is_inferred and now.is_unhashed:  # comparison may have found it moved, and have had no copy
+                self._deferred[now.identity] = now
         else:
             change = Change(name, now, now, is_settled=False, follows_user=bool(so_far and so_far.is_real))
             if data is not None:
@@ -149,9 +171,12 @@ class Recorder:
 
         pending = _Pending(checkpoint, change, now, found.st_ctime_ns if found else 0, [work])
         if earlier:
-            pending.works = [*(other for other in earlier.works if other is not work), work]
+            pending.add_works(earlier.works)
+            pending.openers = earlier.openers
             pending.calls = earlier.calls
             pending.may_be_written = earlier.may_be_written
+        elif effect is Effect.OVERWRITE and now.is_regular and has_writers(path):
+            pending.openers = []
         return pending
 
     def _describe_before(
@@ -177,12 +202,14 @@ class Recorder:
 
     def _keep_deferred(self, work: Work, path: str, found: os.stat_result, effect: Effect) -> None:
         version = self._deferred[identity_of(found)]
-        if effect is Effect.OVERWRITE and work.recording.may_lose:
-            del self._deferred[version.identity]  # it is about to change, whether or not we manage to keep it
         room = self._journal.room_for(work.recording)
-        self._journal.store.contents.keep_file(version, path, room, is_leaving=effect is Effect.REMOVE)
-        if effect is Effect.OVERWRITE:
-            self._deferred.pop(version.identity, None)
+        will_change = effect is Effect.OVERWRITE and work.recording.may_lose  # even if we fail to keep it
+        try:
+            self._journal.store.contents.keep_file(version, path, room, is_leaving=effect is Effect.REMOVE)
+            will_change = effect is Effect.OVERWRITE
+        finally:
+            if will_change:
+                del self._deferred[version.identity]
 
     def _record_new_version(self, tree: Tree, name: str, pending: _Pending, is_over: bool) -> None:
         store = self._journal.store
@@ -216,6 +243,8 @@ def _is_open(path: str, pending: _Pending) -> bool:
     """Return whether a process of ours may still write to the file through a descriptor."""
     if not pending.may_be_written or not any(work.has_processes() for work in pending.works):
         return False
+    if pending.openers is not None:
+        return any(call.holds_open(path) for call in pending.openers)
     is_written = has_writers(path) if os.path.isfile(path) else False
     if is_written is None:
         return not all(work.ended.is_set() for work in pending.works)

@@ -10,6 +10,7 @@ import errno
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +19,7 @@ from praisonctx.workspace.overwriting import overwrite
 from praisonctx.workspace.undo.contents import copy_file, link_or_copy
 from praisonctx.workspace.undo.names import CACHES, DRAFT, GIT, REBUILDABLE, git_folder_of, parent_of, parents_of
 from praisonctx.workspace.undo.steps import CHANGED_SINCE, HOLDS_OTHER_FILES, Step, Task
-from praisonctx.workspace.undo.store import Store
+from praisonctx.workspace.undo.store import PATHS_IN_A_TRANSACTION, Store
 from praisonctx.workspace.undo.tree import Tree, lstat
 from praisonctx.workspace.undo.versions import (
     NOTHING,
@@ -29,8 +30,6 @@ from praisonctx.workspace.undo.versions import (
     is_locked,
     set_metadata,
 )
-
-_KEPT_IN_A_TRANSACTION = 200
 
 
 class RestoreError(Exception):
@@ -48,16 +47,19 @@ class Restorer:
         self._steps = steps
         due = [step for step in steps if step.is_due]
         # A large file that was only moved goes back by a link, and never passes through the store.
-        wanted_keys = {step.wanted.key for step in steps if step.wanted.is_unhashed and not step.left}
+        arriving = [step for step in steps if step.wanted.is_unhashed and not step.left]
+        wanted_keys = {step.wanted.key for step in arriving if not (step.is_due and self._goes_in_place(step))}
         leaving = [step for step in due if not step.wanted.exists and step.expected.key in wanted_keys]
         in_the_way = {step.path for step in due if step.wanted.exists and not step.wanted.is_folder}
         self._moved = {step.expected.key: step for step in leaving if in_the_way.isdisjoint(parents_of(step.path))}
         self._shared = {step.wanted.identity for step in due if step.wanted.is_regular and step.wanted.links > 1}
+        self._put_back_keys = {step.wanted.key for step in steps if not (step.is_due or step.left)}
+        self._rewritten: set[int] = set()  # inodes
         self._first_names: dict[tuple[Identity, str], str] = {}  # of restored files that had several
 
     def run(self) -> None:
         try:
-            self._keep_for_the_way_back()
+            self._keep_for_redo()
             self._clear_the_way()
             self._for_each(self._put_back, lambda step: step.wanted.exists and not self._goes_in_place(step))
             self._move_back_what_was_not_recorded()
@@ -67,25 +69,25 @@ class Restorer:
             for step in self._steps:
                 for version in (step.expected, step.wanted):
                     self._contents.unshare(version, self._tree.path(step.path))
-        _take(_finish_folder, reversed(self._steps), self._tree)
+        _apply(_finish_folder, reversed(self._steps), self._tree)
 
     def _for_each(
         self, action: Callable[[Step, str], None], applies: Callable[[Step], bool], deepest_first: bool = False
     ) -> None:
         steps = [step for step in self._steps if step.is_due and applies(step)]
-        _take(action, reversed(steps) if deepest_first else steps, self._tree)
+        _apply(action, reversed(steps) if deepest_first else steps, self._tree)
 
-    def _keep_for_the_way_back(self) -> None:
+    def _keep_for_redo(self) -> None:
         def is_lost_otherwise(step: Step) -> bool:
             is_moved = self._moved.get(step.expected.key) is step
             return bool(step.now.key) and not (is_moved or step.changes_only_metadata)
 
         steps = [step for step in self._steps if step.is_due and is_lost_otherwise(step)]
-        _take(self._keep_large, [step for step in steps if _is_large(step)], self._tree)
+        _apply(self._keep_large, [step for step in steps if _is_large(step)], self._tree)
         small = [step for step in steps if not _is_large(step)]
-        for start in range(0, len(small), _KEPT_IN_A_TRANSACTION):
+        for start in range(0, len(small), PATHS_IN_A_TRANSACTION):
             with self._store.transaction():
-                _take(self._keep_small, small[start : start + _KEPT_IN_A_TRANSACTION], self._tree)
+                _apply(self._keep_small, small[start : start + PATHS_IN_A_TRANSACTION], self._tree)
 
     def _keep_large(self, step: Step, path: str) -> None:
         if step.now.has_content_of(step.expected):
@@ -128,6 +130,9 @@ class Restorer:
         if step.wanted.is_folder:
             os.makedirs(path, stat.S_IRWXU, exist_ok=True)  # its own mode comes last, since that may forbid writing
             return
+        if not _can_make(step.wanted):
+            step.leave("only root can make such a file")
+            return
         folder = os.path.dirname(path)
         if not step.now.exists:
             os.makedirs(folder, exist_ok=True)
@@ -136,6 +141,7 @@ class Restorer:
             self._make(step, draft)
             if _is_as_planned(step, path):
                 os.replace(draft, path)
+                self._put_back_keys.add(step.wanted.key)
                 self._first_names.setdefault(_link_group(step.wanted), path)
             else:
                 step.leave(CHANGED_SINCE)
@@ -161,14 +167,16 @@ class Restorer:
         self._set_metadata(step, draft)
 
     def _put_back_in_place(self, step: Step, path: str) -> None:
-        if not step.changes_only_metadata:
-            self._note_overwriting(step.path)
+        if not step.changes_only_metadata and step.now.inode not in self._rewritten:  # under another of its names
+            if not _is_as_planned(step, path):
+                step.leave(CHANGED_SINCE)
+                return
             if not os.access(path, os.W_OK):
                 os.chmod(path, stat.S_IRUSR | stat.S_IWUSR)
             with self._contents.open(step.wanted) as content:
                 overwrite(path, content)
+            self._rewritten.add(step.now.inode)
         self._set_metadata(step, path)
-        self._note_overwriting(None)
 
     def _set_metadata(self, step: Step, path: str) -> None:
         wanted = step.wanted
@@ -180,17 +188,15 @@ class Restorer:
         set_metadata(path, wanted)
 
     def _keeps_its_time(self, step: Step) -> bool:
-        """Changed content gets a new time, or make would take what it built from the undone version for up to date."""
+        """Return whether a file gets its old time. Changed content must not, or make would not build it again."""
         wanted = step.wanted
         if not wanted.mtime_ns:
             return False
         if wanted.is_unhashed or not step.expected.exists or git_folder_of(step.path):
             return True
-        return not step.changes_only_metadata and self._store.knows_by_time(step.path, wanted)
-
-    def _note_overwriting(self, name: str | None) -> None:
-        query = "UPDATE checkpoints SET overwriting = ? WHERE id = ?"
-        self._store.db.execute(query, (name and os.fsencode(name), self._task.checkpoint))
+        if step.changes_only_metadata:  # its time is right as it is
+            return False
+        return self._store.knows_by_time(step.path, wanted)
 
     def _move_back_what_was_not_recorded(self) -> None:
         """Follow a folder that was renamed, for the rebuildable folders in it. Format 1 left out `.git` as well."""
@@ -208,6 +214,8 @@ class Restorer:
     def _remove(self, step: Step, path: str) -> None:
         if step.now.is_folder:
             _remove_folder(step, path)
+        elif self._moved.get(step.expected.key) is step and step.expected.key not in self._put_back_keys:
+            step.leave("it could not be moved back")
         elif step.now.exists and _is_as_planned(step, path):
             os.unlink(path)
         elif step.now.exists:
@@ -224,12 +232,18 @@ def remove_drafts(tree: Tree, names: Iterable[str]) -> None:
                 os.unlink(os.path.join(tree.path(folder), DRAFT))
 
 
-def _take(action: Callable[[Step, str], None], steps: Iterable[Step], tree: Tree) -> None:
+def _apply(action: Callable[[Step, str], None], steps: Iterable[Step], tree: Tree) -> None:
     for step in steps:
         try:
             action(step, tree.path(step.path))
         except OSError as error:
             raise RestoreError(f"{step.path}: {(error.strerror or str(error)).lower()}") from error
+
+
+def _can_make(version: Version) -> bool:
+    is_device = stat.S_ISCHR(version.mode) or stat.S_ISBLK(version.mode)
+    needs_root = is_device or (stat.S_ISSOCK(version.mode) and sys.platform != "linux")
+    return not needs_root or os.geteuid() == 0
 
 
 def _is_large(step: Step) -> bool:

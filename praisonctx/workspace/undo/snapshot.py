@@ -20,14 +20,13 @@ from praisonctx.workspace.undo.scan import (
     find_inner_repositories,
     is_fresh,
 )
-from praisonctx.workspace.undo.store import Store
+from praisonctx.workspace.undo.store import PATHS_IN_A_TRANSACTION, Store
 from praisonctx.workspace.undo.tree import Tree
-from praisonctx.workspace.undo.versions import LARGEST_HASHED, NOTHING, Identity, describe, identity_of, is_locked
+from praisonctx.workspace.undo.versions import LARGEST_HASHED, NOTHING, Identity, describe, identity_of
 
 # This is given a change and the path's `lstat`, within a transaction. It returns whether it has recorded the change.
 OnChange = Callable[[Change, os.stat_result | None], bool]
 
-_PATHS_IN_A_TRANSACTION = 500  # so that another agent never waits long
 _BYTES_IN_A_TRANSACTION = 64 * 2**20
 
 
@@ -105,6 +104,7 @@ class Snapshot:
         found |= {name: _stat(tree, name) for name in gone}
         newly_seen = {name for name in found if name not in before and _was_not_entered(name, before)}
         moved = self._large_files_among(gone)
+        self._follow_changes_of_case(gone, found)
 
         for batch in _in_batches(found):
             new_stamps = {}
@@ -115,14 +115,22 @@ class Snapshot:
                         stamp = LOOK_AGAIN
                     has_only_left_sight = stamp is None and status is not None
                     is_comparable = NOT_COVERED not in (stamp, before.get(name)) and name not in newly_seen
-                    listener = on_change if is_comparable and not has_only_left_sight else None
-                    self._replace(tree, name, stamp, status, moved, listener, keep)
+                    report = on_change if is_comparable and not has_only_left_sight else None
+                    self._replace(tree, name, stamp, status, moved, report, keep)
                     new_stamps[name] = stamp
             for name, stamp in new_stamps.items():
                 if stamp is None:
                     del before[name]
                 else:
                     before[name] = stamp
+
+    def _follow_changes_of_case(self, gone: list[str], found: dict[str, os.stat_result | None]) -> None:
+        """Where case does not matter, `README` is what `readme` was. Taken for a new file, undo would remove it."""
+        old_names = {name.casefold(): name for name in gone if found[name]}
+        for name in found.keys() - self._stamps.keys() if old_names else ():
+            if row := self.holders.row(old_names.get(name.casefold(), "")):
+                self.holders.save(row._replace(path=name), LOOK_AGAIN)
+                self._stamps[name] = LOOK_AGAIN
 
     def _large_files_among(self, names: list[str]) -> dict[Identity, Row]:
         rows = filter(None, map(self.holders.row, names))
@@ -149,16 +157,16 @@ class Snapshot:
             key = same.version.key if same else ""
             version, data = describe(tree.path(name), found, key, -1 if is_object else LARGEST_HASHED)
 
-        if on_change and (is_locked(version.mode) or not old.version.equals(version)):
+        if on_change and not old.version.equals(version):
             is_recorded = on_change(Change(name, old.version, version, is_inferred=True), found)
-            if is_recorded and old.version.key != version.key:
+            if is_recorded:
                 self.holders.move_into_store(old)
         if stamp is None:
             self.holders.delete(name)
             return
         row = Row(name, version)
-        if holder := same or (old if old.version.key == version.key else None):
-            row = holder._replace(path=name, version=version)
+        if held_row := same or (old if old.version.key == version.key else None):
+            row = held_row._replace(path=name, version=version)
         if keep and data is not None and not row.holder:
             row = self.holders.keep_data(row, data)
         self.holders.save(row, stamp)
@@ -189,7 +197,7 @@ def _in_batches(found: dict[str, os.stat_result | None]) -> Iterator[list[str]]:
     for name in sorted(sizes, key=sizes.__getitem__):
         batch.append(name)
         size += sizes[name]
-        if len(batch) == _PATHS_IN_A_TRANSACTION or size > _BYTES_IN_A_TRANSACTION:
+        if len(batch) == PATHS_IN_A_TRANSACTION or size > _BYTES_IN_A_TRANSACTION:
             yield batch
             batch, size = [], 0
     if batch:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from praisonctx.workspace.overwriting import is_partly_overwritten
 from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.names import git_folder_of, git_object_name, is_git_index, parents_of
 from praisonctx.workspace.undo.outcomes import lost_among
@@ -34,7 +35,6 @@ class Task(NamedTuple):
     began: float  # when its prompt began
     redo: bool
     is_resumed: bool  # an earlier attempt was stopped
-    overwriting: str | None  # the file that the earlier attempt was rewriting in place
     keep: Collection[str]  # the paths and folders that the user wants left alone
 
 
@@ -68,26 +68,40 @@ class Step:
 def plan(store: Store, tree: Tree, task: Task, opens_folders: bool) -> list[Step]:
     """Return a step for each change, each folder before what it holds.
 
-    With `opens_folders`, a folder that the prompt has locked is made accessible, and must be locked again.
+    With `opens_folders`, each read-only folder on the way is made accessible, and has a step that locks it again.
     """
-    changes = sorted(store.changes(task.checkpoint), key=lambda change: change.path != ".")
+    changes = {change.path: change for change in store.changes(task.checkpoint)}
+    folders = {folder for name in changes if not name.startswith("/") for folder in parents_of(name)}
     steps = []
-    for change in changes:
-        step = Step(change, change.old, change.new) if task.redo else Step(change, change.new, change.old)
-        _judge(step, tree, task)
-        if opens_folders and is_locked(step.now.mode):
-            with suppress(PermissionError):
-                os.chmod(tree.path(step.path), step.now.mode | stat.S_IRWXU)
-        steps.append(step)
+    for name in [".", *sorted((changes.keys() | folders) - {"."})]:
+        if opens_folders and name not in changes and (change := _as_locked_folder(tree, name)):
+            store.save(task.checkpoint, change)  # so that its mode is known, should we be stopped
+            changes[name] = change
+        if change := changes.get(name):
+            step = Step(change, change.old, change.new) if task.redo else Step(change, change.new, change.old)
+            _judge(step, store, tree, task)
+            if opens_folders and is_locked(step.now.mode):
+                with suppress(PermissionError):
+                    os.chmod(tree.path(name), step.now.mode | stat.S_IRWXU)
+            steps.append(step)
     _keep_repositories_whole(steps, store, tree, task)
     _leave_what_is_behind_a_file(steps, tree)
-    if not task.redo and lost_among(store, changes):
+    if not task.redo and lost_among(store, list(changes.values())):
         _leave_possible_copies(steps)
     _leave_what_has_no_content(steps, store)
     return steps
 
 
-def _judge(step: Step, tree: Tree, task: Task) -> None:
+def _as_locked_folder(tree: Tree, name: str) -> Change | None:
+    with suppress(OSError):
+        found = tree.stat(name)
+        if found and is_locked(found.st_mode) and found.st_uid == os.geteuid():
+            version, _ = describe(tree.path(name), found)
+            return Change(name, version, version)
+    return None
+
+
+def _judge(step: Step, store: Store, tree: Tree, task: Task) -> None:
     try:
         step.now = _look(step, tree)
     except OSError as error:
@@ -98,7 +112,7 @@ def _judge(step: Step, tree: Tree, task: Task) -> None:
         step.is_due = task.is_resumed and now.is_folder and wanted.is_folder  # it may have been left open
         return
     is_our_folder = now.is_folder and expected.is_folder and not wanted.is_folder  # whatever its mode is by now
-    if now.is_still(expected) or is_our_folder or (task.is_resumed and _is_half_done(step, task)):
+    if now.is_still(expected) or is_our_folder or (task.is_resumed and _is_half_done(step, store, tree)):
         step.is_due = True
     elif not now.is_still(wanted):
         step.leave(CHANGED_SINCE if step.change.is_settled else _STILL_WRITTEN)
@@ -114,15 +128,20 @@ def _look(step: Step, tree: Tree) -> Version:
     return describe(tree.path(step.path), tree.stat(step.path), hashed_up_to=limit)[0]
 
 
-def _is_half_done(step: Step, task: Task) -> bool:
+def _is_half_done(step: Step, store: Store, tree: Tree) -> bool:
     """Return whether the path is in a state that only a stopped undo or redo would have left it in."""
-    now = step.now
+    now, expected, wanted = step.now, step.expected, step.wanted
     if not now.exists:  # it was removed to make way for a folder, or a folder for it
-        return step.expected.exists and step.wanted.exists and step.expected.is_folder != step.wanted.is_folder
-    if step.path == task.overwriting:
+        return expected.exists and wanted.exists and expected.is_folder != wanted.is_folder
+    if now.has_content_of(wanted):  # so only its metadata may be lacking
+        return not now.equals(wanted._replace(key=now.key, inode=now.inode))
+    if now.has_content_of(expected):  # it was made writable
         return True
-    lacks_only_metadata = now.has_content_of(step.wanted) and not now.equals(step.wanted._replace(key=now.key))
-    return lacks_only_metadata or (now.has_content_of(step.expected) and not now.is_still(step.wanted))
+    was_rewritten_in_place = now.inode == wanted.inode and now.is_regular and expected.is_regular and wanted.is_regular
+    if not (was_rewritten_in_place and store.contents.holds(expected) and store.contents.holds(wanted)):
+        return False
+    with store.contents.open(expected) as old, store.contents.open(wanted) as new:
+        return is_partly_overwritten(tree.path(step.path), old, new)
 
 
 def _keep_repositories_whole(steps: list[Step], store: Store, tree: Tree, task: Task) -> None:

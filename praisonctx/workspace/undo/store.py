@@ -17,13 +17,14 @@ from praisonctx.workspace.undo.versions import Version, is_unhashed_in, key_in
 
 FORMAT = 2
 DATABASE = "vault.sqlite"
+PATHS_IN_A_TRANSACTION = 500  # so that another agent never waits long
 _SECONDS_TO_WAIT_FOR_A_WRITER = 60
 _TABLES = (
     "CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, data BLOB)",
     """CREATE TABLE checkpoints (
         id INTEGER PRIMARY KEY AUTOINCREMENT, title TEXT, began REAL, time REAL, run TEXT, entry TEXT,
         root BLOB, folder TEXT, session TEXT, running INT DEFAULT 0,
-        undone INT DEFAULT 0, unfinished INT DEFAULT 0, overwriting BLOB)""",
+        undone INT DEFAULT 0, unfinished INT DEFAULT 0)""",
     """CREATE TABLE changes (
         checkpoint INT, path BLOB, old TEXT, new TEXT, settled INT, follows_user INT, inferred INT, shown INT,
         time REAL, PRIMARY KEY (path, checkpoint)) WITHOUT ROWID""",
@@ -116,6 +117,11 @@ class Store:
         values = (change.new.to_json(), change.is_settled, change.is_shown, time.time())
         query = "UPDATE changes SET new = ?, settled = ?, shown = ?, time = ? WHERE checkpoint = ? AND path = ?"
         self.db.execute(query, (*values, checkpoint, os.fsencode(change.path)))
+
+    def rename_content(self, checkpoint: int, key: str, new_key: str) -> None:
+        """Have a checkpoint's old versions refer to the same content under another key."""
+        for change in self._select_changes(f"checkpoint = ? AND {key_in('old')} = ?", checkpoint, key):
+            self.save(checkpoint, change._replace(old=change.old._replace(key=new_key)))
 
     def forget(self, checkpoint: int, path: str) -> None:
         self.db.execute("DELETE FROM changes WHERE checkpoint = ? AND path = ?", (checkpoint, os.fsencode(path)))

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from praisonctx.workspace.undo.names import parent_of
+from praisonctx.workspace.undo.names import parent_of, unknown_from_the_top
 
 
 class Tree:
@@ -33,9 +33,9 @@ class Tree:
         return lstat(self.path(name)) if self.is_real_folder(parent_of(name)) else None
 
     def is_real_folder(self, name: str) -> bool:
-        if name not in self._is_real:
-            found = self.stat(name)
-            self._is_real[name] = found is not None and stat.S_ISDIR(found.st_mode)
+        for folder in unknown_from_the_top(name, self._is_real):
+            found = lstat(self.path(folder)) if self._is_real[parent_of(folder)] else None
+            self._is_real[folder] = found is not None and stat.S_ISDIR(found.st_mode)
         return self._is_real[name]
 
     def walk(self, top: str, enters: Callable[[str], bool]) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import stat
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from blake3 import blake3
@@ -18,6 +20,8 @@ else:
 
 LARGEST_HASHED = 4 * 2**20
 UNHASHED = "~"  # starts a key that is random
+
+_SET_BY_USERS = ("user.", "com.apple.metadata:_kMDItemUserTags")
 
 Identity = tuple[int, int, int]
 
@@ -65,6 +69,9 @@ class Version(NamedTuple):
 
     def equals(self, other: Version) -> bool:
         """Return whether the two agree in all that undo restores."""
+        is_linked = self.is_regular and max(self.links, other.links) > 1
+        if is_linked and self.inode != other.inode:  # a change under another name would reach only one of them
+            return False
         return _what_undo_restores(self) == _what_undo_restores(other)
 
     def has_content_of(self, other: Version) -> bool:
@@ -170,11 +177,21 @@ def set_metadata(path: str, version: Version) -> None:
 def _set_attributes(path: str, wanted: dict[str, str]) -> None:
     present = _attributes_of(path)
     for name in present.keys() - wanted.keys():
-        with suppress(PermissionError):
+        with _if_allowed():
             removexattr(path, name)
     for name, value in wanted.items() - present.items():
-        with suppress(PermissionError):
+        with _if_allowed():
             setxattr(path, name, bytes.fromhex(value))
+
+
+@contextmanager
+def _if_allowed() -> Iterator[None]:
+    """Pass over an attribute that we may not set, or that the file system does not have."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EACCES, errno.ENOTSUP):
+            raise
 
 
 def _attributes_of(path: str) -> dict[str, str]:
@@ -185,7 +202,7 @@ def _attributes_of(path: str) -> dict[str, str]:
 
 
 def _users_attributes(version: Version) -> dict[str, str]:
-    return {name: value for name, value in (version.attributes or {}).items() if name.startswith("user.")}
+    return {name: value for name, value in (version.attributes or {}).items() if name.startswith(_SET_BY_USERS)}
 
 
 def _what_undo_restores(version: Version) -> object:

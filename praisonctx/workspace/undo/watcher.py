@@ -11,12 +11,12 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from contextvars import copy_context
 
-from praisonctx.errors import StorageError, ToolError
+from praisonctx.errors import ToolError
 from praisonctx.workspace.sandbox.listener import Call, Listener
 from praisonctx.workspace.undo.effects import Effect, Effects, Touch
 from praisonctx.workspace.undo.guard import RepositoryGuard
 from praisonctx.workspace.undo.journal import Journal
-from praisonctx.workspace.undo.recorder import HasReturned, Recorder
+from praisonctx.workspace.undo.recorder import Recorder
 from praisonctx.workspace.undo.recording import CannotKeep, Work
 from praisonctx.workspace.undo.session import RENEW_EVERY
 from praisonctx.workspace.undo.tree import Tree, lstat
@@ -24,6 +24,7 @@ from praisonctx.workspace.undo.tree import Tree, lstat
 # The sooner a finished change is settled, the shorter the time in which a save by the user could pass for it.
 _SETTLE_WHEN_IDLE_FOR = 0.002  # seconds
 _SETTLE_WHEN_BUSY_EVERY = 0.05
+_EFFECTS_IN_PLACE = {"write": Effect.OVERWRITE, "metadata": Effect.PRESERVE}
 UNREADABLE = "what a program wrote that does not let itself be watched"
 
 
@@ -55,7 +56,7 @@ class Watcher:
         work.has_processes = earlier.has_processes
         self._effects.forget_hard_links()
         for name in self._recorder.names_open_in(earlier):
-            self._keep(list(self._effects.write(name)), lambda: True)
+            self._keep(list(self._effects.write(name)), None)
 
     def _serve(self) -> None:
         listener = self._listener
@@ -79,7 +80,7 @@ class Watcher:
             self._settle()
 
     def _settle(self) -> None:
-        with self._journal.lock, suppress(StorageError):  # the command's end tries again, and reports it
+        with self._journal.lock, suppress(Exception):  # the command's end tries again, and reports it
             if self._recorder.has_pending:
                 self._recorder.settle()
                 self._journal.session.renew()
@@ -87,17 +88,16 @@ class Watcher:
     def _answer(self, call: Call) -> None:
         if earlier := self._latest_calls.pop(call.thread, None):
             earlier.has_returned = True
-        error = errno.EIO  # should we fail ourselves, the command must not wait for ever
         try:
             error = self._record(call)
         except ToolError:
             error = errno.EPERM
         except (PermissionError, FileNotFoundError, NotADirectoryError):  # what we cannot reach, the call cannot either
             error = 0
-        except OSError as failure:
-            error = failure.errno or error
-        finally:
-            self._listener.answer(call, error)
+        except Exception as failure:  # whatever went wrong, the command must get its answer
+            self.work.problem = f"A change was stopped, since undo could not record it: {failure}"
+            error = errno.EIO
+        self._listener.answer(call, error)
 
     def _record(self, call: Call) -> int:
         """Record what the call would change, and return 0 or the error that it must fail with."""
@@ -110,17 +110,11 @@ class Watcher:
             return 0
         if self._guard and (error := self._guard.error_for(call, names)):
             return error
-        if call.kind == "rename":
-            if not self._stays_on_one_mount(names):
-                return 0
-        elif not self._journal.coverage.covers(names[-1], call.kind == "mkdir"):
-            self._ignore_surroundings(names[-1])
-            return 0
         if touches := list(self._touches(call, names)):
             self._latest_calls[call.thread] = call
             if call.kind == "metadata" and os.path.isdir(call.paths[0]):
                 self._settle()  # what the folder holds may be out of reach afterwards
-            self._keep(touches, call.check_if_returned)
+            self._keep(touches, call)
         return 0
 
     def _ignore_surroundings(self, name: str) -> None:
@@ -133,19 +127,27 @@ class Watcher:
         elif rebuildable := self._journal.coverage.uncovered_folder_around(name):
             self._listener.ignored.add(os.fsencode(self._tree.path(rebuildable)))
 
-    def _keep(self, touches: list[Touch], has_returned: HasReturned) -> None:
+    def _keep(self, touches: list[Touch], call: Call | None) -> None:
         """Record these paths, and raise `ToolError` if one cannot be kept and the user does not let it go."""
         try:
-            self._recorder.record(self.work, touches, has_returned)
+            self._recorder.record(self.work, touches, call)
         except CannotKeep as problem:
             self.work.get_consent(problem)
-            self._recorder.record(self.work, touches, has_returned)
+            self._recorder.record(self.work, touches, call)
 
     def _touches(self, call: Call, names: list[str]) -> Iterable[Touch]:
         effects, name = self._effects, names[-1]
+        if call.kind == "rename":
+            since = self.work.recording.began
+            return effects.rename(names[0], name, call.flags, since) if self._stays_on_one_mount(names) else ()
+        if call.kind == "link":
+            return effects.link(names[0], name)
+        if not self._journal.coverage.covers(name, is_folder=call.kind == "mkdir"):
+            self._ignore_surroundings(name)
+            if call.kind in _EFFECTS_IN_PLACE and not name.startswith("/"):
+                return effects.through_hard_link(name, _EFFECTS_IN_PLACE[call.kind])
+            return ()
         match call.kind:
-            case "rename":
-                return effects.rename(names[0], name, call.flags, since=self.work.recording.began)
             case "write":
                 return effects.write(name)
             case "remove":
@@ -154,12 +156,10 @@ class Watcher:
                 return effects.change_metadata(name)
             case "times":
                 return self._touches_of_new_times(name)
-            case "link":
-                effects.forget_hard_links()
         return effects.create(name)
 
     def _touches_of_new_times(self, name: str) -> Iterable[Touch]:
-        """Times are not undone, but for a file that we know only by its time, a new one is a change."""
+        """Return a file that we know only by its time, for which a new one is a change. Other times are not undone."""
         found = lstat(self._tree.path(name))
         if found is None or not stat.S_ISREG(found.st_mode) or not self._recorder.may_know_by_time(found):
             return ()
