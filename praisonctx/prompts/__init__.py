@@ -61,7 +61,7 @@ SANDBOX = (
     "It ran in a sandbox: no network, no credentials, a private /tmp, and writes only to the workspace, apart from "
     ".git. If that is the cause, call again with unsandboxed=true, and the user will be asked."
 )
-PRIVILEGES = "It could not gain privileges, as sudo does, because undo was watching it. If you call again, it can."
+WATCHED = "Undo was watching its writes, which may be the cause. If you call again with the same command, it will not."
 READ_ONLY_SANDBOX = "It ran in a sandbox where the workspace is read-only and there is no network."
 REPEATED_CALL = (
     "[You have made this call {repeats} times with the same result. One more repeat stops the run. Try something "

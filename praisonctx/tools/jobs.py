@@ -87,7 +87,7 @@ class Jobs:
         """Stop the running jobs whose changes go into this checkpoint, and return their names."""
         stopped = []
         for job in list(self._jobs.values()):
-            if job.is_running and job.watch.work and job.watch.work.recording.checkpoint == checkpoint:
+            if job.is_running and job.watch.is_writing_into(checkpoint):
                 job.stop()
                 stopped.append(job.name)
         return stopped

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from praisonctx.errors import ToolError
@@ -59,6 +60,15 @@ def ignores(folder: Path) -> bool:
     # With "./" in front, a name that starts with a colon is not taken for pathspec magic.
     name = f"./{folder.name}" if folder.exists() else f"./{folder.name}/"
     return ask_git(folder.parent, "check-ignore", "--quiet", name) is not None
+
+
+def files_within(folder: Path, names: Iterable[str], untracked: bool) -> list[str]:
+    """Return the tracked files that lie in a folder with one of these names, or all there that are not ignored."""
+    if not in_repository(folder):
+        return []
+    which = ["--cached", "--others", "--exclude-standard"] if untracked else ["--cached"]
+    listing = ask_git(folder, "ls-files", "-z", *which, "--", *(f":(glob)**/{name}/**" for name in names))
+    return [os.fsdecode(path) for path in (listing or b"").split(b"\0") if path]
 
 
 def tracks_nothing_in(folder: Path) -> bool:

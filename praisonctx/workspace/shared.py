@@ -31,7 +31,7 @@ class SharedWorkspace:
         self.checkpoints = checkpoints
         self.lock = threading.RLock()
         self.written: set[Path] = set()  # by the file tools
-        self.needs_privileges = False  # a command outside the sandbox has failed for want of them
+        self.unwatchable: set[str] = set()  # commands that have failed because they were watched
         self._pass_env = pass_env
         self._launchers: dict[Confinement, Launcher] = {}
         self._retired: list[Launcher] = []
@@ -45,12 +45,14 @@ class SharedWorkspace:
                 launcher = self._launchers[confinement] = self._new_launcher(confinement)
             return launcher
 
-    def make_read_only(self, names: Collection[str]) -> None:
+    def make_read_only(self, names: Collection[str], all_repositories: bool) -> None:
         """Have just these files read-only for the next commands. That takes a new sandbox, and jobs stay in the old."""
         while len(names) > _MOST_MOUNTS:
             names = {os.path.dirname(name) for name in names}
         paths = {self.bounds.root / name for name in names}
         with self.lock:
+            if all_repositories and self.launcher("workspace").can_watch:  # so it relies on the watcher for some
+                paths |= set(self.checkpoints.git_folders()) - set(self.checkpoints.git_folders(_ENTRIES_SEARCHED))
             if paths != self._read_only:
                 self._read_only = paths
                 if launcher := self._launchers.pop("workspace", None):

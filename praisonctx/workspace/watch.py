@@ -51,6 +51,9 @@ class Watch:
             lines.append(beyond_undo_warning(self._beyond_undo))
         return "".join(f"\n{line}" for line in lines if line)
 
+    def is_writing_into(self, checkpoint: int) -> bool:
+        return self.work is not None and self._checkpoints.is_writing_into(self.work, checkpoint)
+
     def take_over(self, watcher: Watcher) -> None:
         """Record from now on what a process changes that an earlier command started."""
         if self.work:

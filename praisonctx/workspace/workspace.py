@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -17,7 +16,7 @@ from praisonctx.cancel import CancelToken
 from praisonctx.config.options import PermissionMode
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.text import one_line
-from praisonctx.workspace.commands import needs_privileges, only_looks
+from praisonctx.workspace.commands import may_leave_processes, needs_privileges, only_looks
 from praisonctx.workspace.diffs import unified_diff
 from praisonctx.workspace.overwriting import overwrite
 from praisonctx.workspace.permissions import Action, NobodyToAsk
@@ -140,9 +139,9 @@ class Workspace:
         checkpoints = self._shared.checkpoints
         if confinement == "read-only":
             return Watch(checkpoints)
-        # A watched command cannot gain privileges, which one outside the sandbox may need.
-        is_privileged = self.mode == "full" or self._shared.needs_privileges or needs_privileges(command)
-        if not (confinement == "none" and is_privileged) and self._shared.launcher(confinement).can_watch:
+        is_privileged = confinement == "none" and (self.mode == "full" or needs_privileges(command))
+        may_be_watched = not is_privileged and command not in self._shared.unwatchable
+        if may_be_watched and self._shared.launcher(confinement).can_watch:
             return Watch(checkpoints, checkpoints.new_work(self._ask_to_lose), is_exact=True)
         if only_looks(command):
             return Watch(checkpoints)
@@ -154,9 +153,9 @@ class Workspace:
         if self.bounds.too_wide:
             return Watch(checkpoints)
         work = checkpoints.new_work(self._ask_to_lose)
-        may_remove_history = not is_sandboxed and bool(re.search(r"\.git\b", action.subject))
+        work.may_leave_processes = action.kind == "command" and may_leave_processes(action.subject)
         try:
-            unkept = checkpoints.compare(work, may_remove_history)
+            unkept = checkpoints.compare(work, may_remove_history=not is_sandboxed)
         except StorageError as error:
             self._approve_risk(action._replace(reason=f"undo could not take it back: {error}"))
             work.unrecorded.add(one_line(f"whatever `{action.subject}` changed", _LONGEST_PATH_LIST))
@@ -188,8 +187,8 @@ class Workspace:
         environment = shared.environment(confinement)
         if withhold:
             environment = {name: value for name, value in environment.items() if not withhold(name)}
-        if confinement == "workspace" and watch.work and not watch.is_exact:
-            shared.make_read_only(watch.read_only)
+        if confinement == "workspace" and watch.work:
+            shared.make_read_only(watch.read_only, all_repositories=not watch.is_exact)
         session_file = shared.checkpoints.session_file() if watch.work else None
         process = shared.launcher(confinement).start(
             arguments, environment, self.root, stdin, watch.is_exact, session_file
@@ -198,9 +197,9 @@ class Workspace:
             watch.watcher = shared.checkpoints.watch(watch.work, process.listener, is_sandboxed=confinement != "none")
         return process
 
-    def allow_privileges(self) -> None:
-        """From now on, compare the workspace around a command outside the sandbox rather than watch it."""
-        self._shared.needs_privileges = True
+    def stop_watching(self, command: str) -> None:
+        """From now on, compare the workspace around this command rather than watch it."""
+        self._shared.unwatchable.add(command)
 
     def _ask_to_lose(self, name: str, why: str) -> None:
         self._approve_risk(_loss_of(name, why))

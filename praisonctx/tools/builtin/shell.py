@@ -26,6 +26,7 @@ DEFAULT_TIMEOUT = 120
 _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
 _PROGRESS_EVERY = 0.1  # seconds
 _PROGRESS_CHARACTERS = 600
+_WAS_INTERRUPTED = r"[Ii]nterrupted system call"
 _LACKED_PRIVILEGES = r"no new privileges|effective uid is not 0|snap-confine|newuidmap|not installed setuid"
 
 
@@ -94,9 +95,9 @@ def run_command(
         header += f" {output.failure} Not all of the output is kept."
     if notes := watch.notes:
         header += notes
-    elif confinement == "none" and watch.is_exact and re.search(_LACKED_PRIVILEGES, output.tail):
-        workspace.allow_privileges()
-        header += f"\n{prompts.PRIVILEGES}"
+    elif watch.is_exact and _was_hindered_by_watching(output.tail, confinement):
+        workspace.stop_watching(command)
+        header += f"\n{prompts.WATCHED}"
     elif failed and confinement != "none" and may_have_blocked(command, output.tail, workspace.bounds):
         hint = prompts.READ_ONLY_SANDBOX if workspace.mode == "read-only" else prompts.SANDBOX
         header += f"\n{hint}"
@@ -135,6 +136,12 @@ def _follow_to_end(process: Process, output: Capture, context: ToolContext, time
         output.finish()
         raise
     return False
+
+
+def _was_hindered_by_watching(output: str, confinement: Confinement) -> bool:
+    """A watched program cannot gain privileges, and a signal can interrupt it while it waits for us."""
+    lacked_privileges = confinement == "none" and re.search(_LACKED_PRIVILEGES, output)
+    return bool(lacked_privileges or re.search(_WAS_INTERRUPTED, output))
 
 
 def _job_report(job: Job) -> ToolResponse:

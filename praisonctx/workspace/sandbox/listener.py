@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import errno
 import fcntl
 import math
 import os
@@ -11,6 +12,7 @@ import socket
 import stat
 import struct
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
@@ -48,21 +50,25 @@ class Call:
     paths: Sequence[str] = ()
     flags = 0
     is_unreadable = False  # its process has forbidden others to look at it
+    is_too_long = False  # its path is, once that is made absolute
     has_returned = False
     _user_time: int | None = None
 
-    def __init__(self, id: bytes, thread: int, number: int, kind: Kind) -> None:
+    def __init__(self, id: bytes, thread: int, number: int, arguments: list[int], kind: Kind) -> None:
         self.id = id
         self.thread = thread
-        self.number = number
+        self._number_and_arguments = [number, *arguments]
         self.kind = kind
 
     def check_if_returned(self) -> bool:
         """Return whether the call is over. The kernel does not say so, and it may start long after our answer."""
         if not self.has_returned:
             try:
-                doing = _read(f"/proc/{self.thread}/syscall").split()[0]
-                self.has_returned = self._has_run_own_code() if doing == b"running" else int(doing) != self.number
+                doing = _read(f"/proc/{self.thread}/syscall").split()[: len(self._number_and_arguments)]
+                if doing == [b"running"]:
+                    self.has_returned = self._has_run_own_code()
+                else:
+                    self.has_returned = [int(word, 0) for word in doing] != self._number_and_arguments
             except OSError:  # the thread has ended
                 self.has_returned = True
         return self.has_returned
@@ -92,6 +98,7 @@ class Listener:
         self.was_stopped = False
         self._descriptor = descriptor
         self._stop = stop
+        self._received: deque[bytes] = deque()
         self._poller = select.poll()
         for each in (descriptor, stop):
             if each is not None:
@@ -106,6 +113,8 @@ class Listener:
 
         A package manager makes tens of thousands of calls in those folders, so this loop does as little as it can.
         """
+        if self._received:
+            return self._call_of(self._received.popleft())
         descriptor = self._descriptor
         only_a_call = [(descriptor, select.POLLIN)]
         milliseconds = None if seconds is None else seconds * 1000
@@ -123,6 +132,12 @@ class Listener:
         self.has_ended = bool(ready)
         self.was_stopped = self._stop in dict(ready)
         return None
+
+    def receive_early(self) -> None:
+        """Take the calls that wait, to return them later. Until a call is taken, a signal can make it fail."""
+        while (self._descriptor, select.POLLIN) in self._poller.poll(0):
+            with suppress(FileNotFoundError, InterruptedError):
+                self._received.append(fcntl.ioctl(self._descriptor, RECEIVE, _EMPTY_NOTIFICATION))
 
     def answer(self, call: Call, error: int = 0) -> None:
         """Let the call go on or, with an `error` number, make it fail."""
@@ -146,13 +161,13 @@ class Listener:
     def _call_of(self, notification: bytes) -> Call:
         id, thread, number, architecture, *arguments = _NOTIFICATION.unpack(notification)
         syscall = BY_NUMBER[architecture, number]
-        call = Call(id, thread, number, syscall.kind)
+        call = Call(id, thread, number, arguments, syscall.kind)
         try:
             self._decode(call, syscall, arguments)
         except PermissionError:
             call.is_unreadable = True
-        except OSError:  # its arguments are bad, which the kernel will tell it
-            pass
+        except OSError as error:  # else its arguments are bad, which the kernel will tell it
+            call.is_too_long = error.errno == errno.ENAMETOOLONG
         if call.paths:
             self._update_ignored(call, syscall)
         return call
@@ -190,7 +205,8 @@ class Listener:
         paths = [self._path(call.thread, syscall.paths[0], arguments, follows)]
         if len(syscall.paths) > 1:
             paths.append(self._path(call.thread, syscall.paths[1], arguments, follows=False))
-        call.paths = paths
+        call.is_too_long = max(map(len, paths)) >= _LONGEST_PATH
+        call.paths = () if call.is_too_long else paths
 
     def _path(self, thread: int, where: PathArgument, arguments: list[int], follows: bool) -> str:
         descriptor = None if where.descriptor is None else ctypes.c_int(arguments[where.descriptor]).value

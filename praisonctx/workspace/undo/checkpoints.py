@@ -61,8 +61,9 @@ class Checkpoints:
     def begin(self, title: str, entry_id: str | None = None) -> None:
         """Start a checkpoint. `entry_id` is that of its prompt in the run's log, if it has one."""
         with self.lock:
-            with suppress(StorageError):
-                self._end_recording()
+            if self._recording.is_running:
+                with suppress(StorageError):
+                    self.end()
             self._recording = Recording(title, entry_id)
             self.journal.coverage.forget()
             if self._comparison:
@@ -71,10 +72,13 @@ class Checkpoints:
     def end(self) -> Summary:
         """End the checkpoint, and return what it holds."""
         with self.lock:
+            recording = self._recording
+            recording.ended = time.time()
             try:
                 self.catch_up()
             finally:
-                self._end_recording()
+                if recording.checkpoint is not None:
+                    tidy(self.journal.store, recording.checkpoint, recording.ended)
             return self.summary()
 
     def summary(self) -> Summary:
@@ -92,6 +96,10 @@ class Checkpoints:
             self._recorder.settle()
             if self._comparison:
                 self._comparison.catch_up()
+
+    def is_writing_into(self, work: Work, checkpoint: int) -> bool:
+        """Return whether a job's changes go into this checkpoint, or it has one of that checkpoint's files open."""
+        return work.recording.checkpoint == checkpoint or checkpoint in self._recorder.checkpoints_open_in(work)
 
     def is_our_work(self, path: Path) -> bool:
         """Return whether the file is as this prompt's own commands or edits left it."""
@@ -186,7 +194,8 @@ class Checkpoints:
             needs_recovery = True
             with suppress(StorageError):
                 self._recorder.settle()
-                self._end_recording()
+                if self._recording.is_running:
+                    self.end()
                 if comparison:
                     comparison.close()
                 needs_recovery = self._recorder.has_pending
@@ -194,10 +203,7 @@ class Checkpoints:
 
     def _record_so_far(self, work: Work) -> None:
         if self._comparison and work in self._comparison.running:
-            if work.ended.is_set():
-                self._comparison.end(work)
-            else:
-                self._comparison.catch_up()
+            self._comparison.catch_up()
         self._recorder.settle(ending=work)
         if work.latest:
             store = self.journal.store
@@ -213,10 +219,3 @@ class Checkpoints:
         if not suspects or checkpoint is None:
             return []
         return [change.path for change in lost_among(store, store.changes(checkpoint)) if change.path in suspects]
-
-    def _end_recording(self) -> None:
-        recording = self._recording
-        if recording.is_running:
-            recording.ended = time.time()
-            if recording.checkpoint is not None:
-                tidy(self.journal.store, recording.checkpoint, recording.ended)

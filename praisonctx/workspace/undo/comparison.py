@@ -32,28 +32,27 @@ class Comparison:
         """Get ready for a command, and return the files that could not be kept."""
         with self._store.explaining_errors():
             self._compare()
+            self.running = [other for other in self.running if not other.ended.is_set() or _lingers(other)]
             unkept = self._snapshot.keep_everything(with_own_history=may_remove_history)
             self._note_running(work)
         self.running.append(work)
         return unkept
 
     def catch_up(self) -> None:
-        if self.running:
-            with self._store.explaining_errors():
-                self._compare()
-                self._snapshot.keep_everything(with_own_history=False)
-
-    def end(self, work: Work) -> None:
+        """Compare, and be done with the work that has ended. If that fails, the work stays for the next try."""
+        if not self.running:
+            return
         with self._store.explaining_errors():
-            try:
-                self._compare()
-            finally:
-                self.running.remove(work)
+            self._compare()
+            going_on = [work for work in self.running if not work.ended.is_set()]
+            lingering = [work for work in self.running if work not in going_on and _lingers(work)]
+            self.running = lingering + going_on
+            self._note_running(self.running[-1] if self.running else None)
             if self.running:
                 self._snapshot.keep_everything(with_own_history=False)
-            self._note_running(self.running[-1] if self.running else None)
 
     def close(self) -> None:
+        self.catch_up()
         with self._store.explaining_errors():
             self._snapshot.release()
 
@@ -78,7 +77,7 @@ class Comparison:
 
     def _take_a_snapshot(self) -> int:
         """Take over the snapshot that an earlier run left, since then only what has changed must be read."""
-        location = self._journal.location
+        location = self._journal.locate()
         folder = location.identity or os.fsencode(location.root).hex()
         session = self._journal.session.id
         with self._store.transaction():
@@ -89,3 +88,8 @@ class Comparison:
                 return int(row[0])
             query = "INSERT INTO snapshots (folder, session, time) VALUES (?, ?, ?)"
             return db.execute(query, (folder, session, time.time())).lastrowid or 0
+
+
+def _lingers(work: Work) -> bool:
+    """Return whether what a command has left running may still write, which counts until its prompt ends."""
+    return work.may_leave_processes and work.recording.is_running

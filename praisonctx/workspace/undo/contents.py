@@ -16,7 +16,7 @@ from praisonctx.errors import StorageError
 from praisonctx.paths import make_private_dir, private_opener
 from praisonctx.runs.layout import names_in
 from praisonctx.text import human_size
-from praisonctx.workspace.undo.filesystem import clone, has_writers
+from praisonctx.workspace.undo.filesystem import clone, is_open
 from praisonctx.workspace.undo.versions import Version
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class Contents:
         """
         if self.holds(version) and (is_leaving or not self._is_shared(version, path)):
             return
-        if is_leaving and os.lstat(path).st_nlink == 1 and has_writers(path) is not True:
+        if is_leaving and os.lstat(path).st_nlink == 1 and not is_open(path):
             with suppress(OSError):  # the store may be on another file system
                 self.link(version, path)
                 return

@@ -8,7 +8,16 @@ from itertools import takewhile
 from pathlib import Path
 
 from praisonctx.workspace import git
-from praisonctx.workspace.undo.names import GIT, REBUILDABLE, git_folder_of, parent_of, parents_of, unknown_from_the_top
+from praisonctx.workspace.undo.names import (
+    CACHES,
+    GIT,
+    REBUILDABLE,
+    git_folder_of,
+    is_git_index,
+    parent_of,
+    parents_of,
+    unknown_from_the_top,
+)
 from praisonctx.workspace.undo.tree import Tree
 
 _CACHE_TAG = "CACHEDIR.TAG"
@@ -32,16 +41,25 @@ class Coverage:
     def forget(self) -> None:
         """Decide anew from now on, since what git ignores may have changed."""
         self._is_covered: dict[str, bool] = {"": True}
+        self._asked: set[tuple[str, bool]] = set()
         self._is_bytecode_ignored: bool | None = None
 
     def before_change(self, name: str) -> None:
-        """Decide on the folders beside a `.gitignore` while that is as it was."""
+        """Note what is covered while git's rules are as they were, so that a prompt cannot uncover a folder."""
         folder, _, base = name.rpartition("/")
-        if base in _DECIDING_FILES and not name.startswith("/"):
-            for rebuildable in REBUILDABLE:
-                beside = f"{folder}/{rebuildable}" if folder else rebuildable
-                if os.path.isdir(self._tree.path(beside)):
-                    self._covers_folder(beside)
+        if name.startswith("/"):
+            return
+        if base in REBUILDABLE and not os.path.isdir(self._tree.path(name)) and os.path.lexists(self._tree.path(name)):
+            self.keep_covered(name)
+        elif base == ".gitignore":
+            self._keep_what_git_sees(folder, untracked=True)
+        elif is_git_index(name) or name.endswith(f"{GIT}/info/exclude"):
+            self._keep_what_git_sees(parent_of(git_folder_of(name) or ""), untracked=base == "exclude")
+
+    def keep_covered(self, name: str) -> None:
+        """Cover a folder of this name for the rest of the prompt. One that takes a file's place must be."""
+        if self._covers_folder(parent_of(name)):
+            self._is_covered[name] = True
 
     def after_change(self, name: str) -> None:
         """A folder may be ignored no more. One that is covered stays so for the rest of the prompt."""
@@ -68,6 +86,17 @@ class Coverage:
 
     def may_hold_repositories(self, name: str) -> bool:
         return name not in self._private and not name.endswith(f"/{GIT}")
+
+    def _keep_what_git_sees(self, folder: str, untracked: bool) -> None:
+        """Cover each folder with a well-known name, below `folder`, in which git does not ignore everything."""
+        if (folder, untracked) in self._asked:
+            return
+        self._asked.add((folder, untracked))
+        prefix = f"{folder}/" if folder else ""
+        files = git.files_within(Path(self._tree.path(folder)), REBUILDABLE - CACHES, untracked)
+        for holder in sorted({parent for file in files for parent in parents_of(prefix + file)}):
+            if holder.rpartition("/")[2] in REBUILDABLE:
+                self.keep_covered(holder)
 
     def _covers_folder(self, name: str) -> bool:
         known = self._is_covered  # another thread may replace it

@@ -78,7 +78,7 @@ class Effects:
     def rename(self, source: str, target: str, flags: int, since: float) -> Iterator[Touch]:
         """Yield the paths that a rename changes.
 
-        A source in an uncovered place counts only if it is older than `since`. A newer one is a temporary file.
+        A source in an uncovered place counts only if it was there before `since`. A newer one is a temporary file.
         """
         moved, replaced = self._stat(source), self._stat(target)
         if moved is None or (replaced and (flags & _RENAME_NOREPLACE or os.path.samestat(moved, replaced))):
@@ -101,7 +101,7 @@ class Effects:
                 continue
             if found.st_nlink > 1 and not is_folder:
                 self._note_names(found.st_ino, target)
-            is_older = is_part_of_older or found.st_mtime < since
+            is_older = is_part_of_older or found.st_ctime < since
             if arrives:
                 yield Touch(target, self._stat(target), Effect.PRESERVE, source)
                 if leaves or is_older:

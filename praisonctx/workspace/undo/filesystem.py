@@ -32,6 +32,16 @@ def clone(source: str, target: str) -> bool:
 
 def has_writers(path: str) -> bool | None:
     """Return whether any process has this file open for writing, or None if that cannot be told."""
+    return _is_lease_refused(path, fcntl.F_RDLCK)
+
+
+def is_open(path: str) -> bool | None:
+    """Return whether any process has this file open, or None if that cannot be told."""
+    return _is_lease_refused(path, fcntl.F_WRLCK)
+
+
+def _is_lease_refused(path: str, kind: int) -> bool | None:
+    """The kernel grants a read lease only on a file with no writer, and a write lease only on one with no user."""
     if sys.platform != "linux":
         return None
     try:
@@ -39,10 +49,9 @@ def has_writers(path: str) -> bool | None:
     except OSError:
         return None
     try:
-        # The kernel grants a read lease only on a file with no writer. Should one come in the moment that we hold
-        # it, we get a signal, and this one is ignored by default.
+        # Should a process open it in the moment that we hold the lease, we get a signal. This one is ignored.
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, kind)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
     except BlockingIOError:
         return True
@@ -56,7 +65,7 @@ def has_writers(path: str) -> bool | None:
 def birth_time(path: str) -> float | None:
     """Return when the file was made, if its file system knows."""
     if sys.platform == "darwin":
-        return os.stat(path).st_birthtime
+        return os.stat(path).st_birthtime if os.path.exists(path) else None
     result = ctypes.create_string_buffer(_STATX.size)
     if not hasattr(_libc, "statx") or _libc.statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, result) != 0:
         return None

@@ -96,7 +96,9 @@ def _runs_in(project: Path) -> dict[Path, tuple[float, float]]:
 
 def _run_of(title: str, moment: float, runs: dict[Path, tuple[float, float]]) -> str | None:
     """Return the run that made a checkpoint: one that was in use then and, if there are several, has its prompt."""
-    logs = [log for log, (made, last_written) in runs.items() if made <= moment <= last_written + _LONGEST_FIRST_COPY]
+    begun = {log: last_written for log, (made, last_written) in runs.items() if made <= moment}
+    logs = [log for log, last_written in begun.items() if moment <= last_written]
+    logs = logs or [log for log, last_written in begun.items() if moment <= last_written + _LONGEST_FIRST_COPY]
     if len(logs) > 1:
         logs = [log for log in logs if _has_prompt(log, title)] or logs
     return logs[-1].parent.name if logs else None

@@ -31,12 +31,12 @@ class GitObjects:
         self._reader: subprocess.Popen[bytes] | None = None
 
     def borrow_from(self, work_tree: Path) -> None:
-        """Make the blobs in a repository's index available."""
+        """Make a repository's committed blobs available. Those that are only staged, `git gc` could remove."""
         if work_tree in self._repositories:
             return
         self._repositories.add(work_tree)
         objects = ask_git(work_tree, "rev-parse", "--git-path", "objects")
-        listing = ask_git(work_tree, "ls-files", "--stage", "-z")
+        listing = ask_git(work_tree, "ls-tree", "-r", "-z", "HEAD")
         if not objects or not listing:
             return
         self._create()
@@ -44,7 +44,7 @@ class GitObjects:
         (self._folder / "objects/info/alternates").write_bytes(self._alternates)
         for entry in listing.split(b"\0")[:-1]:
             description, _, name = entry.partition(b"\t")
-            self._blobs.add(description.split()[1].decode())
+            self._blobs.add(description.split()[2].decode())
             self._tracked_names.add(name.rpartition(b"/")[2])
 
     def has(self, blob: str) -> bool:

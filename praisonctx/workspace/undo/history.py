@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Collection, Iterator
@@ -10,8 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from praisonctx.errors import StorageError, UsageError
+from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.diffing import diff_of
 from praisonctx.workspace.undo.journal import Journal
+from praisonctx.workspace.undo.names import parents_of
 from praisonctx.workspace.undo.outcomes import named_files
 from praisonctx.workspace.undo.recovery import recover
 from praisonctx.workspace.undo.report import Checkpoint, Undone, report_on
@@ -21,9 +24,11 @@ from praisonctx.workspace.undo.steps import Step, Task, plan
 from praisonctx.workspace.undo.store import Store, locked
 from praisonctx.workspace.undo.tree import Tree
 
-_HAS_CHANGES = "EXISTS (SELECT 1 FROM changes WHERE checkpoint = id AND (shown OR NOT settled AND running))"
+_HAS_CHANGES = """(
+    EXISTS (SELECT 1 FROM changes WHERE checkpoint = id AND (shown OR NOT settled AND running))
+    OR running AND id IN (SELECT checkpoint FROM snapshots))"""
 _NO_LIMIT = -1
-_LATEST_FIRST = "time DESC, id DESC"
+_LATEST_FIRST = "max(time, unfinished) DESC, id DESC"
 _LATEST_UNDO_FIRST = "unfinished DESC, undone DESC"
 
 
@@ -36,7 +41,8 @@ class _Row(NamedTuple):
     session: str | None
     running: int
     undone: int
-    unfinished: int
+    unfinished: float  # when an attempt began that was stopped
+    keep: str | None  # that attempt's, in JSON
 
 
 class History:
@@ -94,7 +100,9 @@ class History:
                 return None
             if row.running and row.session in live_sessions(store.folder):
                 raise UsageError(f"The latest prompt is still running, in {row.run}. Stop it, or name another run.")
-            task = Task(row.id, row.began, redo, bool(row.unfinished), self._names_of(keep))
+            own_times = [(each.began, each.time) for each in (row, *self._rows("undone"))]
+            kept = self._names_of(keep, store.changes(row.id) if keep else []) | set(json.loads(row.keep or "[]"))
+            task = Task(row.id, row.began, own_times, redo, bool(row.unfinished), kept)
             if dry_run:
                 steps = plan(store, Tree(self._journal.root), task, opens_folders=False)
             else:
@@ -103,11 +111,12 @@ class History:
 
     def _carry_out(self, store: Store, task: Task) -> list[Step]:
         root = self._journal.root
-        store.db.execute("UPDATE checkpoints SET undone = 0, unfinished = 1 WHERE id = ?", (task.checkpoint,))
+        query = "UPDATE checkpoints SET undone = 0, unfinished = ?, keep = ? WHERE id = ?"
+        store.db.execute(query, (time.time(), json.dumps(sorted(task.keep)), task.checkpoint))
         try:
             steps = plan(store, Tree(root), task, opens_folders=True)
             if task.is_resumed:
-                remove_drafts(Tree(root), (step.path for step in steps))
+                remove_drafts(Tree(root), task, (step.path for step in steps))
             Restorer(store, root, task, steps).run()
         except (RestoreError, StorageError) as error:
             again = "praisonai undo --redo" if task.redo else "praisonai undo"
@@ -118,7 +127,7 @@ class History:
         order = "0" if task.redo else "(SELECT max(undone) + 1 FROM checkpoints)"
         with store.transaction():
             store.db.execute(
-                f"UPDATE checkpoints SET undone = {order}, unfinished = 0 WHERE id = ?", (task.checkpoint,)
+                f"UPDATE checkpoints SET undone = {order}, unfinished = 0, keep = NULL WHERE id = ?", (task.checkpoint,)
             )
             for step in steps:
                 if step.change.is_settled and not step.change.is_real:  # such as a folder that we had to open
@@ -127,29 +136,38 @@ class History:
             store.db.execute("UPDATE changes SET time = ? WHERE checkpoint = ?", (time.time(), task.checkpoint))
         return steps
 
-    def _names_of(self, paths: Collection[Path]) -> set[str]:
+    def _names_of(self, paths: Collection[Path], changes: list[Change]) -> set[str]:
+        """Return the names of paths that are to be kept. One that the prompt did not change is likely a typo."""
         tree = Tree(self._journal.root)
-        return {tree.name(os.path.normpath(path.parent.resolve() / path.name)) for path in paths}
+        changed = {name for change in changes for name in (change.path, *parents_of(change.path), ".")}
+        names = set()
+        for path in paths:
+            as_written = os.path.normpath(path.parent.resolve() / path.name)
+            matches = changed & {tree.name(as_written), tree.name(str(path.resolve()))}
+            if not matches:
+                raise UsageError(f"{tree.name(as_written)} is not among that prompt's changes. Nothing was undone.")
+            names |= matches
+        return names
 
     @contextmanager
     def _opened(self) -> Iterator[Store]:
         journal = self._journal
         with journal.lock, journal.store.explaining_errors():
-            recover(journal.store, journal.location, journal.coverage)
+            recover(journal.store, journal.locate(), journal.coverage)
             yield journal.store
 
     def _next(self, redo: bool) -> _Row | None:
-        rows = (
-            self._rows("(undone OR unfinished)", _LATEST_UNDO_FIRST, most=1)
-            if redo
-            else self._rows("NOT undone", most=1)
-        )
+        if redo:
+            rows = self._rows("(undone OR unfinished)", _LATEST_UNDO_FIRST, most=1)
+        else:
+            rows = self._rows("NOT undone", most=1)
         return rows[0] if rows else None
 
     def _rows(self, condition: str = "TRUE", order: str = _LATEST_FIRST, most: int = _NO_LIMIT) -> list[_Row]:
-        is_here, values = self._journal.location.condition
+        is_here, values = self._journal.locate().condition(trusts_the_path=self._run is not None)
         query = (
             f"SELECT {', '.join(_Row._fields)} FROM checkpoints "
-            f"WHERE {is_here} AND (? IS NULL OR run = ?) AND {_HAS_CHANGES} AND {condition} ORDER BY {order} LIMIT {most}"
+            f"WHERE {is_here} AND (? IS NULL OR run = ?) AND {_HAS_CHANGES} AND {condition} "
+            f"ORDER BY {order} LIMIT {most}"
         )
         return [_Row(*row) for row in self._journal.store.db.execute(query, (*values, self._run, self._run))]

@@ -25,6 +25,7 @@ _IS_COPY = f"holder IN ('store', 'copy') AND {key_in('version')} != ''"
 _IS_LARGE_COPY = f"holder = 'store' AND {is_unhashed_in('version')}"
 _IS_SMALL_COPY = f"{_IS_COPY} AND NOT {is_unhashed_in('version')}"
 _MOST_COPIED_AGAIN = 2000
+_PIECE = 2**20
 
 
 class Row(NamedTuple):
@@ -98,6 +99,17 @@ class Holders:
             with self._store.transaction():
                 self._note(large)
         return [row.path for row in self._select("holder = ''") if with_own_history or not _is_own_history(row)]
+
+    def is_unchanged(self, row: Row) -> bool:
+        """Return whether a large file still has the content that is held. Its size and time do not prove that."""
+        with suppress(OSError), open(self._tree.path(row.path), "rb") as file:
+            if row.blob:
+                return self.git.blob_with(file, row.version.size) == row.blob
+            with self._store.contents.open(row.version) as kept:
+                while piece := file.read(_PIECE):
+                    if piece != kept.read(_PIECE):
+                        return False
+        return True
 
     def try_again(self) -> None:
         """Forget what could not be kept, since there may be room for it by now."""

@@ -14,7 +14,7 @@ from praisonctx.text import one_line
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.undo.contents import Room
 from praisonctx.workspace.undo.coverage import Coverage
-from praisonctx.workspace.undo.location import Location, locate
+from praisonctx.workspace.undo.location import Location, identity_of_folder, locate
 from praisonctx.workspace.undo.recording import Recording, Work
 from praisonctx.workspace.undo.recovery import recover
 from praisonctx.workspace.undo.session import Session
@@ -38,19 +38,25 @@ class Journal:
         self._session: Session | None = None
 
     @cached_property
-    def location(self) -> Location:
-        return locate(self._store_folder, self.root)
+    def folder(self) -> Path:
+        """Return the folder of the checkpoints."""
+        return locate(self._store_folder, self.root).folder
+
+    def locate(self) -> Location:
+        """Return the workspace's identity as it is now, with that folder."""
+        return Location(self.root, identity_of_folder(self.root), self.folder)
 
     @property
     def has_store(self) -> bool:
-        return self._store is not None or (self.location.folder / DATABASE).exists()
+        return self._store is not None or (self.folder / DATABASE).exists()
 
     @property
     def store(self) -> Store:
         if self._store is None:
-            store = Store(self.location.folder)
+            store = Store(self.folder)
             try:
-                recover(store, self.location, self.coverage)  # before we change anything that a killed run left
+                self.locate().register()
+                recover(store, self.locate(), self.coverage)  # before we change anything that a killed run left
             except BaseException:
                 store.close()
                 raise
@@ -61,15 +67,14 @@ class Journal:
     def session(self) -> Session:
         if self._session is None:
             try:
-                self._session = Session(self.location.folder)
-                self.location.register()
+                self._session = Session(self.folder)
             except OSError as error:
-                raise StorageError(f"Cannot keep checkpoints in {self.location.folder}: {error.strerror}.") from error
+                raise StorageError(f"Cannot keep checkpoints in {self.folder}: {error.strerror}.") from error
         return self._session
 
     def room_for(self, recording: Recording) -> Room:
         if recording.room is None:
-            recording.room = Room(self.location.folder)
+            recording.room = Room(self.folder)
         return recording.room
 
     def recording_for(self, work: Work, name: str) -> Recording:
@@ -84,9 +89,11 @@ class Journal:
         store = self.store
         with store.explaining_errors():
             if recording.checkpoint is None or not self.is_in_force(recording):
+                location = self.locate()
+                location.register()
                 title = one_line(self._redact(recording.title[:_TITLE_SOURCE]))
                 values = (title, recording.began, recording.ended or time.time(), self._run_id, recording.entry_id)
-                place = (os.fsencode(self.root), self.location.identity, self.session.id, recording.is_running)
+                place = (os.fsencode(self.root), location.identity, self.session.id, recording.is_running)
                 recording.checkpoint = store.db.execute(
                     "INSERT INTO checkpoints (title, began, time, run, entry, root, folder, session, running) "
                     "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -9,7 +9,6 @@ REBUILDABLE = CACHES | frozenset(
     "node_modules bower_components .venv venv .tox .nox target build dist .next .nuxt .svelte-kit .turbo "
     ".parcel-cache .gradle .dart_tool .zig-cache _build".split()
 )
-DRAFT = ".praisonai-undo"  # what undo calls a file until it is whole
 _GIT_OBJECT = re.compile(
     r"/objects/((?:[0-9a-f]{2}/)+[0-9a-f]{38,64}|pack/pack-[0-9a-f]{40,64}\.(?:pack|idx|rev|bitmap))$"
 )

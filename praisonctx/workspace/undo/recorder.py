@@ -7,6 +7,7 @@ over, when its new version is settled. What happens to it after that is someone 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -63,6 +64,10 @@ class Recorder:
         with self._journal.lock:
             return [name for name, pending in self._pending.items() if work in pending.works]
 
+    def checkpoints_open_in(self, work: Work) -> set[int]:
+        with self._journal.lock:
+            return {pending.checkpoint for pending in self._pending.values() if work in pending.works}
+
     def record(self, work: Work, touches: list[Touch], call: Call | None) -> None:
         """Record the paths that a call, or with none an edit of ours, is about to change.
 
@@ -89,12 +94,16 @@ class Recorder:
                     except (StorageError, OSError) as error:
                         _require_consent(work, name, error)
 
-    def settle(self, ending: Work | None = None) -> None:
-        """Record the new version of each path whose change is over, and of every path of work that is `ending`."""
+    def settle(self, ending: Work | None = None, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Record the new version of each path whose change is over, and of every path of work that is `ending`.
+
+        This can take a while, so it calls `meanwhile` for each path.
+        """
         with self._journal.lock:
             due: list[tuple[str, _Pending, bool]] = []
             tree = Tree(self._journal.root)
             for name, pending in self._pending.items():
+                meanwhile()
                 pending.calls = [call for call in pending.calls if not call.check_if_returned()]
                 has_returned = not pending.calls
                 is_over = has_returned and not _is_open(tree.path(name), pending)
@@ -105,6 +114,7 @@ class Recorder:
                 return
             with self._journal.store.transaction():
                 for name, pending, is_over in due:
+                    meanwhile()
                     self._record_new_version(tree, name, pending, is_over)
             for name, _, is_over in due:
                 if is_over:

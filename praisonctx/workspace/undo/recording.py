@@ -53,6 +53,7 @@ class Work:
         self.recording = recording
         self.ask = ask
         self.ended = threading.Event()
+        self.may_leave_processes = False
         self.has_processes: Callable[[], bool] = lambda: False
         self.first: dict[str, Version] = {}  # each file as it found it
         self.latest: dict[str, Version] = {}  # and as it has left it

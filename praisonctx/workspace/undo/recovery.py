@@ -6,10 +6,13 @@ import os
 import stat
 import time
 from contextlib import suppress
+from functools import cache
 
 from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.coverage import Coverage
+from praisonctx.workspace.undo.filesystem import birth_time
 from praisonctx.workspace.undo.location import Location
+from praisonctx.workspace.undo.names import parents_of
 from praisonctx.workspace.undo.session import dead_sessions
 from praisonctx.workspace.undo.store import Store
 from praisonctx.workspace.undo.tree import Tree
@@ -17,7 +20,7 @@ from praisonctx.workspace.undo.versions import UNKNOWN, Identity, Version, descr
 
 
 def recover(store: Store, location: Location, coverage: Coverage) -> None:
-    is_here, values = location.condition
+    is_here, values = location.condition()
     with store.explaining_errors():
         for session in dead_sessions(store.folder):
             query = f"SELECT id, {is_here} FROM checkpoints WHERE session = ?"
@@ -68,13 +71,25 @@ def _finish_comparison(store: Store, location: Location, coverage: Coverage, ses
     snapshot = Snapshot(store, snapshot_id, location.root, coverage)
     is_format_1 = folder is None
 
+    known = set(snapshot.names)
+    tree = Tree(location.root)
+
+    @cache
+    def is_brought_later(folder: str) -> bool:
+        """A folder that the user has moved here holds files whose times say nothing of that."""
+        found = None if folder in known else tree.stat(folder)
+        if found is None or found.st_ctime_ns <= ended_ns:
+            return False
+        return not snapshot.compared_at <= (birth_time(tree.path(folder)) or 0) <= ended_ns / 1e9
+
     def record(change: Change, found: os.stat_result | None) -> bool:
-        if found and found.st_ctime_ns > ended_ns:
+        if found and (found.st_ctime_ns > ended_ns or any(map(is_brought_later, parents_of(change.path)))):
             return False
         if is_format_1 and not format_1.is_change(change):
             return False
         return record_inferred(store, checkpoint, change, snapshot.compared_at)
 
     if checkpoint is not None:
+        snapshot.holders.git.borrow_from(location.root)  # the repository may have been renamed
         snapshot.compare(record, keep=False)
     snapshot.release()

@@ -13,12 +13,18 @@ _LISTS_OF_COMMITS = ("HEAD", "packed-refs")
 _FOLDERS_OF_COMMITS = ("/refs/", "/logs/", "/reftable/")
 
 
-def has_moved_on(tree: Tree, git_folder: str, ours: Collection[str], since: float) -> bool:
-    """Return whether a branch, a tag or a stash that the prompt did not touch has changed since it began."""
+def has_moved_on(
+    tree: Tree, git_folder: str, ours: Collection[str], since: float, own_times: Collection[tuple[float, float]]
+) -> bool:
+    """Return whether a branch, a tag or a stash that the prompt did not change has been written since it began.
+
+    A write within `own_times` does not count, since `git gc` rewrites such files without changing them.
+    """
     for name, entry in tree.walk(git_folder, lambda folder: not folder.endswith("/objects")):
         names_a_commit = entry.name in _LISTS_OF_COMMITS or any(part in name for part in _FOLDERS_OF_COMMITS)
         is_theirs = names_a_commit and name not in ours and entry.is_file(follow_symlinks=False)
-        if is_theirs and entry.stat(follow_symlinks=False).st_mtime > since:
+        written = entry.stat(follow_symlinks=False).st_mtime if is_theirs else since
+        if written > since and not any(began <= written <= ended for began, ended in own_times):
             return True
     return False
 

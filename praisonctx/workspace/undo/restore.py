@@ -17,7 +17,7 @@ from pathlib import Path
 
 from praisonctx.workspace.overwriting import overwrite
 from praisonctx.workspace.undo.contents import copy_file, link_or_copy
-from praisonctx.workspace.undo.names import CACHES, DRAFT, GIT, REBUILDABLE, git_folder_of, parent_of, parents_of
+from praisonctx.workspace.undo.names import CACHES, GIT, REBUILDABLE, git_folder_of, parent_of, parents_of
 from praisonctx.workspace.undo.steps import CHANGED_SINCE, HOLDS_OTHER_FILES, Step, Task
 from praisonctx.workspace.undo.store import PATHS_IN_A_TRANSACTION, Store
 from praisonctx.workspace.undo.tree import Tree, lstat
@@ -136,7 +136,7 @@ class Restorer:
         folder = os.path.dirname(path)
         if not step.now.exists:
             os.makedirs(folder, exist_ok=True)
-        draft = os.path.join(folder, DRAFT)
+        draft = os.path.join(folder, self._task.draft_name)
         try:
             self._make(step, draft)
             if _is_as_planned(step, path):
@@ -224,12 +224,12 @@ class Restorer:
             step.now = NOTHING
 
 
-def remove_drafts(tree: Tree, names: Iterable[str]) -> None:
+def remove_drafts(tree: Tree, task: Task, names: Iterable[str]) -> None:
     """Remove what a stopped undo had not finished writing beside these paths."""
     for folder in {parent_of(name) for name in names}:
         if tree.is_real_folder(folder):
             with suppress(OSError):
-                os.unlink(os.path.join(tree.path(folder), DRAFT))
+                os.unlink(os.path.join(tree.path(folder), task.draft_name))
 
 
 def _apply(action: Callable[[Step, str], None], steps: Iterable[Step], tree: Tree) -> None:

@@ -11,7 +11,7 @@ from itertools import islice
 
 from praisonctx.errors import StorageError
 from praisonctx.workspace.undo.coverage import Coverage
-from praisonctx.workspace.undo.names import GIT, git_object_name, parent_of
+from praisonctx.workspace.undo.names import GIT, REBUILDABLE, git_object_name, parent_of
 from praisonctx.workspace.undo.tree import Tree
 
 MOST_ENTRIES = 500_000
@@ -85,6 +85,8 @@ class Scanner:
                         folders.append(name)
                     else:
                         stamps[name] = NOT_COVERED
+                elif base in REBUILDABLE:
+                    self._coverage.keep_covered(name)
                 elif may_hold_objects and git_object_name(name):  # git refreshes its time, and our pin its ctime
                     stamps[name] = hash((found.st_size, found.st_mode))
         finally:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,6 +46,10 @@ class Snapshot:
         [self.compared_at] = store.db.execute("SELECT time FROM snapshots WHERE id = ?", (id,)).fetchone()
         self._inner_repositories: list[str] = []
         self._should_search = True
+
+    @property
+    def names(self) -> Collection[str]:
+        return self._stamps.keys()
 
     def search_again(self) -> None:
         """Have the next comparison look for repositories in the rebuildable folders, which takes long."""
@@ -151,7 +155,7 @@ class Snapshot:
         is_object = git_object_name(name) is not None
         same = moved.get(identity_of(found)) if found else None
         if found and old.version.is_unhashed and (is_object or old.version.identity == identity_of(found)):
-            same = old
+            same = old if is_object or self.holders.is_unchanged(old) else None
         version, data = NOTHING, None
         with suppress(FileNotFoundError):
             key = same.version.key if same else ""

@@ -33,9 +33,15 @@ class Task(NamedTuple):
 
     checkpoint: int
     began: float  # when its prompt began
+    own_times: Collection[tuple[float, float]]  # when it ran, and when each prompt did that has been undone
     redo: bool
     is_resumed: bool  # an earlier attempt was stopped
     keep: Collection[str]  # the paths and folders that the user wants left alone
+
+    @property
+    def draft_name(self) -> str:
+        """Return what a file is called until it is whole. It is the same for every attempt, and no user's file."""
+        return f".praisonai-undo-{int(self.began * 1000):x}"
 
 
 @dataclass(eq=False)
@@ -84,11 +90,11 @@ def plan(store: Store, tree: Tree, task: Task, opens_folders: bool) -> list[Step
                 with suppress(PermissionError):
                     os.chmod(tree.path(name), step.now.mode | stat.S_IRWXU)
             steps.append(step)
-    _keep_repositories_whole(steps, store, tree, task)
     _leave_what_is_behind_a_file(steps, tree)
-    if not task.redo and lost_among(store, list(changes.values())):
+    if not task.redo and _has_lost_a_file(steps, store):
         _leave_possible_copies(steps)
     _leave_what_has_no_content(steps, store)
+    _keep_repositories_whole(steps, store, tree, task)
     return steps
 
 
@@ -133,6 +139,9 @@ def _is_half_done(step: Step, store: Store, tree: Tree) -> bool:
     now, expected, wanted = step.now, step.expected, step.wanted
     if not now.exists:  # it was removed to make way for a folder, or a folder for it
         return expected.exists and wanted.exists and expected.is_folder != wanted.is_folder
+    is_changed_in_place = now.is_folder or now.inode == wanted.inode or expected.is_unhashed
+    if not is_changed_in_place:  # it would have taken its place whole
+        return False
     if now.has_content_of(wanted):  # so only its metadata may be lacking
         return not now.equals(wanted._replace(key=now.key, inode=now.inode))
     if now.has_content_of(expected):  # it was made writable
@@ -160,7 +169,7 @@ def _keep_repositories_whole(steps: list[Step], store: Store, tree: Tree, task: 
                 step.is_due, step.left = False, ""  # later work may rely on it, and git clears away what is unused
         ours = {step.path for step in its_steps}
         reasons = {step.left for step in its_steps} - {""}
-        if reasons or has_moved_on(tree, git_folder, ours, task.began):
+        if reasons or has_moved_on(tree, git_folder, ours, task.began, () if is_removed else task.own_times):
             for step in its_steps:
                 if step.is_due or step.left:
                     step.leave(_AS_ASKED if _AS_ASKED in reasons else _REPOSITORY_USED)
@@ -174,6 +183,11 @@ def _leave_what_is_behind_a_file(steps: list[Step], tree: Tree) -> None:
             for parent in parents_of(step.path):
                 if parent not in becomes_a_folder and not tree.is_real_folder(parent) and tree.stat(parent):
                     step.leave(f"{parent} is no longer a folder")
+
+
+def _has_lost_a_file(steps: list[Step], store: Store) -> bool:
+    back_already = {step.path for step in steps if step.now.has_content_of(step.wanted)}
+    return any(change.path not in back_already for change in lost_among(store, [step.change for step in steps]))
 
 
 def _leave_possible_copies(steps: list[Step]) -> None:

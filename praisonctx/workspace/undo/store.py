@@ -24,7 +24,7 @@ _TABLES = (
     """CREATE TABLE checkpoints (
         id INTEGER PRIMARY KEY AUTOINCREMENT, title TEXT, began REAL, time REAL, run TEXT, entry TEXT,
         root BLOB, folder TEXT, session TEXT, running INT DEFAULT 0,
-        undone INT DEFAULT 0, unfinished INT DEFAULT 0)""",
+        undone INT DEFAULT 0, unfinished REAL DEFAULT 0, keep TEXT)""",
     """CREATE TABLE changes (
         checkpoint INT, path BLOB, old TEXT, new TEXT, settled INT, follows_user INT, inferred INT, shown INT,
         time REAL, PRIMARY KEY (path, checkpoint)) WITHOUT ROWID""",

@@ -25,6 +25,7 @@ from praisonctx.workspace.undo.tree import Tree, lstat
 _SETTLE_WHEN_IDLE_FOR = 0.002  # seconds
 _SETTLE_WHEN_BUSY_EVERY = 0.05
 _EFFECTS_IN_PLACE = {"write": Effect.OVERWRITE, "metadata": Effect.PRESERVE}
+TOO_LONG = "a path of over 4,096 bytes"
 UNREADABLE = "what a program wrote that does not let itself be watched"
 
 
@@ -75,14 +76,14 @@ class Watcher:
                     self._settle()
                     settle_at = time.monotonic() + _SETTLE_WHEN_BUSY_EVERY
                 wait = _SETTLE_WHEN_IDLE_FOR if call or wait is None else min(2 * wait, RENEW_EVERY)
-        if not listener.was_stopped:
-            self.has_processes = False
-            self._settle()
+            if not listener.was_stopped:
+                self.has_processes = False
+                self._settle()
 
     def _settle(self) -> None:
         with self._journal.lock, suppress(Exception):  # the command's end tries again, and reports it
             if self._recorder.has_pending:
-                self._recorder.settle()
+                self._recorder.settle(meanwhile=self._listener.receive_early)
                 self._journal.session.renew()
 
     def _answer(self, call: Call) -> None:
@@ -105,12 +106,15 @@ class Watcher:
             if self._guard:
                 return errno.EPERM
             self.work.unrecorded.add(UNREADABLE)
+        if call.is_too_long and call.kind != "mkdir":
+            self.work.unrecorded.add(TOO_LONG)
         names = list(map(self._tree.name, call.paths))
         if not names:
             return 0
         if self._guard and (error := self._guard.error_for(call, names)):
             return error
         if touches := list(self._touches(call, names)):
+            self._listener.receive_early()
             self._latest_calls[call.thread] = call
             if call.kind == "metadata" and os.path.isdir(call.paths[0]):
                 self._settle()  # what the folder holds may be out of reach afterwards
@@ -144,7 +148,7 @@ class Watcher:
             return effects.link(names[0], name)
         if not self._journal.coverage.covers(name, is_folder=call.kind == "mkdir"):
             self._ignore_surroundings(name)
-            if call.kind in _EFFECTS_IN_PLACE and not name.startswith("/"):
+            if call.kind in _EFFECTS_IN_PLACE and not (self._guard and name.startswith("/")):  # no link crosses a mount
                 return effects.through_hard_link(name, _EFFECTS_IN_PLACE[call.kind])
             return ()
         match call.kind:

@@ -254,8 +254,10 @@ def test_where_the_kernel_refuses_the_sandbox_compares(model):
 
 def test_an_approved_command_is_watched_unless_it_needs_privileges(watched):
     check = "grep NoNewPrivs /proc/self/status; touch made"
-    lacks_them = "echo 'The no new privileges flag is set'; false"
-    steps = [check, f"{check}-too # sudo", lacks_them, f"{check}-later"]
+    lacks_them = (
+        "grep NoNewPrivs /proc/self/status | grep 0 && touch made-later || echo 'The no new privileges flag is set'"
+    )
+    steps = [check, f"{check}-too # sudo", lacks_them, lacks_them]
     watched.prompt(*(shell(step, unsandboxed=True) for step in steps), **APPROVED)
     first, second, third, fourth = watched.model.results()
     assert [result.split()[-1] for result in (first, second, fourth)] == ["1", "0", "0"] and "call again" in third
@@ -322,3 +324,92 @@ def test_a_way_out_of_a_rebuildable_folder_is_still_watched(watched, command):
     watched.prompt(f"in=$PWD/node_modules; {command}")
     assert watched.undo()["restored"]
     assert [Path(name).read_text() for name in ("a", "d/b", "node_modules/lib/file")] == ["0"] * 3
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["echo dist/ >> .gitignore", "rm -r app/dist"],
+        ["git rm -rq --cached tracked", "rm -r tracked/build"],
+        ["echo '*' > app/dist/.gitignore", "rm -r app/dist"],
+        ["echo 'Signature: 8a477f597d28d172789f06886806bc55' > data/CACHEDIR.TAG", "rm -r data"],
+        ["rm build; mkdir build", "echo > build/output"],
+        ["echo 1 > node_modules/linked"],
+        ["mkdir node_modules/copy; cp -al data node_modules/copy", "echo 1 > node_modules/copy/data/a"],
+        ["ln data/a ../outside; echo 1 > ../outside"],
+        ["{ echo 1; mv draft data/a; sleep 0.1; echo 2; } > draft"],
+        ["exec 3< big; rm big; echo 1 > /dev/fd/3"],
+        ["touch -r big /tmp/time.$$; printf x | dd of=big conv=notrunc; touch -r /tmp/time.$$ big; rm /tmp/time.$$"],
+        ["ln -f big other; echo >> other; sleep 0.1; touch -c other"],
+        ["mv big moved", "rm moved # sudo"],
+        ["chmod +x linked # sudo", call("file_edit", path="linked", old="0", new="1")],
+        ["cp linked same; ln -f linked data/a; echo 1 > linked; printf 0 > linked"],
+        ["git branch -D work; git gc -q; touch made"],
+        ["(sleep 0.2; touch late) > /dev/null 2>&1 &", lambda body: eventually(Path("late").exists) and shell("true")],
+        [f"mkdir -p {'d/' * 600}; touch {'d/' * 600}deep; sleep 0.1; rm -r d data"],
+    ],
+    ids=range(18),
+)
+def test_roundabout_ways_to_lose_a_file_are_covered(runs, steps):
+    repository({"tracked/build/a": "0", "linked": "0"})
+    git("branch", "work")
+    write({".gitignore": "data/\nbuild/\nnode_modules/\n", "tracked/build/a": "uncommitted", "build": "a script"})
+    write({"app/dist/a": "0", "data/a": "0", "node_modules/other": "", "big": large(5)})
+    os.link("linked", "node_modules/linked")
+    before = {name: version for name, version in outside_git(snapshot()).items() if "node_modules" not in name}
+    result = runs.prompt(
+        *(shell(step, unsandboxed=True) if isinstance(step, str) else step for step in steps), **APPROVED
+    )
+    assert result["beyond_undo"] == [] and runs.undo()["left"] == {}
+    assert {name: version for name, version in outside_git(snapshot()).items() if "node_modules" not in name} == before
+    assert "work" in git("branch") and "tracked/build/a" in git("ls-files")
+
+
+def test_a_call_that_starts_late_beside_a_busy_thread_is_still_recorded(watched):
+    write({f"d/{n}": "0" for n in range(8)})
+    code = """
+import os, threading
+os.sched_setaffinity(0, {0})
+def remove():
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    for n in range(8):
+        os.unlink(f'd/{n}')
+thread = threading.Thread(target=remove)
+thread.start()
+while thread.is_alive():
+    __import__('hashlib').sha256(bytes(10**7)).digest()
+"""
+    assert_goes_back_and_forth(watched, f'python -B -c "{code}"')
+
+
+@pytest.mark.skipif(IS_ROOT, reason="root can read any folder")
+def test_moving_a_folder_that_cannot_be_read_needs_approval(watched):
+    write({"data/a": "0", "data/locked/b": "0"})
+    os.chmod("data/locked", 0)
+    assert watched.prompt("mv data old")["exit_code"] == 5 and os.listdir() == ["data"]
+    os.chmod("data/locked", 0o700)
+
+
+def test_a_command_that_a_signal_interrupted_is_not_watched_again_and_repositories_stay_guarded(watched):
+    write({f"wide/{n}": "" for n in range(1500)})
+    repository({"a": "0"}, "wide/in/here")
+    command = "touch wide/in/here/.git/planted; grep -q 'Seccomp:.*2' /proc/self/status && echo Interrupted system call"
+    watched.prompt(command, command)
+    first, second = watched.model.results()
+    assert "call again" in first and "Interrupted" not in second and "Read-only" in second
+
+
+def test_redo_leaves_a_repository_whose_objects_have_been_pruned(runs):
+    repository({"a": "0"})
+    runs.prompt(shell(f"echo 1 > a; {COMMIT}", unsandboxed=True), **APPROVED)
+    runs.undo()
+    git("prune")
+    assert ".git" in runs.undo("--redo")["left"] and git("log", "--format=%s") == "start\n"
+
+
+def test_comparison_does_not_rely_on_git_for_what_is_only_staged(compared, monkeypatch):
+    repository({"sub/a": "committed"})
+    monkeypatch.chdir("sub")
+    write({"a": "staged"})
+    git("add", "a")
+    assert_goes_back_and_forth(compared, "git reset -q --hard; git gc -q --prune=now")

@@ -169,7 +169,7 @@ def test_a_programs_own_tool_that_edits_is_covered(model):
 
 def test_a_prompt_that_is_still_running_is_not_undone_or_pruned(runs, gate, praisonai):
     write({"a": "0"})
-    process = runs.start("echo 1 > a", f"touch b; {gate.wait}")
+    process = runs.start(f"echo 1 > a; touch b; {gate.wait}")
     eventually(Path("b").exists)
     with pytest.raises(UsageError, match="still running"):
         Project().undo()
@@ -236,3 +236,24 @@ def test_the_result_of_a_command_names_only_its_own_changes(model, gate, home, p
     process.wait()
     entries = json.loads(praisonai("runs", "show", "--json").stdout)["entries"]
     assert [entry.get("changed") for entry in entries if entry["type"] == "result"] == [None, ["ours"]]
+
+
+def test_a_new_folder_with_a_renamed_ones_old_name_has_nothing_to_undo(watched, praisonai, project):
+    write({"gone": "0"})
+    watched.prompt("rm gone")
+    project.rename(project.with_name("renamed"))
+    project.mkdir()
+    assert "nothing to undo" in praisonai("undo", cwd=project).stdout and "restored gone" in praisonai("undo").stdout
+
+
+def test_a_path_to_keep_that_the_prompt_did_not_change_is_an_error(watched, praisonai):
+    watched.prompt("touch notes")
+    done = praisonai("undo", "--keep", "note")
+    assert done.returncode == 2 and "note is not among" in done.stderr and Path("notes").exists()
+
+
+def test_undo_stops_an_earlier_job_that_is_writing_one_of_the_prompts_files(agent):
+    write({"log": "0"})
+    use(agent, "shell", command="while :; do echo 1; sleep 0.01; done >> log", background=True)
+    use(agent, "shell", command=": > log")
+    assert agent.undo().stopped_jobs == ["job-1"] and not agent.undo().left and Path("log").read_text() == "0"

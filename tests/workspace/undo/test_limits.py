@@ -10,17 +10,17 @@ import pytest
 
 from praisonctx import Agent, coding_tools
 from tests.conftest import COMMAND
-from tests.helpers import eventually, use, use_all, write
+from tests.helpers import eventually, repository, use, use_all, write
 from tests.scripted import call
 from tests.undoing import MB, Runs, fill, large, shell, small_disk, snapshot, sparse
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_an_undo_that_is_stopped_loses_nothing_and_the_next_one_finishes_it(runs, number):
-    write({f"d/{n:04}": "old" for n in range(3000)} | {"earlier": "0"})
+    write({f"d/{n:04}": "old" for n in range(3000)} | {"earlier": "0", "big": large(5)})
     runs.prompt("echo 1 > earlier")
     before = snapshot()
-    runs.prompt("for file in d/*; do echo new > $file; done; mkdir made")
+    runs.prompt("for file in d/*; do echo new > $file; done; rm big; touch made")
     after = snapshot()
     with subprocess.Popen([COMMAND, "undo"], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as undoing:
         while Path("d/0000").read_text() != "old":
@@ -28,7 +28,7 @@ def test_an_undo_that_is_stopped_loses_nothing_and_the_next_one_finishes_it(runs
         undoing.send_signal(number)
         assert b"Traceback" not in undoing.stderr.read()
     stopped = snapshot()
-    assert stopped != before and all(stopped[name] in (before[name], after[name]) for name in before)
+    assert stopped != before and all(stopped[name] in (before[name], after.get(name)) for name in before)
     assert runs.undo("--list")[0]["unfinished"]
     assert runs.undo()["left"] == {} and snapshot() == before
     runs.undo("--redo")
@@ -149,3 +149,41 @@ def test_a_kill_between_keeping_a_file_and_removing_it_leaves_no_link(watched):
     watched.kill(process)
     watched.undo()
     assert os.stat("locked/big").st_nlink == 1
+
+
+def test_finishing_a_stopped_undo_keeps_its_run_and_its_options_and_the_users_new_work(model, project):
+    with small_disk(project, 8) as (prefix, inside):
+        runs = Runs("watched", model, prefix)
+        write({"linked": large(2), "notes": "0", "a": "0"}, inside)
+        os.link(inside / "linked", inside / "other-name")
+        first = runs.prompt("echo 1 | tee linked notes a")["run_id"]
+        runs.prompt("touch later")
+        filler = fill(inside, leaving=MB)
+        assert runs.command("undo", "--run", first, "--keep", "notes").returncode == 1
+        filler.unlink()
+        write({"linked": "their new work"}, inside)
+        assert runs.undo()["left"].keys() == {"linked", "other-name", "notes"}
+        assert [(inside / name).read_text() for name in ("a", "notes", "linked")] == ["0", "1\n", "their new work"]
+        assert (inside / "later").exists()
+
+
+def test_what_comparison_finds_while_the_store_is_full_is_recorded_once_there_is_room(model, home):
+    repository({f"f{n}": os.urandom(MB) for n in range(4)})
+    write({"untracked": "0"})
+    before = snapshot()
+    with small_disk(home / ".praisonai", 20) as (prefix, inside):
+        runs = Runs("compared", model, prefix)
+        runs.prompt("touch first", lambda body: fill(inside, leaving=2 * MB) and shell("rm f? untracked"))
+        (inside / "filler").unlink()
+        assert runs.undo()["left"] == {}
+    assert snapshot() == before
+
+
+def test_with_the_store_on_another_disk_a_removed_repository_still_comes_back(model, home):
+    repository({"a": "committed"})
+    before = snapshot()
+    with small_disk(home / ".praisonai", 20) as (prefix, _):
+        runs = Runs("compared", model, prefix)
+        runs.prompt("find . -mindepth 1 -delete")
+        assert runs.undo()["left"] == {}
+    assert snapshot() == before

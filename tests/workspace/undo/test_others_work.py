@@ -124,3 +124,25 @@ def test_nothing_is_restored_through_a_symlink_that_the_user_has_put_in_a_folder
     (tmp_path / "elsewhere").mkdir()
     os.symlink(tmp_path / "elsewhere", "d")
     assert runs.undo()["left"] == {"d/a": "d is no longer a folder"} and os.listdir("d") == []
+
+
+def test_what_the_users_own_process_writes_to_a_file_that_it_holds_open_is_not_taken_back(watched, gate):
+    with open("log", "w", buffering=1) as log:
+        process = watched.start(f"echo ours >> log; {gate.wait}")
+        eventually(Path("log").read_text)
+        time.sleep(A_HUMANS_DELAY)
+        log.write("their longer line\n")
+        gate.open()
+        watched.finish(process)
+    assert watched.undo()["left"].keys() == {"log"} and "their" in Path("log").read_text()
+
+
+def test_a_folder_that_the_user_moves_in_after_a_kill_stays(runs, tmp_path):
+    write({"photos/a": "theirs"}, tmp_path)
+    process = runs.start("mkdir ours; touch ours/a; sleep 60")
+    eventually(Path("ours/a").exists)
+    runs.kill(process)
+    time.sleep(A_HUMANS_DELAY / 3)
+    os.rename("../photos", "photos")
+    write({"ours/theirs": ""})
+    assert runs.undo()["removed"] == ["ours/a"] and Path("photos/a").exists()

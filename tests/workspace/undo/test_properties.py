@@ -10,7 +10,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from praisonctx import Agent, Project, coding_tools
@@ -58,6 +58,7 @@ def new_workspace(tmp_path):
         os.chmod("b", 0o640)
         git("init", "-q", "--template=")
         git("add", "-A")
+        git("commit", "-qm", "start")
         yield root
     remove_tree(root)
 
@@ -111,6 +112,8 @@ Project().undo({redo})
 @pytest.mark.parametrize("mode", ["auto", "full"])
 @fewer(3)
 @given(st.lists(CHANGES, min_size=1, max_size=3))
+@example([[("file_write", "a", "a")], [("ln -f {0} {1}", "d/a", "a"), ("file_write", "d/a", "a")]])
+@example([[("chmod 555 {0}", "d", "d")], [("echo more >> {0}", "d/a", "a")], [("ln -f {0} {1}", "d/a", "b")]])
 def test_any_series_of_prompts_is_undone_and_redone(model, tmp_path, mode, prompts):
     with new_workspace(tmp_path), Agent(tools=coding_tools(), permissions=mode, doom_loop_threshold=10) as agent:
         states = [snapshot()]
