@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from praisonctx.errors import UsageError
 from praisonctx.paths import make_private_dir
 from praisonctx.runs import layout
-from praisonctx.runs.entries import Prompt
+from praisonctx.runs.entries import Header, Prompt
 from praisonctx.runs.log import read_entries
 from praisonctx.text import one_line
 from praisonctx.workspace.undo.changes import SAVE_CHANGE, Change
@@ -100,12 +100,15 @@ def _run_of(title: str, moment: float, runs: dict[Path, tuple[float, float]]) ->
     logs = [log for log, last_written in begun.items() if moment <= last_written]
     logs = logs or [log for log, last_written in begun.items() if moment <= last_written + _LONGEST_FIRST_COPY]
     if len(logs) > 1:
-        logs = [log for log in logs if _has_prompt(log, title)] or logs
+        logs = [log for log in logs if _had_prompt(log, title, moment)] or logs
     return logs[-1].parent.name if logs else None
 
 
-def _has_prompt(log: Path, title: str) -> bool:
+def _had_prompt(log: Path, title: str, moment: float) -> bool:
+    """Return whether a run has this prompt, and had begun by then. Its id gives that only to the second."""
     try:
-        return any(isinstance(entry, Prompt) and one_line(entry.text) == title for entry in read_entries(log))
+        entries = read_entries(log)
     except (OSError, UsageError):
         return False
+    had_begun = any(isinstance(entry, Header) and entry.created <= moment for entry in entries)
+    return had_begun and any(isinstance(entry, Prompt) and one_line(entry.text) == title for entry in entries)
