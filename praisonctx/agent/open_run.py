@@ -50,7 +50,7 @@ class OpenRun:
         artifacts_folder = self.folder / layout.ARTIFACTS
         self.terminal = TerminalLog(artifacts_folder / layout.TERMINAL) if services.keeps_terminal_log else None
         bounds = Bounds(services.root, settings.store, artifacts_folder)
-        self.checkpoints = Checkpoints(bounds, self.id, services.redactor.text)
+        self.checkpoints = Checkpoints(bounds, self.id, services.redactor.text, services.events.warn)
         self.workspace = SharedWorkspace(bounds, services.permissions, self.checkpoints, settings.pass_env)
         self._checkpoint_users = 0
         self._lock = threading.Lock()

@@ -66,11 +66,6 @@ def needs_privileges(line: str) -> bool:
     return bool(re.search(_GAINS_PRIVILEGES, line))
 
 
-def may_leave_processes(line: str) -> bool:
-    """Return whether the line seems to start something in the background."""
-    return bool(re.search(r"(?<![&>|<])&(?![&>])|\b(?:nohup|setsid)\b", line))
-
-
 def kind_of(words: list[str]) -> str | None:
     """Return a pattern for commands like this one, such as `git commit *`, or None if it would allow too much."""
     length = _name_length(words)

@@ -51,6 +51,11 @@ class Watch:
             lines.append(beyond_undo_warning(self._beyond_undo))
         return "".join(f"\n{line}" for line in lines if line)
 
+    def linger(self) -> None:
+        """Go on comparing until the prompt ends, since the command has left a process that is not a job."""
+        if self.work:
+            self.work.has_left_processes = True
+
     def is_writing_into(self, checkpoint: int) -> bool:
         return self.work is not None and self._checkpoints.is_writing_into(self.work, checkpoint)
 

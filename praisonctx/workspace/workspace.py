@@ -16,7 +16,7 @@ from praisonctx.cancel import CancelToken
 from praisonctx.config.options import PermissionMode
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.text import one_line
-from praisonctx.workspace.commands import may_leave_processes, needs_privileges, only_looks
+from praisonctx.workspace.commands import needs_privileges, only_looks
 from praisonctx.workspace.diffs import unified_diff
 from praisonctx.workspace.overwriting import overwrite
 from praisonctx.workspace.permissions import Action, NobodyToAsk
@@ -153,7 +153,6 @@ class Workspace:
         if self.bounds.too_wide:
             return Watch(checkpoints)
         work = checkpoints.new_work(self._ask_to_lose)
-        work.may_leave_processes = action.kind == "command" and may_leave_processes(action.subject)
         try:
             unkept = checkpoints.compare(work, may_remove_history=not is_sandboxed)
         except StorageError as error:

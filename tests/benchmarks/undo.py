@@ -19,7 +19,7 @@ from tests.helpers import finished_calls, git, repository, write
 from tests.scripted import ScriptedModel, call
 
 model = ScriptedModel()
-LATER_COMMANDS = 20
+LATER_COMMANDS = 9
 
 
 def tree_of(files):
@@ -64,7 +64,7 @@ def sizes(arguments):
         row(name, small, huge, huge / small)
 
 
-def beside_unwatched(name, command, tidy_up, pairs=5):
+def beside_unwatched(name, command, tidy_up, pairs=7):
     """Take turns between running a command through the agent and running it bare."""
     ours, bare = [], []
     for _ in range(pairs):
@@ -75,7 +75,8 @@ def beside_unwatched(name, command, tidy_up, pairs=5):
             [finished] = finished_calls(agent, call("shell", command=command, timeout=900, unsandboxed=True))
         assert not finished.failed, finished.text
         ours.append(finished.seconds)
-    row(name, statistics.median(ours), statistics.median(bare), statistics.median(ours) / statistics.median(bare))
+    watched, unwatched = statistics.median(ours), statistics.median(bare)
+    row(name, f"{watched:.2f}", f"{unwatched:.2f}", watched / unwatched)
 
 
 def clean():

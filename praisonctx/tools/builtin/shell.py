@@ -26,6 +26,7 @@ DEFAULT_TIMEOUT = 120
 _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
 _PROGRESS_EVERY = 0.1  # seconds
 _PROGRESS_CHARACTERS = 600
+_LEAVES_ITS_GROUP = r"(?m)(?:^|[;&|(])\s*(?:nohup\s+)?setsid\s"
 _WAS_INTERRUPTED = r"[Ii]nterrupted system call"
 _LACKED_PRIVILEGES = r"no new privileges|effective uid is not 0|snap-confine|newuidmap|not installed setuid"
 
@@ -90,12 +91,14 @@ def run_command(
             watch.catch_up()
             job = context.jobs.adopt(process, context.capture, watch, cleanup)
             header += f" What it left running is {job.name}."
+        elif exited and (process.has_left_processes or re.search(_LEAVES_ITS_GROUP, command)):
+            watch.linger()
     failed = not exited or process.exit_code != 0
     if output.failure:
         header += f" {output.failure} Not all of the output is kept."
     if notes := watch.notes:
         header += notes
-    elif watch.is_exact and _was_hindered_by_watching(output.tail, confinement):
+    elif failed and watch.is_exact and _was_hindered_by_watching(output.tail, confinement):
         workspace.stop_watching(command)
         header += f"\n{prompts.WATCHED}"
     elif failed and confinement != "none" and may_have_blocked(command, output.tail, workspace.bounds):

@@ -73,16 +73,6 @@ class Call:
                 self.has_returned = True
         return self.has_returned
 
-    def holds_open(self, path: str) -> bool:
-        """Return whether the process that made the call has this file open."""
-        descriptors = f"/proc/{self.thread}/fd"
-        with suppress(OSError):
-            for name in os.listdir(descriptors):
-                with suppress(OSError):
-                    if os.readlink(f"{descriptors}/{name}") == path:
-                        return True
-        return False
-
     def _has_run_own_code(self) -> bool:
         fields = _read(f"/proc/{self.thread}/task/{self.thread}/stat").rpartition(b")")[2].split()
         earlier, self._user_time = self._user_time, int(fields[_USER_TIME_FIELD])

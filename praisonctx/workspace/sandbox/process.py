@@ -149,6 +149,7 @@ class Process:
         self._lock = threading.Lock()
         self.exit_code: int | None = None
         self.output_ended = False
+        self.has_left_processes = False  # in its process group, when it exited
         self.listener: int | None = None  # of its seccomp filter; whoever answers there closes it
 
     def receive_listener(self) -> None:
@@ -251,6 +252,7 @@ class Process:
     def _read_exit_code(self) -> int:
         """Return the exit code that the supervisor sends or, if the supervisor has gone, that of a killed command."""
         with suppress(ConnectionError):
-            if code := self._channel.recv(1):
-                return code[0]
+            if report := self._channel.recv(2):
+                self.has_left_processes = any(report[1:])
+                return report[0]
         return 128 + signal.SIGKILL

@@ -5,7 +5,7 @@ script, with nothing but the standard library.
 
 Its input is a socket. For each command it receives descriptors: a channel, the output, the input and perhaps the
 agent's session file. On the channel it reads the command, then signal numbers. It writes there the listener of the
-command's seccomp filter, if one was asked for, and at last the exit code.
+command's seccomp filter, if one was asked for, and at last the exit code and whether it has left any process.
 """
 
 import marshal
@@ -144,7 +144,7 @@ class Supervisor:
             for channel, pid in self.commands.items():
                 if pid == ended:
                     with suppress(OSError):
-                        channel.sendall(bytes([code if code >= 0 else KILLED_BY_SIGNAL - code]))
+                        channel.sendall(bytes([code if code >= 0 else KILLED_BY_SIGNAL - code, group_lives(pid)]))
 
     def stamp_session(self) -> None:
         if self.session_file is not None:

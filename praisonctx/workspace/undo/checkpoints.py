@@ -40,7 +40,8 @@ class Summary(NamedTuple):
 class Checkpoints:
     """Gives each prompt of a run a checkpoint, and records its edits and commands there."""
 
-    def __init__(self, bounds: Bounds, run_id: str | None = None, redact: Callable[[str], str] = str) -> None:
+    def __init__(self, bounds: Bounds, run_id: str, redact: Callable[[str], str], warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self.journal = Journal(bounds, run_id, redact)
         self.revision = 0  # grows with each change of ours
         self._tree = Tree(bounds.root)
@@ -112,7 +113,7 @@ class Checkpoints:
     # Edits and commands
 
     def new_work(self, ask: AskToLose | None = None) -> Work:
-        return Work(self._recording, ask)
+        return Work(self._recording, ask, self._warn)
 
     def before_edit(self, work: Work, path: Path) -> None:
         """Record a file that we are about to write, wherever it is. Hold the `lock` until the work is reviewed.

@@ -92,4 +92,4 @@ class Comparison:
 
 def _lingers(work: Work) -> bool:
     """Return whether what a command has left running may still write, which counts until its prompt ends."""
-    return work.may_leave_processes and work.recording.is_running
+    return work.has_left_processes and work.recording.is_running

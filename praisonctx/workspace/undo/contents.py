@@ -16,7 +16,7 @@ from praisonctx.errors import StorageError
 from praisonctx.paths import make_private_dir, private_opener
 from praisonctx.runs.layout import names_in
 from praisonctx.text import human_size
-from praisonctx.workspace.undo.filesystem import clone, is_open
+from praisonctx.workspace.undo.filesystem import clone, has_writers
 from praisonctx.workspace.undo.versions import Version
 
 if TYPE_CHECKING:
@@ -82,12 +82,17 @@ class Contents:
         """
         if self.holds(version) and (is_leaving or not self._is_shared(version, path)):
             return
-        if is_leaving and os.lstat(path).st_nlink == 1 and not is_open(path):
+        if is_leaving and os.lstat(path).st_nlink == 1 and not has_writers(path):
             with suppress(OSError):  # the store may be on another file system
                 self.link(version, path)
                 return
         with self._draft(version) as draft:
             copy_file(path, draft, room)
+
+    def detach(self, version: Version, room: Room) -> None:
+        """Replace a linked content by a copy, since a process that still has the file open is about to write to it."""
+        if version.is_unhashed and os.path.exists(self._file(version)):
+            self.keep_file(version, self._file(version), room)
 
     def keep_stream(self, version: Version, stream: IO[bytes], size: int) -> None:
         """Keep the next `size` bytes of a stream."""

@@ -38,6 +38,7 @@ class Effects:
     def __init__(self, tree: Tree, coverage: Coverage) -> None:
         self._tree = tree
         self._coverage = coverage
+        self._gone_out: set[int] = set()  # the inodes that have been moved to uncovered places
         self._hard_links: dict[int, set[str]] | None = None
 
     def forget_hard_links(self) -> None:
@@ -78,7 +79,7 @@ class Effects:
     def rename(self, source: str, target: str, flags: int, since: float) -> Iterator[Touch]:
         """Yield the paths that a rename changes.
 
-        A source in an uncovered place counts only if it was there before `since`. A newer one is a temporary file.
+        A source in an uncovered place counts only if it is older than `since`. A newer one is a temporary file.
         """
         moved, replaced = self._stat(source), self._stat(target)
         if moved is None or (replaced and (flags & _RENAME_NOREPLACE or os.path.samestat(moved, replaced))):
@@ -101,12 +102,13 @@ class Effects:
                 continue
             if found.st_nlink > 1 and not is_folder:
                 self._note_names(found.st_ino, target)
-            is_older = is_part_of_older or found.st_ctime < since
+            is_older = is_part_of_older or (found.st_mtime < since and found.st_ino not in self._gone_out)
             if arrives:
                 yield Touch(target, self._stat(target), Effect.PRESERVE, source)
                 if leaves or is_older:
                     yield Touch(source, found, Effect.PRESERVE)
             elif leaves:
+                self._gone_out.add(found.st_ino)
                 yield Touch(source, found, Effect.OVERWRITE)  # we will not hear of what happens to it there
             if is_folder and (leaves or arrives):
                 for name in os.listdir(self._tree.path(source)):

@@ -4,8 +4,11 @@ import ctypes
 import fcntl
 import os
 import signal
+import stat
 import struct
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from praisonctx.paths import private_opener
 
@@ -32,16 +35,6 @@ def clone(source: str, target: str) -> bool:
 
 def has_writers(path: str) -> bool | None:
     """Return whether any process has this file open for writing, or None if that cannot be told."""
-    return _is_lease_refused(path, fcntl.F_RDLCK)
-
-
-def is_open(path: str) -> bool | None:
-    """Return whether any process has this file open, or None if that cannot be told."""
-    return _is_lease_refused(path, fcntl.F_WRLCK)
-
-
-def _is_lease_refused(path: str, kind: int) -> bool | None:
-    """The kernel grants a read lease only on a file with no writer, and a write lease only on one with no user."""
     if sys.platform != "linux":
         return None
     try:
@@ -49,9 +42,10 @@ def _is_lease_refused(path: str, kind: int) -> bool | None:
     except OSError:
         return None
     try:
-        # Should a process open it in the moment that we hold the lease, we get a signal. This one is ignored.
+        # The kernel grants a read lease only on a file with no writer. Should one come in the moment that we hold
+        # it, we get a signal, and this one is ignored by default.
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, kind)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
     except BlockingIOError:
         return True
@@ -60,6 +54,22 @@ def _is_lease_refused(path: str, kind: int) -> bool | None:
     finally:
         os.close(descriptor)
     return False
+
+
+def writers_of(path: str, among: Iterable[str] | None = None) -> Iterator[str]:
+    """Yield the ids of the processes that have this file open for writing. That takes long, unless `among` a few."""
+    for process in filter(str.isdigit, os.listdir("/proc") if among is None else among):
+        with suppress(OSError):
+            links = [f"/proc/{process}/fd/{name}" for name in os.listdir(f"/proc/{process}/fd")]
+            if any(_is_for_writing(link, path) for link in links):
+                yield process
+
+
+def _is_for_writing(link: str, path: str) -> bool:
+    try:
+        return os.readlink(link) == path and bool(os.lstat(link).st_mode & stat.S_IWUSR)
+    except OSError:
+        return False
 
 
 def birth_time(path: str) -> float | None:

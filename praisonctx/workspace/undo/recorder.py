@@ -9,12 +9,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from praisonctx.errors import StorageError
 from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.effects import Effect, Touch
-from praisonctx.workspace.undo.filesystem import has_writers
+from praisonctx.workspace.undo.filesystem import has_writers, writers_of
 from praisonctx.workspace.undo.journal import Journal
 from praisonctx.workspace.undo.recording import CannotKeep, Work
 from praisonctx.workspace.undo.store import PATHS_IN_A_TRANSACTION
@@ -23,6 +24,8 @@ from praisonctx.workspace.undo.versions import LARGEST_HASHED, NOTHING, Identity
 
 if TYPE_CHECKING:
     from praisonctx.workspace.sandbox.listener import Call
+
+_REMOVED = " (deleted)"  # what the kernel adds to the path of a removed file
 
 
 @dataclass(eq=False)
@@ -33,8 +36,8 @@ class _Pending:
     ctime_ns: int
     works: list[Work]  # the last is the one that the change counts for, and any may have the file open
     calls: list[Call] = field(default_factory=list)  # those that may not have returned
-    # If one of the user's processes had the file open already, the calls with which ours opened it.
-    openers: list[Call] | None = None
+    users_writers: set[str] | None = None  # the processes that had it open before ours did, if any
+    our_writer: str = ""  # the one of ours that was last seen beside them
     may_be_written: bool = False
     open_inode: int | None = None  # once we have seen the file open
 
@@ -76,6 +79,8 @@ class Recorder:
         with self._journal.lock:
             for touch in touches:
                 self._journal.coverage.before_change(touch.name)
+                if touch.name.endswith(_REMOVED) and touch.found is None:
+                    self._detach(work, touch.name.removesuffix(_REMOVED))
                 if touch.effect is Effect.UNKNOWN:
                     _require_consent(work, touch.name, StorageError("It is a folder that cannot be read."))
                     work.unrecorded.add(touch.name)
@@ -151,8 +156,6 @@ class Recorder:
                 pending.add_works(source.works)
             if call:
                 pending.calls.append(call)
-                if pending.openers is not None:
-                    pending.openers.append(call)
 
     def _record_old_version(self, work: Work, touch: Touch, checkpoint: int) -> _Pending:
         """Store a path's old version, unless the checkpoint has one and nobody else has changed the path since."""
@@ -182,11 +185,11 @@ class Recorder:
         pending = _Pending(checkpoint, change, now, found.st_ctime_ns if found else 0, [work])
         if earlier:
             pending.add_works(earlier.works)
-            pending.openers = earlier.openers
+            pending.users_writers = earlier.users_writers
             pending.calls = earlier.calls
             pending.may_be_written = earlier.may_be_written
-        elif effect is Effect.OVERWRITE and now.is_regular and has_writers(path):
-            pending.openers = []
+        elif effect is Effect.OVERWRITE and now.is_regular and work.has_processes() and has_writers(path):
+            pending.users_writers = set(writers_of(path))
         return pending
 
     def _describe_before(
@@ -202,6 +205,16 @@ class Recorder:
                 return now, data
         is_worth_reading = effect is Effect.OVERWRITE or so_far or work.may_read(found.st_size)
         return describe(path, found, hashed_up_to=LARGEST_HASHED if is_worth_reading else -1)
+
+    def _detach(self, work: Work, name: str) -> None:
+        """A removed file is about to be written through /dev/fd, and we may hold it only by a link."""
+        recording = self._journal.last_changed_by.get(name)
+        store = self._journal.store
+        if recording and recording.checkpoint and (change := store.change(recording.checkpoint, name)):
+            try:
+                store.contents.detach(change.old, self._journal.room_for(work.recording))
+            except (StorageError, OSError) as error:
+                _require_consent(work, name, error)
 
     def _keep_data(self, work: Work, name: str, version: Version, data: bytes) -> None:
         room = self._journal.room_for(work.recording)
@@ -253,8 +266,10 @@ def _is_open(path: str, pending: _Pending) -> bool:
     """Return whether a process of ours may still write to the file through a descriptor."""
     if not pending.may_be_written or not any(work.has_processes() for work in pending.works):
         return False
-    if pending.openers is not None:
-        return any(call.holds_open(path) for call in pending.openers)
+    if pending.users_writers is not None:
+        writers = chain(writers_of(path, among=[pending.our_writer]), writers_of(path))
+        pending.our_writer = next((writer for writer in writers if writer not in pending.users_writers), "")
+        return bool(pending.our_writer)
     is_written = has_writers(path) if os.path.isfile(path) else False
     if is_written is None:
         return not all(work.ended.is_set() for work in pending.works)

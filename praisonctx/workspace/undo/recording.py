@@ -49,11 +49,12 @@ class Recording:
 class Work:
     """One command or edit of a prompt. The user can be asked about it for as long as it has `ask`."""
 
-    def __init__(self, recording: Recording, ask: AskToLose | None = None) -> None:
+    def __init__(self, recording: Recording, ask: AskToLose | None, warn: Callable[[str], None]) -> None:
         self.recording = recording
+        self._warn = warn
         self.ask = ask
         self.ended = threading.Event()
-        self.may_leave_processes = False
+        self.has_left_processes = False
         self.has_processes: Callable[[], bool] = lambda: False
         self.first: dict[str, Version] = {}  # each file as it found it
         self.latest: dict[str, Version] = {}  # and as it has left it
@@ -88,6 +89,7 @@ class Work:
             raise ToolError(self.refusal)
         if ask is None or not self.recording.is_running:
             self.refusal = f"{why} The user can be asked only while the prompt that started the command runs."
+            self._warn(f"A job's change was stopped. {self.refusal}")
             raise ToolError(self.refusal)
         self._asking_since = time.monotonic()
         try:

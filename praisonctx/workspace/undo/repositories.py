@@ -18,13 +18,15 @@ def has_moved_on(
 ) -> bool:
     """Return whether a branch, a tag or a stash that the prompt did not change has been written since it began.
 
-    A write within `own_times` does not count, since `git gc` rewrites such files without changing them.
+    `git gc` rewrites reflogs and packed refs without changing them, so within `own_times` those do not count.
     """
     for name, entry in tree.walk(git_folder, lambda folder: not folder.endswith("/objects")):
         names_a_commit = entry.name in _LISTS_OF_COMMITS or any(part in name for part in _FOLDERS_OF_COMMITS)
         is_theirs = names_a_commit and name not in ours and entry.is_file(follow_symlinks=False)
         written = entry.stat(follow_symlinks=False).st_mtime if is_theirs else since
-        if written > since and not any(began <= written <= ended for began, ended in own_times):
+        is_loose_ref = "/refs/" in name and "/logs/" not in name
+        may_be_ours = not is_loose_ref and any(began <= written <= ended for began, ended in own_times)
+        if written > since and not may_be_ours:
             return True
     return False
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from praisonctx.workspace.overwriting import is_partly_overwritten
 from praisonctx.workspace.undo.changes import Change
+from praisonctx.workspace.undo.filesystem import birth_time
 from praisonctx.workspace.undo.names import git_folder_of, git_object_name, is_git_index, parents_of
 from praisonctx.workspace.undo.outcomes import lost_among
 from praisonctx.workspace.undo.repositories import has_moved_on, stages_the_same
@@ -24,8 +25,10 @@ HOLDS_OTHER_FILES = "it holds other files"
 _STILL_WRITTEN = "a job is still writing it"
 _NOT_KEPT = "its content was not kept"
 _ONLY_COPY = "it may be the only copy of something that was not kept"
+_MOVED_IN = "it was moved here from a place that undo does not cover"
 _REPOSITORY_USED = "the repository has been used since"
 _AS_ASKED = "as you asked"
+_CLOCK_LAG = 0.05  # seconds by which a file's times may be behind
 
 
 class Task(NamedTuple):
@@ -93,6 +96,8 @@ def plan(store: Store, tree: Tree, task: Task, opens_folders: bool) -> list[Step
     _leave_what_is_behind_a_file(steps, tree)
     if not task.redo and _has_lost_a_file(steps, store):
         _leave_possible_copies(steps)
+    if not task.redo:
+        _leave_what_came_from_elsewhere(steps, tree, task)
     _leave_what_has_no_content(steps, store)
     _keep_repositories_whole(steps, store, tree, task)
     return steps
@@ -195,6 +200,18 @@ def _leave_possible_copies(steps: list[Step]) -> None:
         is_new_file = step.expected.is_regular and not step.wanted.exists
         if step.is_due and is_new_file and step.change.is_shown and not git_folder_of(step.path):
             step.leave(_ONLY_COPY)
+
+
+def _leave_what_came_from_elsewhere(steps: list[Step], tree: Tree, task: Task) -> None:
+    """Comparison sees a file that was moved in from an uncovered place as a new one, and cannot move it back."""
+    going_back = {step.wanted.inode for step in steps}
+    for step in steps:
+        arrived = step.expected
+        is_new_file = step.is_due and arrived.is_regular and arrived.links == 1 and not step.wanted.exists
+        if is_new_file and step.change.is_inferred and arrived.inode not in going_back:
+            born = birth_time(tree.path(step.path))
+            if born and born < task.began - _CLOCK_LAG:
+                step.leave(_MOVED_IN)
 
 
 def _leave_what_has_no_content(steps: list[Step], store: Store) -> None:

@@ -4,6 +4,7 @@ import ctypes.util
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -255,7 +256,7 @@ def test_where_the_kernel_refuses_the_sandbox_compares(model):
 def test_an_approved_command_is_watched_unless_it_needs_privileges(watched):
     check = "grep NoNewPrivs /proc/self/status; touch made"
     lacks_them = (
-        "grep NoNewPrivs /proc/self/status | grep 0 && touch made-later || echo 'The no new privileges flag is set'"
+        "grep NoNewPrivs /proc/self/status | grep 0 && touch made-later || ! echo 'The no new privileges flag is set'"
     )
     steps = [check, f"{check}-too # sudo", lacks_them, lacks_them]
     watched.prompt(*(shell(step, unsandboxed=True) for step in steps), **APPROVED)
@@ -338,6 +339,7 @@ def test_a_way_out_of_a_rebuildable_folder_is_still_watched(watched, command):
         ["mkdir node_modules/copy; cp -al data node_modules/copy", "echo 1 > node_modules/copy/data/a"],
         ["ln data/a ../outside; echo 1 > ../outside"],
         ["{ echo 1; mv draft data/a; sleep 0.1; echo 2; } > draft"],
+        ["mv big node_modules/big; mv node_modules/big back"],
         ["exec 3< big; rm big; echo 1 > /dev/fd/3"],
         ["touch -r big /tmp/time.$$; printf x | dd of=big conv=notrunc; touch -r /tmp/time.$$ big; rm /tmp/time.$$"],
         ["ln -f big other; echo >> other; sleep 0.1; touch -c other"],
@@ -348,7 +350,7 @@ def test_a_way_out_of_a_rebuildable_folder_is_still_watched(watched, command):
         ["(sleep 0.2; touch late) > /dev/null 2>&1 &", lambda body: eventually(Path("late").exists) and shell("true")],
         [f"mkdir -p {'d/' * 600}; touch {'d/' * 600}deep; sleep 0.1; rm -r d data"],
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_roundabout_ways_to_lose_a_file_are_covered(runs, steps):
     repository({"tracked/build/a": "0", "linked": "0"})
@@ -393,7 +395,7 @@ def test_moving_a_folder_that_cannot_be_read_needs_approval(watched):
 def test_a_command_that_a_signal_interrupted_is_not_watched_again_and_repositories_stay_guarded(watched):
     write({f"wide/{n}": "" for n in range(1500)})
     repository({"a": "0"}, "wide/in/here")
-    command = "touch wide/in/here/.git/planted; grep -q 'Seccomp:.*2' /proc/self/status && echo Interrupted system call"
+    command = "touch wide/in/here/.git/planted; grep -q 'Seccomp:.*2' /proc/self/status && echo Interrupted system call; false"
     watched.prompt(command, command)
     first, second = watched.model.results()
     assert "call again" in first and "Interrupted" not in second and "Read-only" in second
@@ -413,3 +415,17 @@ def test_comparison_does_not_rely_on_git_for_what_is_only_staged(compared, monke
     write({"a": "staged"})
     git("add", "a")
     assert_goes_back_and_forth(compared, "git reset -q --hard; git gc -q --prune=now")
+
+
+def test_a_file_that_is_moved_out_of_a_rebuildable_folder_is_never_just_removed(runs):
+    repository({".gitignore": "dist/"})
+    write({"dist/app": "built"})
+    time.sleep(0.1)
+    runs.prompt("chmod +x dist/app; mv dist/app app")
+    left = runs.undo()["left"]
+    assert Path("app" if left else "dist/app").read_text() == "built" and bool(left) == (runs.source == "compared")
+
+
+def test_a_command_that_only_prints_the_words_of_a_symptom_gets_no_hint(watched):
+    watched.prompt("echo Interrupted system call")
+    assert watched.model.results() == ["Exit code 0.\nInterrupted system call\n"]

@@ -111,7 +111,8 @@ def test_the_user_is_asked_before_a_change_that_would_take_over_5_gb_to_keep(mod
 
 def test_a_file_of_any_size_is_moved_and_removed_without_a_question(agent):
     sparse("huge", 50)
-    assert use_all(agent, shell("chmod 600 huge; mv huge other"), shell("rm other")) == ["Exit code 0."] * 2
+    with open("huge", "rb"):
+        assert use_all(agent, shell("chmod 600 huge; mv huge other"), shell("rm other")) == ["Exit code 0."] * 2
     assert agent.undo().restored == ["huge"] and os.stat("huge").st_size == 50 * 10**9
 
 
@@ -120,6 +121,7 @@ def test_a_job_cannot_ask_once_its_prompt_has_ended(model, gate):
     with Agent(tools=coding_tools(), approve=lambda action: True) as agent:
         use(agent, "shell", command=f"{gate.wait}; echo > huge", background=True)
         gate.open()
+        assert "A job's change was stopped" in eventually(agent.take_events)[0].message
         assert "A change was stopped" in use(agent, "job_wait", job="job-1") and os.stat("huge").st_size > 10**9
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import eventually, write
+from tests.helpers import eventually, git, repository, write
 from tests.scripted import ScriptedModel, call
 from tests.undoing import Runs, large, shell
 
@@ -146,3 +146,24 @@ def test_a_folder_that_the_user_moves_in_after_a_kill_stays(runs, tmp_path):
     os.rename("../photos", "photos")
     write({"ours/theirs": ""})
     assert runs.undo()["removed"] == ["ours/a"] and Path("photos/a").exists()
+
+
+def test_what_a_child_of_ours_writes_late_is_undone_though_the_user_holds_the_file_open(watched):
+    write({"log": "0"})
+    with open("log", "a"):
+        watched.prompt(
+            "setsid -f sh -c 'sleep 0.3; echo new; touch /tmp/done' > log; until [ -e /tmp/done ]; do :; done"
+        )
+    assert watched.undo()["restored"] == ["log"]
+
+
+def test_comparison_takes_nothing_after_a_command_that_left_no_process(compared):
+    compared.prompt("echo 'R&D' > ours; true & wait", lambda body: write({"notes.md": "user"}) or shell("touch other"))
+    assert compared.undo()["removed"] == ["other", "ours"]
+
+
+def test_a_branch_that_the_user_makes_during_the_prompt_keeps_the_repository_as_it_is(runs):
+    repository({"a": "0"})
+    commit = shell("git -c user.name=t -c user.email=t@example.com commit --allow-empty -m ours", unsandboxed=True)
+    runs.prompt(commit, lambda body: git("branch", "theirs") or shell("ls"), options=["--allow", "git *"])
+    assert runs.undo()["left"].keys() == {".git"}
