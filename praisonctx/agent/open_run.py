@@ -19,7 +19,8 @@ from praisonctx.runs.log import FORMAT, FileLog
 from praisonctx.tools.terminal import TerminalLog
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.shared import SharedWorkspace
-from praisonctx.workspace.undo.checkpoints import Checkpoints, Summary
+from praisonctx.workspace.undo.checkpoints import Checkpoints
+from praisonctx.workspace.undo.recording import Summary
 from praisonctx.workspace.watch import beyond_undo_warning
 
 if TYPE_CHECKING:
@@ -111,8 +112,9 @@ class OpenRun:
         """Return this run's checkpoints, with what its jobs have changed so far."""
         from praisonctx.workspace.undo.history import History
 
-        self.checkpoints.catch_up()
-        return History(self.checkpoints.journal, self.id)
+        tracker = self.checkpoints.tracker
+        tracker.catch_up()
+        return History(tracker.journal, self.id)
 
     def warn_if_store_is_large(self, added: list[ArtifactRef]) -> None:
         if all(ref.size_bytes <= _LARGE_ARTIFACT for ref in added):  # measuring the store is not worth its time

@@ -6,13 +6,16 @@ import os
 import threading
 from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.permissions import Permissions
 from praisonctx.workspace.sandbox import policy
 from praisonctx.workspace.sandbox.process import Launcher, command_environment
 from praisonctx.workspace.undo.checkpoints import Checkpoints
+
+if TYPE_CHECKING:
+    from praisonctx.workspace.undo.tracker import Tracker
 
 Confinement = Literal["none", "workspace", "read-only"]  # no sandbox, or what a command may write in one
 
@@ -37,6 +40,10 @@ class SharedWorkspace:
         self._retired: list[Launcher] = []
         self._read_only: set[Path] = set()
 
+    @property
+    def tracker(self) -> Tracker:
+        return self.checkpoints.tracker
+
     def launcher(self, confinement: Confinement) -> Launcher:
         """Return what starts commands with this confinement. It raises `NoSandbox` if there is none to be had."""
         with self.lock:
@@ -52,7 +59,7 @@ class SharedWorkspace:
         paths = {self.bounds.root / name for name in names}
         with self.lock:
             if all_repositories and self.launcher("workspace").can_watch:  # so it relies on the watcher for some
-                paths |= set(self.checkpoints.git_folders()) - set(self.checkpoints.git_folders(_ENTRIES_SEARCHED))
+                paths |= set(self.tracker.git_folders()) - set(self.tracker.git_folders(_ENTRIES_SEARCHED))
             if paths != self._read_only:
                 self._read_only = paths
                 if launcher := self._launchers.pop("workspace", None):
@@ -79,9 +86,9 @@ class SharedWorkspace:
         if confinement == "read-only":
             return Launcher(policy.wrapper(self.bounds, writable=False))
         # The watcher guards every repository, so mounts are only a second guard for those that are quickly found.
-        nearest = self.checkpoints.git_folders(_ENTRIES_SEARCHED)
+        nearest = self.tracker.git_folders(_ENTRIES_SEARCHED)
         launcher = Launcher(policy.wrapper(self.bounds, writable=True, read_only=[*nearest, *self._read_only]))
-        if launcher.can_watch or (everywhere := self.checkpoints.git_folders()) == nearest:
+        if launcher.can_watch or (everywhere := self.tracker.git_folders()) == nearest:
             return launcher
         launcher.close()
         return Launcher(policy.wrapper(self.bounds, writable=True, read_only=[*everywhere, *self._read_only]))

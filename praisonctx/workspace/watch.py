@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from praisonctx.errors import ToolError
 from praisonctx.text import one_line
-from praisonctx.workspace.undo.checkpoints import Checkpoints
 from praisonctx.workspace.undo.recording import CannotKeep, Work
 
 if TYPE_CHECKING:
+    from praisonctx.workspace.undo.tracker import Tracker
     from praisonctx.workspace.undo.watcher import Watcher
 
 _LONGEST_PATH_LIST = 500
@@ -29,7 +29,7 @@ class Watch:
     """
 
     def __init__(
-        self, checkpoints: Checkpoints, work: Work | None = None, is_exact: bool = False, read_only: Sequence[str] = ()
+        self, tracker: Tracker, work: Work | None = None, is_exact: bool = False, read_only: Sequence[str] = ()
     ) -> None:
         self.work = work
         self.is_exact = is_exact
@@ -37,7 +37,7 @@ class Watch:
         self.watcher: Watcher | None = None  # once its process has started
         self.changed: tuple[str, ...] = ()  # as of the latest `catch_up`
         self.clock = work.clock if work else time.monotonic
-        self._checkpoints = checkpoints
+        self._tracker = tracker
         self._beyond_undo: list[str] = []
         self._consent = ""
 
@@ -57,7 +57,7 @@ class Watch:
             self.work.has_left_processes = True
 
     def is_writing_into(self, checkpoint: int) -> bool:
-        return self.work is not None and self._checkpoints.is_writing_into(self.work, checkpoint)
+        return self.work is not None and self._tracker.is_writing_into(self.work, checkpoint)
 
     def take_over(self, watcher: Watcher) -> None:
         """Record from now on what a process changes that an earlier command started."""
@@ -84,7 +84,7 @@ class Watch:
 
     def _review(self, has_ended: bool) -> None:
         if self.work:
-            changed, self._beyond_undo = self._checkpoints.review(self.work, has_ended)
+            changed, self._beyond_undo = self._tracker.review(self.work, has_ended)
             self.changed = tuple(changed)
 
 

@@ -113,7 +113,7 @@ class Workspace:
             try:
                 return Written(diff, self._write_undoably(path, old, new))
             except CannotKeep as problem:
-                self._shared.checkpoints.new_work(self._ask_to_lose).get_consent(problem)
+                self._shared.tracker.new_work(self._ask_to_lose).get_consent(problem)
 
     def confine(self, command: str, unsandboxed: bool = False, code: str = "") -> Confinement:
         """Get permission to run a command, and return how it must run. `code` is its input, to show in a question."""
@@ -136,33 +136,33 @@ class Workspace:
 
     def watch(self, command: str, confinement: Confinement) -> Watch:
         """Start to record what a command changes. Close the watch once the command has ended."""
-        checkpoints = self._shared.checkpoints
+        tracker = self._shared.tracker
         if confinement == "read-only":
-            return Watch(checkpoints)
+            return Watch(tracker)
         is_privileged = confinement == "none" and (self.mode == "full" or needs_privileges(command))
         may_be_watched = not is_privileged and command not in self._shared.unwatchable
         if may_be_watched and self._shared.launcher(confinement).can_watch:
-            return Watch(checkpoints, checkpoints.new_work(self._ask_to_lose), is_exact=True)
+            return Watch(tracker, tracker.new_work(self._ask_to_lose), is_exact=True)
         if only_looks(command):
-            return Watch(checkpoints)
+            return Watch(tracker)
         return self.compare(Action("command", command), is_sandboxed=confinement != "none")
 
     def compare(self, action: Action, is_sandboxed: bool = False) -> Watch:
         """Start to record, by comparing the workspace, what changes during an action that cannot be watched."""
-        checkpoints = self._shared.checkpoints
+        tracker = self._shared.tracker
         if self.bounds.too_wide:
-            return Watch(checkpoints)
-        work = checkpoints.new_work(self._ask_to_lose)
+            return Watch(tracker)
+        work = tracker.new_work(self._ask_to_lose)
         try:
-            unkept = checkpoints.compare(work, may_remove_history=not is_sandboxed)
+            unkept = tracker.compare(work, may_remove_history=not is_sandboxed)
         except StorageError as error:
             self._approve_risk(action._replace(reason=f"undo could not take it back: {error}"))
             work.unrecorded.add(one_line(f"whatever `{action.subject}` changed", _LONGEST_PATH_LIST))
-            return Watch(checkpoints, work)
+            return Watch(tracker, work)
         if work.recording.may_lose:
             unkept = []
         unkept = [name for name in unkept if not self._shared.permissions.allows(_loss_of(name))]
-        watch = Watch(checkpoints, work, read_only=unkept if is_sandboxed else ())
+        watch = Watch(tracker, work, read_only=unkept if is_sandboxed else ())
         if unkept and not is_sandboxed:
             names = one_line(", ".join(unkept), _LONGEST_PATH_LIST)
             try:
@@ -188,12 +188,12 @@ class Workspace:
             environment = {name: value for name, value in environment.items() if not withhold(name)}
         if confinement == "workspace" and watch.work:
             shared.make_read_only(watch.read_only, all_repositories=not watch.is_exact)
-        session_file = shared.checkpoints.session_file() if watch.work else None
+        session_file = shared.tracker.session_file() if watch.work else None
         process = shared.launcher(confinement).start(
             arguments, environment, self.root, stdin, watch.is_exact, session_file
         )
         if watch.work and process.listener is not None:
-            watch.watcher = shared.checkpoints.watch(watch.work, process.listener, is_sandboxed=confinement != "none")
+            watch.watcher = shared.tracker.watch(watch.work, process.listener, is_sandboxed=confinement != "none")
         return process
 
     def stop_watching(self, command: str) -> None:
@@ -222,20 +222,20 @@ class Workspace:
         if blake3(content).digest() == self._seen[path]:
             return False
         # An edit keeps the rest of the file, so it may follow a command of our own, such as a formatter.
-        return whole or not self._shared.checkpoints.is_our_work(path)
+        return whole or not self._shared.tracker.is_our_work(path)
 
     def _write_undoably(self, path: Path, old: bytes | None, new: bytes) -> str:
         """Write the file, and return notes for the model. If it cannot be kept, raise `CannotKeep` and leave it."""
         shared = self._shared
-        work = shared.checkpoints.new_work()
-        watch = Watch(shared.checkpoints, work)
+        work = shared.tracker.new_work()
+        watch = Watch(shared.tracker, work)
         with shared.lock, ExitStack() as recording:
             if self._current(path) != old:
                 raise ToolError(f"Not written: {self.name(path)} changed a moment ago. Read it again.")
             if not self.bounds.in_scratch(path):
-                recording.enter_context(shared.checkpoints.lock)  # so that nothing is settled in mid-write
+                recording.enter_context(shared.tracker.lock)  # so that nothing is settled in mid-write
                 recording.callback(watch.close)
-                shared.checkpoints.before_edit(work, path)
+                shared.tracker.before_edit(work, path)
             path.parent.mkdir(parents=True, exist_ok=True)
             overwrite(path, BytesIO(new))
             self._seen[path] = blake3(new).digest()

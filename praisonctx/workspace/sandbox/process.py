@@ -22,7 +22,6 @@ from praisonctx.cancel import CancelToken
 from praisonctx.errors import ToolError
 from praisonctx.text import decode, one_line
 from praisonctx.workspace.sandbox.policy import NoSandbox
-from praisonctx.workspace.sandbox.syscalls import watching_filter
 
 _PIPE_SIZE = 1024 * 1024
 _GRACE = 0.3  # seconds between SIGTERM and SIGKILL
@@ -55,6 +54,14 @@ def command_environment(passed: Collection[str] = ()) -> dict[str, str]:
     return kept | _UNATTENDED
 
 
+def _seccomp_filter() -> tuple[int, bytes] | None:
+    """Return the filter for watching, as a plain tuple that the supervisor can read."""
+    from praisonctx.workspace.sandbox.syscalls import watching_filter  # our start need not wait for its tables
+
+    found = watching_filter()
+    return (found.seccomp_number, found.program) if found else None
+
+
 class Launcher:
     """Starts commands through one `supervisor.py` process. `wrapper` is the command of its sandbox, or is empty."""
 
@@ -84,7 +91,7 @@ class Launcher:
     @cached_property
     def can_watch(self) -> bool:
         """Whether the kernel lets us hear of its commands' writes. The supervisor makes one, to try."""
-        if watching_filter() is None:
+        if _seccomp_filter() is None:
             return False
         from praisonctx.workspace.sandbox.listener import works
 
@@ -116,9 +123,7 @@ class Launcher:
                 if session_file is not None:
                     descriptors.append(session_file)
                 socket.send_fds(self._control, [b"!"], descriptors)
-            wanted = watching_filter() if watched else None
-            seccomp_filter = (wanted.seccomp_number, wanted.program) if wanted else None
-            request = marshal.dumps((arguments, environment, str(folder), seccomp_filter))
+            request = marshal.dumps((arguments, environment, str(folder), _seccomp_filter() if watched else None))
             channel.sendall(len(request).to_bytes(4) + request)
             if watched:
                 process.receive_listener()

@@ -5,10 +5,9 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from praisonctx.errors import StorageError, ToolError
-from praisonctx.workspace.undo.changes import Change
 
 if TYPE_CHECKING:
     from praisonctx.workspace.undo.contents import Room
@@ -28,6 +27,13 @@ class CannotKeep(StorageError):
         self.name = name
 
 
+class Summary(NamedTuple):
+    """The files that a prompt or a command changed, and those among its changes that undo cannot bring back."""
+
+    changed: list[str]
+    beyond_undo: list[str]
+
+
 class Recording:
     """One prompt. Its jobs go on adding to it after it has ended."""
 
@@ -44,6 +50,11 @@ class Recording:
     @property
     def is_running(self) -> bool:
         return self.ended is None
+
+    def end(self) -> float:
+        """Note that the prompt has ended, and return when it did."""
+        self.ended = self.ended or time.time()
+        return self.ended
 
 
 class Work:
@@ -66,9 +77,6 @@ class Work:
         self._left_to_read = _MOST_READ_IN_PASSING
         self._seconds_asking = 0.0
         self._asking_since: float | None = None
-
-    def changes(self) -> list[Change]:
-        return [Change(name, self.first[name], latest) for name, latest in self.latest.items()]
 
     def clock(self) -> float:
         """Return a time for timeouts, which stands still while the user is asked."""
