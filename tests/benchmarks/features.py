@@ -125,12 +125,6 @@ def tree():
                 ms(partial(run, "rg", "-n", *ripgrep, ".", stdout=subprocess.PIPE), 5),
             )
             row(f"`file_search` for {name}, beside ripgrep", own, theirs, own / theirs)
-    for name, runs in (("The first command of a run", 1), ("A later command", 99)):
-        times = []
-        for mode in ("auto", "full"):
-            with Agent(tools=coding_tools(), permissions=mode) as agent:
-                times.append(tool_ms(agent, "shell", runs, command="ls"))
-        row(f"{name}, in the sandbox and beside without", *times, times[0] / times[1])
 
 
 def one_shot(*options):
