@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import math
 import os
 import shutil
 import zlib
@@ -120,9 +119,9 @@ class Contents:
         row = self._database.execute("SELECT data FROM contents WHERE digest = ?", (version.key,)).fetchone()
         return io.BytesIO(zlib.decompress(row[0])) if row else open(self._file(version), "rb")
 
-    def read(self, version: Version, up_to: float = math.inf) -> bytes | None:
-        """Return the content, or None if it is larger or is not kept."""
-        if version.size > up_to or not self.holds(version):
+    def read(self, version: Version) -> bytes | None:
+        """Return the content, or None if it is not kept."""
+        if not self.holds(version):
             return None
         with self.open(version) as file:
             return file.read()

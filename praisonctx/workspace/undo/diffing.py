@@ -48,9 +48,14 @@ def _content_diff(store: Store, tree: Tree, change: Change) -> str:
         return ""
     before, after = (_content(store, tree, change.path, version) if version.key else None for version in (old, new))
     if (old.key and before is None) or (new.key and after is None):
-        happened = "changed" if old.key and new.key else "was removed" if old.key else "was made"
-        return f"{change.path} {happened}; its content is not shown\n"
+        return f"{change.path} {_what_happened(change)}; its content is not shown\n"
     return unified_diff(change.path, before, after)
+
+
+def _what_happened(change: Change) -> str:
+    if not change.old.key:
+        return "was made"
+    return "changed" if change.new.key else "was removed"
 
 
 def _content(store: Store, tree: Tree, name: str, version: Version) -> bytes | None:
