@@ -15,7 +15,7 @@ from praisonctx.workspace.undo.git_objects import GitObjects
 from praisonctx.workspace.undo.names import GIT, git_folder_of, git_object_name
 from praisonctx.workspace.undo.store import PATHS_IN_A_TRANSACTION, Store
 from praisonctx.workspace.undo.tree import Tree
-from praisonctx.workspace.undo.versions import Version, hash_of, is_unhashed_in, key_in, size_in
+from praisonctx.workspace.undo.versions import NOTHING, Version, hash_of, is_unhashed_in, key_in, size_in
 
 # Nothing yet; our store; a blob of git's; or, for one of git's own object files, a hard link or a copy of it.
 Holder = Literal["", "store", "git", "link", "copy"]
@@ -193,9 +193,7 @@ class Holders:
     def _let_go(self, names: list[str]) -> None:
         if names:
             with self._store.transaction():
-                values = [(self._snapshot, os.fsencode(name)) for name in names]
-                query = "UPDATE files SET holder = '', blob = NULL WHERE snapshot = ? AND path = ?"
-                self._store.db.executemany(query, values)
+                self._note([Row(name, NOTHING) for name in names])
 
     def _count(self, condition: str) -> int:
         query = f"SELECT count(*) FROM files WHERE snapshot = ? AND {condition}"

@@ -55,8 +55,9 @@ class Journal:
         if self._store is None:
             store = Store(self.folder)
             try:
-                self.locate().register()
-                recover(store, self.locate(), self.coverage)  # before we change anything that a killed run left
+                location = self.locate()
+                location.register()
+                recover(store, location, self.coverage)  # before we change anything that a killed run left
             except BaseException:
                 store.close()
                 raise
