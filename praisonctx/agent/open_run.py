@@ -50,7 +50,7 @@ class OpenRun:
 
         artifacts_folder = self.folder / layout.ARTIFACTS
         self.terminal = TerminalLog(artifacts_folder / layout.TERMINAL) if services.keeps_terminal_log else None
-        bounds = Bounds(services.root, settings.store, artifacts_folder)
+        bounds = Bounds(services.root, settings.store, artifacts_folder, services.added_folders)
         self.checkpoints = Checkpoints(bounds, self.id, services.redactor.text, services.events.warn)
         self.workspace = SharedWorkspace(bounds, services.permissions, self.checkpoints, settings.pass_env)
         self._checkpoint_users = 0

@@ -34,6 +34,7 @@ class Services:
     ) -> None:
         self.root = project.root
         self.settings = settings = project.settings
+        self.added_folders = [(self.root / folder).resolve() for folder in settings.add_dirs]
         self.events = events
         self.context_config = context_config
         self.permissions = Permissions(settings.permissions, settings.allow)

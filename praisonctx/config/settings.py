@@ -90,6 +90,7 @@ class Settings:
         needs_trust=True,
     )
     allow: list[str] = _setting([], checks.texts, "Rules for what needs no approval; sources add up", needs_trust=True)
+    add_dirs: list[str] = _setting([], checks.texts, "More folders to work in; sources add up", needs_trust=True)
     pass_env: list[str] = _setting([], checks.texts, "Key variables that commands may inherit", needs_trust=True)
     artifact_dir: str = _setting(DEFAULT_STORE, checks.text, "The store", "PRAISONAI_ARTIFACT_DIR", needs_trust=True)
     artifact_inline_max_kb: int = _setting(

@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -26,8 +27,9 @@ TMP = Path("/tmp")
 class Bounds:
     """Says which paths one run may read and write, and owns that run's temporary folder."""
 
-    def __init__(self, root: Path, store: Path, artifacts: Path) -> None:
+    def __init__(self, root: Path, store: Path, artifacts: Path, added: Sequence[Path] = ()) -> None:
         self.root = root.resolve()
+        self.added = list(added)  # the other folders that may be written
         self.store = store.resolve()
         self.artifacts = artifacts.resolve()  # this run's, which stay readable inside the hidden store
         self.home = Path.home().resolve()
@@ -36,6 +38,11 @@ class Bounds:
     def too_wide(self) -> bool:
         """Return whether the workspace holds far more than a project: it is /tmp, the home folder or one above it."""
         return self.home.is_relative_to(self.root) or self.root == TMP.resolve()
+
+    @cached_property
+    def elsewhere(self) -> list[Path]:
+        """Return the places outside the workspace that commands may write, and that undo covers."""
+        return self.added
 
     @cached_property
     def hidden(self) -> list[Path]:

@@ -75,6 +75,10 @@ class Coverage:
             self._is_covered[folder] = True
         return self._covers_folder(name if is_folder and name != "." else folder)
 
+    def is_outside(self, name: str) -> bool:
+        """Return whether a path lies beyond the workspace and the other places that are covered."""
+        return name.startswith("/")
+
     def uncovered_folder_around(self, name: str) -> str | None:
         """Return the outermost of the uncovered folders that lie directly above `name`."""
         uncovered = list(takewhile(lambda folder: not self._covers_folder(folder), parents_of(name)))

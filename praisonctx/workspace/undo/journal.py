@@ -28,6 +28,7 @@ class Journal:
 
     def __init__(self, bounds: Bounds, run_id: str | None = None, redact: Callable[[str], str] = str) -> None:
         self.root: Path = bounds.root
+        self.tops = [bounds.root, *bounds.elsewhere]  # all that is covered lies in these
         self.lock = threading.RLock()
         self.coverage = Coverage(bounds.root, bounds.ours)
         self.last_changed_by: dict[str, Recording] = {}

@@ -123,10 +123,10 @@ class Watcher:
 
     def _ignore_surroundings(self, name: str) -> None:
         """Spare ourselves the calls that follow in the uncovered folder around this path."""
-        if name.startswith("/"):
+        if self._journal.coverage.is_outside(name):
             folder = os.path.dirname(name)
-            holds_the_workspace = f"{self._journal.root}/".startswith(os.path.join(folder, ""))
-            if not holds_the_workspace and not name.startswith("/proc/"):  # which looks different to each process
+            holds_what_is_covered = any(top.is_relative_to(folder) for top in self._journal.tops)
+            if not holds_what_is_covered and not name.startswith("/proc/"):  # which looks different to each process
                 self._listener.ignored.add(os.fsencode(folder))
         elif rebuildable := self._journal.coverage.uncovered_folder_around(name):
             self._listener.ignored.add(os.fsencode(self._tree.path(rebuildable)))
@@ -148,7 +148,7 @@ class Watcher:
             return effects.link(names[0], name)
         if not self._journal.coverage.covers(name, is_folder=call.kind == "mkdir"):
             self._ignore_surroundings(name)
-            if call.kind in _EFFECTS_IN_PLACE and not (self._guard and name.startswith("/")):  # no link crosses a mount
+            if call.kind in _EFFECTS_IN_PLACE and not (self._guard and self._journal.coverage.is_outside(name)):
                 return effects.through_hard_link(name, _EFFECTS_IN_PLACE[call.kind])
             return ()
         match call.kind:
@@ -172,7 +172,7 @@ class Watcher:
 
     def _stays_on_one_mount(self, names: list[str]) -> bool:
         """Return whether a rename can work. If not, the program will copy and remove, which we hear of too."""
-        outside = [name for name in names if name.startswith("/")]
+        outside = [name for name in names if self._journal.coverage.is_outside(name)]
         if not outside:
             return True
         if self._guard or len(outside) == len(names):
