@@ -40,7 +40,7 @@ _PUBLIC_NAMES = {
     "text": "human_size one_line plural strip_escapes",
     "tools.builtin": "coding_tools",
     "tools.tool": "Tool ToolContext ToolRequest ToolResponse tool",
-    "workspace.permissions": "Action Decision",
+    "workspace.permissions": "Action Decision Rule",
     "workspace.undo.report": "Checkpoint Undone",
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names.split()}

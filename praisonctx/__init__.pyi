@@ -63,6 +63,7 @@ from praisonctx.tools.tool import ToolResponse as ToolResponse
 from praisonctx.tools.tool import tool as tool
 from praisonctx.workspace.permissions import Action as Action
 from praisonctx.workspace.permissions import Decision as Decision
+from praisonctx.workspace.permissions import Rule as Rule
 from praisonctx.workspace.undo.report import Checkpoint as Checkpoint
 from praisonctx.workspace.undo.report import Undone as Undone
 

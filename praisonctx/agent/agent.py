@@ -60,7 +60,7 @@ from praisonctx.project.project import Project
 from praisonctx.runs.catalog import StoredRun
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.tool import Middleware
-from praisonctx.workspace.permissions import Approver
+from praisonctx.workspace.permissions import Approver, Rule
 
 if TYPE_CHECKING:
     from praisonctx.agent.answers import Schema
@@ -300,6 +300,11 @@ class Agent:
         require_one_of("permissions", mode, *PERMISSION_MODES)
         self._services.permissions.mode = mode
 
+    def remove_rule(self, rule: Rule | str) -> list[Rule]:
+        """Remove a rule, and return it as each source had it. A saved one is gone for good, others for this agent."""
+        require_type("rule", rule, Rule | str, "a Rule or its text")
+        return self._services.permissions.remove(rule)
+
     def set_stage(self, stage: str | None) -> None:
         """While autonomy is on, hold every prompt at this stage or, with None, let each have its own."""
         if stage is not None:
@@ -362,6 +367,10 @@ class Agent:
     def status(self) -> Status:
         """Return where the conversation stands."""
         return status_of(self._conversation)
+
+    def list_rules(self) -> list[Rule]:
+        """Return the rules in force, those that allow first."""
+        return self._services.permissions.listed()
 
     def redact(self, text: str) -> str:
         """Return `text` with its secrets hidden, as they are in a tool's output."""

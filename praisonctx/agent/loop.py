@@ -28,6 +28,7 @@ from praisonctx.tools.builtin.web import hosts_named_in
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.tool import Middleware, Tool, ToolContext
 from praisonctx.tools.toolbox import Toolbox
+from praisonctx.workspace.permissions import PROMPT, Rule
 
 if TYPE_CHECKING:
     from praisonctx.agent.answers import AnswerSchema, Schema
@@ -147,7 +148,7 @@ class Loop:
 
     def _record_prompt(self, entry: Prompt) -> None:
         if self._conversation.parent is None:  # a subagent's prompt is the model's writing, not the user's
-            rules = [f"fetch:{glob.escape(host)}" for host in hosts_named_in(entry.text)]
+            rules = [Rule("allow", f"fetch:{glob.escape(host)}", PROMPT) for host in hosts_named_in(entry.text)]
             self._conversation.services.permissions.add(rules)
         self._context.record(entry)
 

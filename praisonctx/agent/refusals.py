@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from praisonctx.errors import ApprovalError, LimitError, PraisonError
-from praisonctx.text import one_line
+from praisonctx.text import one_line, plural
 from praisonctx.workspace.permissions import Action
 
 _LONGEST_SUBJECT = 200
@@ -21,11 +21,25 @@ def error_to_report(error: PraisonError | None, unanswered: Sequence[Action]) ->
 
 
 def _approval_error(unanswered: Sequence[Action]) -> ApprovalError:
-    first, *others = unanswered
+    first = unanswered[0]
     what = one_line(first.subject, _LONGEST_SUBJECT)
     if first.reason:
         what += f" ({first.reason})"
-    if others:
-        what += f", and {len(others)} more"
-    options = " ".join(f"--allow {shlex.quote(rule.removeprefix('command:'))}" for rule in first.rules)
-    return ApprovalError(f"Nobody could be asked to approve: {what}. To allow it: {options[:_LONGEST_RULES]}")
+    if others := len({(action.kind, action.subject) for action in unanswered}) - 1:
+        what += f", and {others} more"
+    return ApprovalError(f"Nobody could be asked to approve: {what}. To allow it: {_options_for(unanswered)}")
+
+
+def _options_for(actions: Sequence[Action]) -> str:
+    """Return as many of the options that would allow the actions as fit. A rule that was cut would not work."""
+    rules = dict.fromkeys(rule for action in actions for rule in action.rules)
+    options: list[str] = []
+    for rule in rules:
+        option = f"--allow {shlex.quote(rule.removeprefix('command:'))}"
+        if len(" ".join([*options, option])) <= _LONGEST_RULES:
+            options.append(option)
+    if not options:
+        return "--allow RULE, with a * for the rest of what is too long to show here"
+    if left_out := len(rules) - len(options):
+        options.append(f"(and {plural(left_out, 'more rule')})")
+    return " ".join(options)

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 
 from praisonctx.agent.event_hub import EventHub
 from praisonctx.agent.queueing import QueueMiddleware
+from praisonctx.config.added_folders import added_folders
 from praisonctx.config.mcp import configured_servers
 from praisonctx.config.options import ManagerConfig, ModelConfig
+from praisonctx.config.saved_rules import SavedRules
 from praisonctx.messages import Json
 from praisonctx.project.project import Project
 from praisonctx.redaction.redactor import Redactor
 from praisonctx.tools.event_loop import EventLoop
-from praisonctx.workspace.permissions import Permissions
+from praisonctx.workspace.permissions import Permissions, Rule
 
 if TYPE_CHECKING:
     from praisonctx.models.model import Model
@@ -34,10 +36,10 @@ class Services:
     ) -> None:
         self.root = project.root
         self.settings = settings = project.settings
-        self.added_folders = [(self.root / folder).resolve() for folder in settings.add_dirs]
+        self.added_folders = added_folders(settings, self.root, events.warn)
         self.events = events
         self.context_config = context_config
-        self.permissions = Permissions(settings.permissions, settings.allow)
+        self.permissions = self._new_permissions()
         self.on_stuck: Callable[[str], bool] | None = None  # asked whether a model in a loop may go on
         self.event_loop = EventLoop()
         self.queue_config = queue.store.config if queue else settings.queue_config()
@@ -65,6 +67,15 @@ class Services:
         self.event_loop.close()
         for model in self._models.values():
             model.close()
+
+    def _new_permissions(self) -> Permissions:
+        settings = self.settings
+        saved = SavedRules(self.root, self.events.warn)
+        saved.read()  # so that a damaged file is reported at the start
+        permissions = Permissions(settings.permissions, folders=[self.root, *self.added_folders], saved=saved)
+        permissions.add(Rule("allow", text, source) for text, source in settings.items_with_sources["allow"])
+        permissions.add(Rule("deny", text, source) for text, source in settings.items_with_sources["deny"])
+        return permissions
 
     def _mcp_servers(self, configs: dict[str, Json]) -> McpServers | None:
         if not configs:

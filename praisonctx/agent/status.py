@@ -29,7 +29,7 @@ def status_of(conversation: Conversation) -> Status:
         stage=window.stage,
         plan=window.handover.plan,
         usage=window.usage,
-        rules=list(conversation.services.permissions.rules),
+        rules=conversation.services.permissions.rules,
     )
 
 

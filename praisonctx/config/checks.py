@@ -48,6 +48,14 @@ def texts(value: Any) -> list[str]:
     return list(items)
 
 
+def paths(value: Any) -> list[str]:
+    items = value if isinstance(value, list | tuple | set) else [value]
+    try:
+        return [text(item) for item in items]
+    except ValueError:
+        raise ValueError("a list of paths") from None
+
+
 def token_counts(value: Any) -> dict[str, int]:
     if not isinstance(value, dict) or not all(type(tokens) is int and tokens > 0 for tokens in value.values()):
         raise ValueError("a table of tool names and token counts")

@@ -20,11 +20,13 @@ from praisonctx.config.options import (
     Stage,
     as_config,
 )
+from praisonctx.config.rules import mistake_in
 from praisonctx.config.trust import is_trusted
 from praisonctx.errors import UsageError
 from praisonctx.paths import DEFAULT_STORE
 
 OPTION = "option"  # the source of a value that was given on the command line or as an argument
+_LISTS_THAT_ADD_UP = ("allow", "deny", "add_dirs")
 
 
 class Setting(NamedTuple):
@@ -90,7 +92,8 @@ class Settings:
         needs_trust=True,
     )
     allow: list[str] = _setting([], checks.texts, "Rules for what needs no approval; sources add up", needs_trust=True)
-    add_dirs: list[str] = _setting([], checks.texts, "More folders to work in; sources add up", needs_trust=True)
+    deny: list[str] = _setting([], checks.texts, "Rules for what is refused in every mode; sources add up")
+    add_dirs: list[str] = _setting([], checks.paths, "More folders to work in; sources add up", needs_trust=True)
     pass_env: list[str] = _setting([], checks.texts, "Key variables that commands may inherit", needs_trust=True)
     artifact_dir: str = _setting(DEFAULT_STORE, checks.text, "The store", "PRAISONAI_ARTIFACT_DIR", needs_trust=True)
     artifact_inline_max_kb: int = _setting(
@@ -119,6 +122,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         self.sources: dict[str, str] = {}
+        self.items_with_sources: dict[str, list[tuple[str, str]]] = {name: [] for name in _LISTS_THAT_ADD_UP}
         self.warnings: list[str] = []
 
     @property
@@ -201,12 +205,25 @@ def _read_file(path: Path) -> dict[str, Any]:
 
 
 def _assign(settings: Settings, name: str, value: Any, source: str) -> None:
-    if name == "allow":
-        value = settings.allow + value
+    if name in ("allow", "deny"):
+        _check_rules(settings, name, value, source)
+    if name in _LISTS_THAT_ADD_UP:
+        settings.items_with_sources[name] += [(item, source) for item in value]
+        value = getattr(settings, name) + value
     elif name == "tool_budgets":
         value = settings.tool_budgets | value
     setattr(settings, name, value)
     settings.sources[name] = source
+
+
+def _check_rules(settings: Settings, name: str, rules: list[str], source: str) -> None:
+    """Stop at a mistyped deny rule, which would guard nothing. A mistyped allow rule only costs a question."""
+    for rule in rules:
+        if mistake := mistake_in(rule):
+            message = f"{source}: the {name} rule {rule!r} cannot work: {mistake}."
+            if name == "deny":
+                raise UsageError(message)
+            settings.warnings.append(message)
 
 
 def _checked(name: str, value: Any, place: str) -> Any:

@@ -28,10 +28,10 @@ _TOKEN = f"(?P<word>{_WORD})|(?P<harmless>{_HARMLESS})|(?P<separator>{_SEPARATOR
 
 _READ_ONLY_PROGRAMS = frozenset("cat cd cut echo grep head ls nl pwd seq sleep stat tail tr true wc which yes".split())
 _READ_ONLY_GIT_COMMANDS = frozenset(("status", "diff", "log", "show", "blame", "ls-files"))
-# The name of one of these programs says nothing of what it will do. The last pattern is for `NAME=value command`.
+# The name of one of these programs says nothing of what it will do.
 _OPEN_ENDED = (
     r"(?:ba|z|da|fi)?sh|python[\d.]*|node|perl|ruby|php|env|sudo|doas|xargs|find|eval|exec|nohup|time|timeout"
-    r"|awk|sed|ssh|curl|wget|rm|mv|cp|dd|chmod|npx|uvx|git|docker|\w+=.*"
+    r"|awk|sed|ssh|curl|wget|rm|mv|cp|dd|chmod|npx|uvx"
 )
 _GAINS_PRIVILEGES = r"(?<![\w.-])(?:sudo|doas|su|pkexec|podman|buildah|snap|crontab|fusermount3?)(?![\w./-])"
 _HAS_SUBCOMMANDS = frozenset("git npm pnpm yarn cargo go pip uv poetry docker kubectl gh apt apt-get brew".split())
@@ -86,16 +86,17 @@ def _is_read_only(words: list[str]) -> bool:
 
 def _name_length(words: list[str]) -> int | None:
     """Return how many of the first words say what the command does, or None if they do not say it."""
-    program = words[0]
+    if re.match(r"\w+=", words[0]):  # NAME=value command
+        return None
+    program = words[0].rpartition("/")[2]
     argument = _first_argument(words)
     if program in _HAS_SUBCOMMANDS and argument in ("run", "exec"):
-        return 3  # npm run build
-    if program in _HAS_SUBCOMMANDS and re.fullmatch(r"[a-z][a-z-]*", argument):
-        return 2  # git commit
+        return None if _first_argument(words[1:]).startswith("-") else 3  # npm run build
+    if program in _HAS_SUBCOMMANDS:  # after an option, as in `gh -R x pr`, any subcommand could follow
+        return 2 if re.fullmatch(r"[a-z][a-z-]*", argument) else None  # git commit
     if program.startswith("python") and argument == "-m":
         return 3  # python -m pytest
-    file_name = program.rpartition("/")[2]
-    if re.fullmatch(_OPEN_ENDED, file_name):
+    if re.fullmatch(_OPEN_ENDED, program):
         return None
     return 1
 

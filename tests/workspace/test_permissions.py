@@ -85,10 +85,14 @@ def test_bash_runs_and_writes_nothing_but_what_a_rule_allows():
         ("python -m pytest -q | tail", ["python -m pytest *", "tail *"]),
         ("rm -r b*", ["rm -r b[*]"]),
         ("bash x.sh", ["bash x.sh"]),
+        ("gh -R a/b pr view", ["gh -R a/b pr view"]),
+        ("/usr/bin/npm --silent test", ["/usr/bin/npm --silent test"]),
+        ("npm run --silent build", ["npm run --silent build"]),
+        ("A=/bin/x pytest", ["A=/bin/x pytest"]),
     ],
 )
-def test_always_means_this_kind_of_command_and_no_more(command, rules):
-    assert Action("command", command).rules == [f"command:{rule}" for rule in rules]
+def test_in_the_sandbox_always_means_this_kind_of_command_and_no_more(command, rules):
+    assert Action("sandboxed", command).rules == [f"sandboxed:{rule}" for rule in rules]
 
 
 def test_ask_shows_the_diff_or_the_command_and_takes_each_kind_of_answer(model):
