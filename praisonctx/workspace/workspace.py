@@ -45,6 +45,7 @@ class Workspace:
     def __init__(self, shared: SharedWorkspace, read_only: bool = False) -> None:
         self.root = shared.bounds.root
         self.bounds = shared.bounds
+        self.permissions = shared.permissions
         self.read_only = read_only
         self.unanswered: list[Action] = []  # refused in this prompt because nobody could be asked
         self._shared = shared
@@ -73,6 +74,8 @@ class Workspace:
     def readable(self, path: str) -> Path:
         """Return where `path` leads, once reading it is allowed."""
         found = self.locate(path)
+        for name in (os.path.expanduser(path), str(found)):  # a rule may name a link, or where it leads
+            self.permissions.refuse_if_denied(Action("read", name))
         if self.mode != "full" and self.bounds.is_hidden(found):
             self._require(Action("read", str(found), "it may hold credentials or other runs"))
         return found
@@ -87,6 +90,7 @@ class Workspace:
 
     def approve(self, action: Action) -> None:
         """Return once an action that needs approval may go ahead, and raise `ToolError` if it may not."""
+        self.permissions.refuse_if_denied(action)
         if self.mode == "read-only" and action.kind != "fetch":
             raise ToolError(_READ_ONLY)
         if self.mode != "full":
@@ -96,6 +100,7 @@ class Workspace:
         self, path: Path, change: Callable[[bytes | None], bytes], cancel: CancelToken, whole: bool = False
     ) -> Written:
         """Replace a file's content with `change(content)`. `whole` means that none of the old content stays."""
+        self.permissions.refuse_if_denied(Action("edit", str(path)))
         if self.mode == "read-only":
             raise ToolError(_READ_ONLY)
         name = self.name(self.readable(str(path)))
@@ -117,6 +122,7 @@ class Workspace:
 
     def confine(self, command: str, unsandboxed: bool = False, code: str = "") -> Confinement:
         """Get permission to run a command, and return how it must run. `code` is its input, to show in a question."""
+        self.permissions.refuse_if_denied(Action("command", command))
         if self.mode == "full":
             return "none"
         if unsandboxed:
