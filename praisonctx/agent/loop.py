@@ -27,7 +27,7 @@ from praisonctx.tools.builtin.code import execute_code
 from praisonctx.tools.builtin.web import hosts_named_in
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.tool import Middleware, Tool, ToolContext
-from praisonctx.tools.toolbox import Toolbox
+from praisonctx.tools.toolbox import Toolbox, refuse_denied_tools
 from praisonctx.workspace.permissions import PROMPT, Rule
 
 if TYPE_CHECKING:
@@ -248,6 +248,7 @@ class Loop:
             tools.append(escalate)
             middleware.append(self._stages)
         middleware += conversation.definition.hooks
+        middleware.append(refuse_denied_tools)  # last, since a hook can send a call to another tool
         return Toolbox(tools, self.event_loop, middleware, conversation.run.terminal)
 
 

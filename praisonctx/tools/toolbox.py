@@ -18,7 +18,7 @@ from praisonctx.events import ToolFinished, ToolStarted
 from praisonctx.messages import ToolCall
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.results import present
-from praisonctx.tools.tool import Middleware, Tool, ToolContext, ToolRequest, ToolResponse, with_changes
+from praisonctx.tools.tool import CallNext, Middleware, Tool, ToolContext, ToolRequest, ToolResponse, with_changes
 from praisonctx.workspace.permissions import Action
 
 
@@ -129,6 +129,12 @@ class Toolbox:
         while _must_be_awaited(value):  # an async hook may return a future
             value = self._event_loop.wait(value, cancel)
         return value
+
+
+def refuse_denied_tools(request: ToolRequest, call_next: CallNext) -> ToolResponse:
+    """Apply `tool:` deny rules. This layer is for a model's calls, and not for the user's own command."""
+    request.context.workspace.permissions.refuse_if_denied(Action("tool", request.tool_name))
+    return call_next(request)
 
 
 def _must_be_awaited(value: Any) -> bool:

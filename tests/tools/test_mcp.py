@@ -50,6 +50,14 @@ def test_a_tool_with_effects_needs_approval_and_a_server_that_dies_does_not_stop
     assert "The MCP server weather failed" in model.results()[0] and "Sunny in Cork" in model.results()[1]
 
 
+@pytest.mark.parametrize("rule", ["tool:weather/*", "tool:weather"])
+def test_a_deny_rule_refuses_a_tool_that_only_reads(model, praisonai, rule):
+    configure(weather=STDIO)
+    model.script(call("mcp_call", tool="forecast", arguments={"city": "Cork"}), "Refused.")
+    assert praisonai("--permissions", "full", "--deny", rule, "Look at ./x").returncode == 0
+    assert f"deny rule `{rule}`" in model.results()[0]
+
+
 @pytest.fixture
 def http_server():
     with socket.socket() as probe:

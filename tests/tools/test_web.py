@@ -62,6 +62,16 @@ def test_another_host_is_asked_for_even_behind_a_redirect(model, praisonai, site
     assert praisonai("--allow", "fetch:127.0.0.1:*", "Read it").returncode == 0 and other.visits
 
 
+@pytest.mark.parametrize("rule", ["fetch:127.0.0.1:{}", "net:localhost:{}"])
+def test_a_denied_host_is_refused_though_named_or_behind_a_redirect(model, praisonai, sites, rule):
+    named, denied = sites
+    rule = rule.format(denied.server_port)
+    urls = [denied.url, f"{named.url}/go?{denied.url}", denied.url.replace("//127", "//%3127")]
+    model.script([call("web_fetch", url=url) for url in urls], "No.")
+    assert praisonai("--permissions", "full", "--deny", rule, f"Read {denied.url}").returncode == 0
+    assert all(f"`{rule}`" in result for result in model.results()) and named.visits and not denied.visits
+
+
 def test_a_file_name_is_not_a_host():
     assert hosts_named_in("See docs.python.org, auth.py, me@example.com and https://Example.net:8443/a.") == [
         "docs.python.org",

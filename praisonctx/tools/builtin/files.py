@@ -19,6 +19,7 @@ from praisonctx.redaction.placeholders import PLACEHOLDER
 from praisonctx.text import decode, encode, plural
 from praisonctx.tools.results import IMAGE_TYPES, as_image
 from praisonctx.tools.tool import SelfApprovingTool, ToolContext, ToolResponse, tool
+from praisonctx.workspace.permissions import Action
 
 _DEFAULT_LIMIT = 2000  # lines
 _MOST_NAMES_COMPARED = 5000
@@ -58,7 +59,7 @@ def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
     from praisonctx.workspace.edits import rewrite
 
     with _explaining_errors(path, context):
-        found = context.workspace.locate(path)
+        found = _to_write(path, context)
         diff, notes = context.workspace.write(found, lambda old: rewrite(old, content), context.cancel, whole=True)
     name = context.workspace.name(found)
     lines = plural(len(content.splitlines()), "line")
@@ -90,12 +91,18 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
         return changed
 
     with _explaining_errors(path, context):
-        found = context.workspace.locate(path)
+        found = _to_write(path, context)
         diff, notes = context.workspace.write(found, change, context.cancel)
     if not diff:
         raise ToolError("Nothing changed: old and new differ only in white space that the file does not have.")
     name = context.workspace.name(found)
     return ToolResponse(f"Edited {name} ({plural(places, 'place')}).{notes}", changed=(name,), diff=diff)
+
+
+def _to_write(path: str, context: ToolContext) -> Path:
+    """Return where the path leads. `write` checks that place, but a deny rule may name a link on the way to it."""
+    context.workspace.permissions.refuse_if_denied(Action("edit", os.path.expanduser(path)))
+    return context.workspace.locate(path)
 
 
 def _read_range(pieces: Iterator[bytes], first: int, limit: int, context: ToolContext) -> ToolResponse:

@@ -6,7 +6,8 @@ import os
 import re
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Annotated
 
@@ -18,9 +19,11 @@ from praisonctx.redaction.placeholders import redacted
 from praisonctx.text import decode, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.git import start_git
+from praisonctx.workspace.permissions import Action, Permissions
 
 _TIMEOUT = 60  # seconds
 _MOST_GLOB_CHOICES = 20  # in one pair of braces
+_LONGEST_RULE_LIST = 200
 _GREP = ["grep", "--no-index", "--no-color", "--no-column", "--no-full-name", "--no-textconv"]
 # No file holds a random string, so this lists them all. Unlike ls-files, it enters nested repositories and also works
 # outside any repository.
@@ -34,6 +37,10 @@ _BASE64_LINE = (
     rb"|[A-Za-z0-9+/]++=+\r?$)"  # or a short last one, which ends in padding
 )
 _SEARCHED_FOR_KEY = 2**20  # bytes at the start of a file
+
+_QUOTED_PATH = rb'"((?:[^"\\]|\\.)*)"'  # how git prints one with odd characters
+_END_OF_PATH = rb":(?=\d+:)|\n"
+_LONGEST_PATH = 4 * 4096  # bytes, when quoted
 
 
 @tool(effect="read")
@@ -65,6 +72,8 @@ def file_search(
     title = plural(count, "matching line" if pattern else "file")
     if folder != workspace.root:
         title += f" in {folder}"
+    if denied := workspace.permissions.denied("read"):  # said whatever was found, or it would give matches away
+        title += f" (the user's deny rules leave out {one_line(', '.join(denied), _LONGEST_RULE_LIST)})"
     return ToolResponse(capture.finish(), title)
 
 
@@ -124,6 +133,7 @@ def _run_git(arguments: list[str], folder: Path, capture: Capture, context: Tool
     errors = bytearray()
     error_reader = threading.Thread(target=lambda: errors.extend(stderr.read()), daemon=True)
     redact_key = _key_redactor(folder, context)
+    denied_files = _DeniedFiles(folder, context.workspace.permissions)
     count = 0
 
     with git, context.cancel.on_cancel(git.kill):
@@ -132,6 +142,7 @@ def _run_git(arguments: list[str], folder: Path, capture: Capture, context: Tool
         try:
             while block := stdout.read(BLOCK):
                 block += stdout.readline(BLOCK)  # the rest of its last line
+                block = denied_files.drop_from(block)
                 count += block.count(b"\n")
                 capture.write(re.sub(_BASE64_LINE, redact_key, block))
         except BaseException:
@@ -148,6 +159,41 @@ def _run_git(arguments: list[str], folder: Path, capture: Capture, context: Tool
         reason = decode(bytes(errors)).removeprefix("fatal: ")
         raise ToolError(f"The search failed: {one_line(reason, 300)}")
     return count
+
+
+class _DeniedFiles:
+    """Takes the lines of files that a `read:` rule denies out of git's output."""
+
+    def __init__(self, folder: Path, permissions: Permissions) -> None:
+        self._folder = folder
+        self._permissions = permissions
+        self._has_rules = bool(permissions.denied("read"))
+        self._is_denied = lru_cache(self._names_denied_file)
+        self._is_in_mid_line = False  # a very long line comes in several blocks
+        self._drops_line = False
+
+    def drop_from(self, block: bytes) -> bytes:
+        if not self._has_rules:
+            return block
+        kept = []
+        for line in BytesIO(block):
+            if not self._is_in_mid_line:
+                self._drops_line = any(map(self._is_denied, _possible_paths(line[:_LONGEST_PATH])))
+            self._is_in_mid_line = not line.endswith(b"\n")
+            if not self._drops_line:
+                kept.append(line)
+        return b"".join(kept)
+
+    def _names_denied_file(self, name: bytes) -> bool:
+        path = os.path.join(self._folder, os.fsdecode(name))
+        return bool(self._permissions.denial_of(Action("read", path))) and os.path.lexists(path)
+
+
+def _possible_paths(line: bytes) -> list[bytes]:
+    """Return each start of a line of git's output that could be its path, since a path can hold `:1:` too."""
+    if quoted := re.match(_QUOTED_PATH, line):
+        return [quoted[1].decode("unicode_escape").encode("latin-1")]
+    return [line[: end.start()] for end in re.finditer(_END_OF_PATH, line)]
 
 
 def _key_redactor(folder: Path, context: ToolContext) -> Callable[[re.Match[bytes]], bytes]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from praisonctx import __version__
 from praisonctx.cancel import CancelToken, in_parallel
@@ -15,6 +15,7 @@ from praisonctx.errors import ToolError
 from praisonctx.messages import Json
 from praisonctx.text import human_size
 from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, tool
+from praisonctx.workspace.hosts import endpoint_of
 from praisonctx.workspace.permissions import Action
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _MOST_REDIRECTS = 8
 _MOST_BYTES = 50 * 10**6
 _MOST_HTML_BYTES = 5 * 10**6
 _TIMEOUT = 30  # seconds
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 _REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 
@@ -79,8 +81,13 @@ def search_tool(search: Callable[[str, CancelToken], list[Json]]) -> Tool:
 def _require_approval(url: str, context: ToolContext) -> None:
     """Raise ToolError unless `url` is a plain web address whose host the user allows."""
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+    if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or "@" in parts.netloc:
         raise ToolError(f"Only plain http and https addresses can be fetched, not {url[:200]}.")
+    # Deny rules get the host and the port that would really be contacted.
+    endpoint = endpoint_of(unquote(parts.netloc))
+    host = f"[{endpoint.host}]" if ":" in endpoint.host else endpoint.host
+    port = endpoint.port or _DEFAULT_PORTS[parts.scheme]
+    context.workspace.permissions.refuse_if_denied(Action("fetch", f"{host}:{port}"))
     context.workspace.approve(Action("fetch", parts.netloc.lower(), "you have not named this host", url))
 
 

@@ -67,6 +67,7 @@ class McpServers:
         if len(names) != 1:
             raise ToolError(f"{tool!r} names {len(names)} tools. mcp_find gives their full names.")
         [name] = names
+        context.workspace.permissions.refuse_if_denied(Action("tool", name))
         hints = tools[name].annotations
         only_reads = hints is not None and hints.read_only_hint
         if not only_reads or context.workspace.mode == "ask":
