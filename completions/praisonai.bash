@@ -15,6 +15,8 @@ _praisonai() {
         :--max-cost) :; return ;;
         :--permissions) COMPREPLY=($(compgen -W "read-only ask auto full" -- "$current")); return ;;
         :--allow) :; return ;;
+        :--deny) :; return ;;
+        :--add-dir) compopt -o dirnames; return ;;
         :-f|:--file) compopt -o default; return ;;
         :--resume) :; return ;;
         :-C|:--directory) compopt -o dirnames; return ;;
@@ -30,6 +32,8 @@ _praisonai() {
         run:--max-cost) :; return ;;
         run:--permissions) COMPREPLY=($(compgen -W "read-only ask auto full" -- "$current")); return ;;
         run:--allow) :; return ;;
+        run:--deny) :; return ;;
+        run:--add-dir) compopt -o dirnames; return ;;
         run:-f|run:--file) compopt -o default; return ;;
         run:--resume) :; return ;;
         run:-C|run:--directory) compopt -o dirnames; return ;;
@@ -45,6 +49,8 @@ _praisonai() {
         chat:--max-cost) :; return ;;
         chat:--permissions) COMPREPLY=($(compgen -W "read-only ask auto full" -- "$current")); return ;;
         chat:--allow) :; return ;;
+        chat:--deny) :; return ;;
+        chat:--add-dir) compopt -o dirnames; return ;;
         chat:-f|chat:--file) compopt -o default; return ;;
         chat:--resume) :; return ;;
         chat:-C|chat:--directory) compopt -o dirnames; return ;;
@@ -64,10 +70,10 @@ _praisonai() {
         'runs prune:--older-than') :; return ;;
     esac
     case "$at:$current" in
-        :-*) COMPREPLY=($(compgen -W "--help -m --model --base-url --context-window --reasoning-effort --autonomy --no-autonomy --stage --auto-escalate --no-auto-escalate --max-iterations --doom-loop-threshold --max-cost --permissions --allow -f --file -c --continue --resume -C --directory --no-stdin -q --quiet --output --schema --version" -- "$current")) ;;
+        :-*) COMPREPLY=($(compgen -W "--help -m --model --base-url --context-window --reasoning-effort --autonomy --no-autonomy --stage --auto-escalate --no-auto-escalate --max-iterations --doom-loop-threshold --max-cost --permissions --allow --deny --add-dir -f --file -c --continue --resume -C --directory --no-stdin -q --quiet --output --schema --version" -- "$current")) ;;
         :*) COMPREPLY=($(compgen -W "run chat stage context undo diff trust doctor completions artifacts runs" -- "$current")) ;;
-        run:-*) COMPREPLY=($(compgen -W "-m --model --base-url --context-window --reasoning-effort --autonomy --no-autonomy --stage --auto-escalate --no-auto-escalate --max-iterations --doom-loop-threshold --max-cost --permissions --allow -f --file -c --continue --resume -C --directory --no-stdin -q --quiet --output --schema --help" -- "$current")) ;;
-        chat:-*) COMPREPLY=($(compgen -W "-m --model --base-url --context-window --reasoning-effort --autonomy --no-autonomy --stage --auto-escalate --no-auto-escalate --max-iterations --doom-loop-threshold --max-cost --permissions --allow -f --file -c --continue --resume -C --directory --no-stdin -q --quiet --output --schema --help" -- "$current")) ;;
+        run:-*) COMPREPLY=($(compgen -W "-m --model --base-url --context-window --reasoning-effort --autonomy --no-autonomy --stage --auto-escalate --no-auto-escalate --max-iterations --doom-loop-threshold --max-cost --permissions --allow --deny --add-dir -f --file -c --continue --resume -C --directory --no-stdin -q --quiet --output --schema --help" -- "$current")) ;;
+        chat:-*) COMPREPLY=($(compgen -W "-m --model --base-url --context-window --reasoning-effort --autonomy --no-autonomy --stage --auto-escalate --no-auto-escalate --max-iterations --doom-loop-threshold --max-cost --permissions --allow --deny --add-dir -f --file -c --continue --resume -C --directory --no-stdin -q --quiet --output --schema --help" -- "$current")) ;;
         stage:-*) COMPREPLY=($(compgen -W "--json --help" -- "$current")) ;;
         context:-*) COMPREPLY=($(compgen -W "--run --json --help" -- "$current")) ;;
         context:*) COMPREPLY=($(compgen -W "config stats budget history dump" -- "$current")) ;;

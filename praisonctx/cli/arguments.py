@@ -7,7 +7,8 @@ from praisonctx.cli.registry import COMMANDS
 
 TAKE_A_VALUE = frozenset(
     "-m --model --base-url --context-window --reasoning-effort --stage --max-iterations --doom-loop-threshold "
-    "--max-cost --permissions --allow -f --file --resume -C --directory --output --schema".split()
+    "--max-cost --permissions --allow --deny --add-dir "
+    "-f --file --resume -C --directory --output --schema".split()
 )
 _TAKE_A_PROMPT = ("run", "chat")
 _COMMON_SUBCOMMANDS = ("list", "show", "add", "prune")

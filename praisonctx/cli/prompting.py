@@ -51,6 +51,10 @@ def _prompt_command(
         str | None, Option(metavar="read-only|ask|auto|full", help=f"`{Defaults.permissions}` by default.")
     ] = None,
     allow: Annotated[list[str] | None, Option(metavar="RULE", help="Needs no approval, such as 'pytest *'.")] = None,
+    deny: Annotated[
+        list[str] | None, Option(metavar="RULE", help="Refused in every mode, such as 'git push *' or read:.env.")
+    ] = None,
+    add_dir: Annotated[list[str] | None, Option(metavar="DIR", help="One more folder to work in.")] = None,
     file: Annotated[list[str] | None, Option("-f", "--file", metavar="FILE", help="Attach a file of any size.")] = None,
     latest: Annotated[bool, Option("-c", "--continue", help="Go on with the latest run in this folder.")] = False,
     resume: Annotated[str | None, Option(metavar="RUN", help="Go on with this run.")] = None,
@@ -66,6 +70,7 @@ def _prompt_command(
 ) -> int:
     from praisonctx.cli.options import Options
 
+    repeated = {"allow": allow or None, "deny": deny or None, "add_dirs": add_dir or None}
     options = Options(
         prompt=" ".join(prompt or ()),
         files=file or [],
@@ -76,7 +81,7 @@ def _prompt_command(
         output=output,
         quiet=quiet,
         no_stdin=no_stdin,
-        agent_arguments={name: context.params[name] for name in _AGENT_ARGUMENTS} | {"allow": allow or None},
+        agent_arguments={name: context.params[name] for name in _AGENT_ARGUMENTS} | repeated,
     )
     if context.info_name == "chat":
         from praisonctx.cli.chat.start import start_chat

@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 from io import BytesIO, TextIOWrapper
 from typing import NamedTuple, TypeVar
 
-from praisonctx import PERMISSION_MODES, Agent, Stage, UsageError, chat_models, one_line, strip_escapes
+from praisonctx import PERMISSION_MODES, Agent, Rule, Stage, UsageError, chat_models, one_line, strip_escapes
 from praisonctx.cli.render import reports
 from praisonctx.cli.render.blocks import agrees_to_undo, diff_block, plan_block
 from praisonctx.cli.render.output import ago
@@ -94,6 +94,12 @@ def _suggest_artifacts(agent: Agent, typed: list[str]) -> Iterable[Suggestion]:
 
 def _suggest_models(agent: Agent, typed: list[str]) -> Iterable[Suggestion]:
     return _words("local", *chat_models())(agent, typed)
+
+
+def _suggest_permissions(agent: Agent, typed: list[str]) -> Iterable[Suggestion]:
+    if typed == ["remove"]:
+        return [(str(number), one_line(rule.text)) for number, rule in enumerate(agent.list_rules(), 1)]
+    return _words(*PERMISSION_MODES, "remove")(agent, typed)
 
 
 def _suggest_runs(agent: Agent, typed: list[str]) -> Iterable[Suggestion]:
@@ -198,13 +204,22 @@ def _model(chat: Chat, name: str) -> None:
     chat.view.line(f"The model is {agent.model}, with a window of {agent.context_manager.window_size:,} tokens.")
 
 
-@command("/permissions", "Show them, or set read-only, ask, auto or full", _words(*PERMISSION_MODES))
-def _permissions(chat: Chat, choice: str) -> None:
+@command(
+    "/permissions",
+    "Show the mode and the rules, or set read-only, ask, auto or full",
+    _suggest_permissions,
+    more_help={"/permissions remove": "Remove a rule, by its number or its text"},
+)
+def _permissions(chat: Chat, arguments: str) -> None:
     agent = chat.agent
-    if choice:
-        agent.set_permissions(_one_of(choice, *PERMISSION_MODES))
-    rules = [f"  allow {rule}" for rule in agent.status().rules]
-    chat.view.line("\n".join([f"Permissions: {agent.permissions}", *rules]))
+    choice, _, rest = arguments.partition(" ")
+    if choice == "remove":
+        chat.view.line(reports.removed_rules(agent.remove_rule(_rule_named(rest.strip(), agent))))
+        return
+    if arguments:
+        _one_of(arguments, *PERMISSION_MODES, "remove")
+        agent.set_permissions(_one_of(arguments, *PERMISSION_MODES))
+    chat.view.line(reports.permissions_report(agent))
 
 
 @command("/diff", "What the latest prompt changed")
@@ -267,6 +282,19 @@ def _pick_run(chat: Chat) -> str | None:
     if answer.isdecimal() and 1 <= int(answer) <= len(runs):
         return runs[int(answer) - 1].id
     return None
+
+
+def _rule_named(name: str, agent: Agent) -> Rule | str:
+    """Return the rule with this number in the list, or else the text without any quotes around it."""
+    if not name:
+        raise UsageError("Use: /permissions remove NUMBER, or /permissions remove RULE")
+    if not name.isdecimal():
+        is_quoted = name[0] == name[-1] and name[0] in "'\""
+        return name[1:-1] if is_quoted else name
+    rules = agent.list_rules()
+    if not 1 <= int(name) <= len(rules):
+        raise UsageError(f"There is no rule {name}. /permissions lists them.")
+    return rules[int(name) - 1]
 
 
 def _words_of(arguments: str) -> list[str]:

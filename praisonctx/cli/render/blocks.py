@@ -2,15 +2,22 @@
 
 from collections.abc import Callable
 
-from praisonctx import Action, Decision, PlanStep, Undone, one_line, plural
+from praisonctx import Action, Decision, PlanStep, Undone, plural
 from praisonctx.cli.render.output import paint, printable
 
 _STUCK_QUESTION = "? The model seems stuck. Let it go on?  y: yes   n: no\n"
 _LINES_IN_SHORT_DIFF = 30
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _STEP_MARKS = {"done": ("✓", "green"), "in_progress": ("▸", "cyan"), "pending": ("○", "dim")}
-_VERBS = {"edit": "Change", "read": "Read", "fetch": "Contact", "tool": "Call", "command": "Run", "sandboxed": "Run"}
-_RULES_WIDTH = 40
+_VERBS = {
+    "edit": "Change",
+    "read": "Read",
+    "fetch": "Contact",
+    "tool": "Call",
+    "command": "Run",
+    "sandboxed": "Run",
+    "net": "Connect to",
+}
 _MOST_INFERRED_SHOWN = 200
 
 
@@ -22,7 +29,10 @@ class Questions:
         self._colour = colour
 
     def approve(self, action: Action) -> Decision:
-        return _decision_from(self._ask(_question_block(action, self._colour)))
+        answer = self._ask(_question_block(action, self._colour))
+        if action.kind == "net" and answer.strip().lower() in ("e", "every"):
+            return Decision(True, every_host=True)
+        return _decision_from(answer)
 
     def may_go_on(self, reason: str) -> bool:
         return _decision_from(self._ask(_STUCK_QUESTION)).allow
@@ -68,12 +78,22 @@ def _question_block(action: Action, colour: bool) -> str:
     lines += [f"    {paint(row, 'bold', colour)}" for row in printable(action.subject).split("\n")]
     if action.detail and action.kind == "edit":
         lines += [_painted(row, colour) for row in _rows(action.detail)]
+    elif action.detail and action.kind == "net":
+        lines.append(printable(f"  for the command: {action.detail}"))
     elif action.detail:
         lines.append(printable(action.detail))
-    patterns = ", ".join(rule.partition(":")[2] for rule in action.rules)
-    always = one_line(printable(patterns), _RULES_WIDTH)
-    lines.append(paint(f"  y: yes   a: always ({always})   n: no, or type a reason", "yellow", colour))
+    lines.append(paint(f"  {printable(_choices(action))}", "yellow", colour))
     return "\n".join(lines) + "\n"
+
+
+def _choices(action: Action) -> str:
+    rules = action.rules
+    if action.kind in ("command", "sandboxed"):  # the question has said where it would run
+        rules = [rule.partition(":")[2] for rule in rules]
+    always = f"a: always ({', '.join(rules)})"
+    if action.kind == "net":
+        return f"y: this host   e: every host for this command   {always}   n: no"
+    return f"y: yes   {always}   n: no, or type a reason"
 
 
 def _decision_from(answer: str) -> Decision:

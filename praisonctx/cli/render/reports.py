@@ -11,7 +11,7 @@ from praisonctx import UsageError, human_size, one_line, plural
 from praisonctx.cli.render.output import paint, printable
 
 if TYPE_CHECKING:
-    from praisonctx import Agent, ContextManager, RunResult, Undone
+    from praisonctx import Agent, ContextManager, Rule, RunResult, Undone
 
 # The mark and the colour of each part of the context bar. Without colour, the marks tell the parts apart.
 _FIXED_SHADES = {"instructions": ("█", "blue"), "tool_schemas": ("▓", "magenta"), "conversation": ("▒", "green")}
@@ -20,6 +20,12 @@ _WIDEST_BAR = 72
 _NAME_WIDTH = 22
 _QUOTE_WIDTH = 200
 _FILE_LIST_WIDTH = 100
+_RULE_SOURCES = {
+    "saved": "saved for this project",
+    "unsaved": "an answer that could not be saved",
+    "prompt": "named in a prompt",
+    "option": "an option",
+}
 
 
 class _Part(NamedTuple):
@@ -28,6 +34,23 @@ class _Part(NamedTuple):
     mark: str
     name: str
     tokens: int
+
+
+def permissions_report(agent: Agent) -> str:
+    rows = [f"Permissions: {agent.permissions}"]
+    for number, rule in enumerate(agent.list_rules(), 1):
+        rows.append(f"{number:>3}  {rule.effect:<5} {rule.text}  ({_RULE_SOURCES.get(rule.source, rule.source)})")
+    return "\n".join(rows)
+
+
+def removed_rules(rules: list[Rule]) -> str:
+    """Say what became of one rule, given as each source had it."""
+    name = f"{rules[0].effect} {rules[0].text}"
+    sources = [rule.source for rule in rules if rule.source not in ("saved", "unsaved", "prompt")]
+    if not sources:
+        return f"Removed {name}."
+    where = " and ".join(_RULE_SOURCES.get(source, source) for source in sources)
+    return f"Removed {name} until you leave. It comes from {where}, which can set it again next time."
 
 
 def context_report(part: str, manager: ContextManager, width: int, colour: bool) -> str:
