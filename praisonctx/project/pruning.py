@@ -1,4 +1,4 @@
-"""Freeing space in the store."""
+"""Freeing space in the store and in the sandbox's caches."""
 
 import time
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from praisonctx.errors import UsageError
 from praisonctx.runs import layout
 from praisonctx.runs.catalog import list_runs, remove_leftovers, remove_run
+from praisonctx.workspace.sandbox.caches import prune_caches
 from praisonctx.workspace.undo.pruning import prune_checkpoints
 
 _DAY = 24 * 3600
@@ -39,4 +40,5 @@ def prune(store: Path, days: float, dry_run: bool) -> Pruned:
         if (project / layout.CHECKPOINTS).is_dir():
             prune_checkpoints(project / layout.CHECKPOINTS, before, kept_runs)
     layout.sweep_content(store)
-    return Pruned(removed, max(size_before - layout.disk_usage(store), 0))
+    freed_in_store = max(size_before - layout.disk_usage(store), 0)
+    return Pruned(removed, freed_in_store + prune_caches(before))
