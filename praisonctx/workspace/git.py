@@ -1,4 +1,4 @@
-"""Running git ourselves, outside the sandbox."""
+"""Running git ourselves. That is outside the sandbox, so it must run nothing that a command could have written."""
 
 import os
 import subprocess
@@ -7,17 +7,30 @@ from pathlib import Path
 
 from praisonctx.errors import ToolError
 
-_KEPT_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME", "LANG", "LC_ALL")
+_KEPT_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "LANG", "LC_ALL")
+# A repository's settings can name programs for git to run. Filters cannot be turned off as a whole, so we use no
+# subcommand that applies them, such as `status` or `diff`.
+_RUN_NOTHING = ("--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null")
+# A partial clone fetches what it lacks, with a program that its settings name. Older gits know only the second.
+_FETCH_NOTHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 _PATIENCE = 30  # seconds
+
+_writable: set[Path] = set()  # for the whole process, since one agent's commands could plant a program for another
+
+
+def distrust(places: Iterable[Path]) -> None:
+    """From now on, take neither git nor its children from these places, which commands may write."""
+    _writable.update(places)
 
 
 def start_git(
     folder: Path, *arguments: str, stdin: int = subprocess.DEVNULL, index: str | None = None
 ) -> subprocess.Popen[bytes]:
     """Start git in `folder` and return the process, with its output and errors piped."""
-    # A repository's settings can name any program as a file monitor for git to run, so that is turned off.
-    command = ["git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *arguments]
+    search_path = [os.path.realpath(entry) for entry in os.get_exec_path() if _is_trusted(entry)]
+    command = [_find_git(search_path), *_RUN_NOTHING, "-c", "core.quotePath=false", *arguments]
     environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    environment |= _FETCH_NOTHING | {"PATH": os.pathsep.join(search_path)}
     if index:
         environment["GIT_INDEX_FILE"] = index
     try:
@@ -30,21 +43,37 @@ def start_git(
             stderr=subprocess.PIPE,
         )
     except FileNotFoundError as error:
-        raise ToolError("This needs git, which is not installed.") from error
+        raise ToolError(f"git could not be started in {folder}: {error.strerror}.") from error
+
+
+def _find_git(search_path: list[str]) -> str:
+    for folder in search_path:
+        program = os.path.join(folder, "git")
+        if os.path.isfile(program) and os.access(program, os.X_OK) and _is_trusted(program):
+            return program
+    raise ToolError("This needs git, which is not installed, or only in a folder that commands may write.")
+
+
+def _is_trusted(path: str) -> bool:
+    """Return whether a path is absolute, and lies in no writable place either as it is written or where it leads."""
+    if not os.path.isabs(path):
+        return False
+    forms = (Path(os.path.normpath(path)), Path(os.path.realpath(path)))
+    return all(_writable.isdisjoint((form, *form.parents)) for form in forms)
 
 
 def in_repository(folder: Path) -> bool:
     return any((parent / ".git").exists() for parent in (folder, *folder.parents))
 
 
-def ask_git(folder: Path, *arguments: str, index: str | None = None) -> bytes | None:
+def ask_git(folder: Path, *arguments: str, index: str | None = None, input: bytes = b"") -> bytes | None:
     """Return git's output, or None if it fails, hangs or is not installed."""
     try:
-        git = start_git(folder, *arguments, index=index)
+        git = start_git(folder, *arguments, stdin=subprocess.PIPE, index=index)
     except (ToolError, OSError):
         return None
     try:
-        output, _ = git.communicate(timeout=_PATIENCE)
+        output, _ = git.communicate(input, timeout=_PATIENCE)
     except subprocess.TimeoutExpired:
         git.kill()
         git.communicate()

@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from praisonctx.workspace.bounds import Bounds
+from praisonctx.workspace.git import distrust
 from praisonctx.workspace.undo.recording import Recording, Summary
 
 if TYPE_CHECKING:
     from praisonctx.workspace.undo.tracker import Tracker
 
 
+def writable_places(bounds: Bounds) -> list[Path]:
+    """Return where commands may have left a program. In a workspace that is too wide, they may not write."""
+    workspace = [] if bounds.too_wide else [bounds.root]
+    return [*workspace, *bounds.elsewhere, *bounds.ours]
+
+
 class Checkpoints:
     """Knows the current prompt. Its `tracker` is loaded on first use, so that a run starts quickly."""
 
     def __init__(self, bounds: Bounds, run_id: str, redact: Callable[[str], str], warn: Callable[[str], None]) -> None:
+        distrust(writable_places(bounds))  # now, since a search may run git before the tracker is loaded
         self._arguments = (bounds, run_id, redact, warn)
         self._recording = Recording("", is_running=False)
         self._tracker: Tracker | None = None
