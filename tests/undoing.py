@@ -9,7 +9,9 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from praisonctx import Agent, coding_tools
 from tests.conftest import COMMAND
+from tests.helpers import use
 from tests.scripted import call
 
 MB = 2**20
@@ -60,6 +62,18 @@ def sparse(name, gigabytes):
 
 def shell(command, **options):
     return call("shell", command=command, **options)
+
+
+def agent_for(source, **settings):
+    """An agent whose commands may write anywhere, and are `watched` or `compared`."""
+    rights = {"permissions": "full"} if source == "compared" else {"allow": ["*"]}
+    return Agent(tools=coding_tools(), **rights, **settings)
+
+
+def run_approved(agent, command):
+    """Have the agent run a command outside the sandbox, as a prompt of its own. It must succeed."""
+    result = use(agent, "shell", command=f"set -e; {command}", unsandboxed=True)
+    assert result.startswith("Exit code 0.") and "Undo cannot" not in result, result
 
 
 class Runs:

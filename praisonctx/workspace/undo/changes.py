@@ -13,12 +13,13 @@ SAVE_CHANGE = "REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 class Change(NamedTuple):
     """What a prompt did to one path."""
 
-    path: str  # relative to the workspace, or absolute for an approved edit outside it
+    path: str  # relative to the workspace, or absolute for what lies outside it
     old: Version
     new: Version
     is_settled: bool = True  # else a command may be writing it still, so `new` may be out of date
     follows_user: bool = False  # someone else changed the file in mid-prompt, and `old` is their version
     is_inferred: bool = False  # found by comparison, which cannot tell who wrote it
+    is_noteworthy: bool = False  # it is shown whatever its name, as an index is whose staging has changed
 
     @property
     def is_real(self) -> bool:
@@ -26,7 +27,7 @@ class Change(NamedTuple):
 
     @property
     def is_shown(self) -> bool:
-        return self.is_real and not is_incidental(self.path)
+        return self.is_real and (self.is_noteworthy or not is_incidental(self.path))
 
     @property
     def involves_a_file(self) -> bool:

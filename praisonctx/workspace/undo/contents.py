@@ -16,7 +16,8 @@ from praisonctx.paths import make_private_dir, private_opener
 from praisonctx.runs.layout import names_in
 from praisonctx.text import human_size
 from praisonctx.workspace.undo.filesystem import clone, has_writers
-from praisonctx.workspace.undo.versions import Version
+from praisonctx.workspace.undo.tree import Tree
+from praisonctx.workspace.undo.versions import LARGEST_HASHED, Version, describe
 
 if TYPE_CHECKING:
     import sqlite3
@@ -125,6 +126,18 @@ class Contents:
             return None
         with self.open(version) as file:
             return file.read()
+
+    def find(self, version: Version, tree: Tree, name: str) -> bytes | None:
+        """Return the content if it is kept, or if the file of this name still has it."""
+        if not version.key:
+            return b""
+        if (kept := self.read(version)) is not None:
+            return kept
+        with suppress(OSError):
+            now, data = describe(tree.path(name), tree.stat(name), hashed_up_to=version.size or LARGEST_HASHED)
+            if now.has_content_of(version):
+                return data
+        return None
 
     def put_at(self, version: Version, target: str) -> None:
         """Make a new file with this content. Call `unshare` once it is in its place."""

@@ -1,13 +1,11 @@
 """Showing what a prompt changed."""
 
-from contextlib import suppress
-
 from praisonctx.workspace.diffs import unified_diff
 from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.names import git_folder_of
 from praisonctx.workspace.undo.store import Store
 from praisonctx.workspace.undo.tree import Tree
-from praisonctx.workspace.undo.versions import Version, describe
+from praisonctx.workspace.undo.versions import Version
 
 _LARGEST_SHOWN = 20 * 2**20
 _PERMISSION_BITS = 0o7777
@@ -62,10 +60,4 @@ def _content(store: Store, tree: Tree, name: str, version: Version) -> bytes | N
     """Return a version's content from the store or, if it is still there, from the workspace."""
     if version.size > _LARGEST_SHOWN:
         return None
-    if (kept := store.contents.read(version)) is not None:
-        return kept
-    with suppress(OSError):
-        now, data = describe(tree.path(name), tree.stat(name), hashed_up_to=_LARGEST_SHOWN)
-        if now.has_content_of(version):
-            return data
-    return None
+    return store.contents.find(version, tree, name)

@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from praisonctx.workspace.undo.coverage import Coverage
@@ -133,7 +134,7 @@ class Effects:
         """Return a file's covered names. That takes a walk, but few files that have several are changed in place."""
         if self._hard_links is None:
             names: dict[int, set[str]] = {}
-            for name, entry in self._tree.walk("", lambda folder: self._coverage.covers(folder, is_folder=True)):
+            for name, entry in self._tree.walk(self._coverage.tops, partial(self._coverage.covers, is_folder=True)):
                 names.setdefault(entry.inode(), set()).add(name)
             self._hard_links = names
         return self._hard_links.get(inode, set())

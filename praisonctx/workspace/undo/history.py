@@ -14,9 +14,7 @@ from praisonctx.errors import StorageError, UsageError
 from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.diffing import diff_of
 from praisonctx.workspace.undo.journal import Journal
-from praisonctx.workspace.undo.names import parents_of
 from praisonctx.workspace.undo.outcomes import named_files
-from praisonctx.workspace.undo.recovery import recover
 from praisonctx.workspace.undo.report import Checkpoint, Undone, report_on
 from praisonctx.workspace.undo.restore import RestoreError, Restorer, remove_drafts
 from praisonctx.workspace.undo.session import live_sessions
@@ -139,7 +137,7 @@ class History:
     def _names_of(self, paths: Collection[Path], changes: list[Change]) -> set[str]:
         """Return the names of paths that are to be kept. One that the prompt did not change is likely a typo."""
         tree = Tree(self._journal.root)
-        changed = {name for change in changes for name in (change.path, *parents_of(change.path), ".")}
+        changed = {name for change in changes for name in (change.path, *tree.folders_around(change.path))}
         names = set()
         for path in paths:
             as_written = os.path.normpath(path.parent.resolve() / path.name)
@@ -153,7 +151,7 @@ class History:
     def _opened(self) -> Iterator[Store]:
         journal = self._journal
         with journal.lock, journal.store.explaining_errors():
-            recover(journal.store, journal.locate(), journal.coverage)
+            journal.catch_up_with_other_runs(journal.store)
             yield journal.store
 
     def _next(self, redo: bool) -> _Row | None:

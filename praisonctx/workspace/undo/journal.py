@@ -12,9 +12,12 @@ from pathlib import Path
 from praisonctx.errors import StorageError
 from praisonctx.text import one_line
 from praisonctx.workspace.bounds import Bounds
+from praisonctx.workspace.git import distrust
+from praisonctx.workspace.undo.checkpoints import writable_places
 from praisonctx.workspace.undo.contents import Room
 from praisonctx.workspace.undo.coverage import Coverage
 from praisonctx.workspace.undo.location import Location, identity_of_folder, locate
+from praisonctx.workspace.undo.names import note_place
 from praisonctx.workspace.undo.recording import Recording, Work
 from praisonctx.workspace.undo.recovery import recover
 from praisonctx.workspace.undo.session import Session
@@ -30,7 +33,10 @@ class Journal:
         self.root: Path = bounds.root
         self.tops = [bounds.root, *bounds.elsewhere]  # all that is covered lies in these
         self.lock = threading.RLock()
-        self.coverage = Coverage(bounds.root, bounds.ours)
+        self.coverage = Coverage(bounds.root, bounds.ours, bounds.elsewhere)
+        self._bounds = bounds
+        self._places = {name: _is_git_folder(name) for name in self.coverage.places if name.startswith("/")}
+        _note_places(self._places)
         self.last_changed_by: dict[str, Recording] = {}
         self._store_folder = bounds.store
         self._run_id = run_id
@@ -56,9 +62,8 @@ class Journal:
         if self._store is None:
             store = Store(self.folder)
             try:
-                location = self.locate()
-                location.register()
-                recover(store, location, self.coverage)  # before we change anything that a killed run left
+                self.locate().register()
+                self.catch_up_with_other_runs(store)  # before we change anything that a killed run left
             except BaseException:
                 store.close()
                 raise
@@ -73,6 +78,14 @@ class Journal:
             except OSError as error:
                 raise StorageError(f"Cannot keep checkpoints in {self.folder}: {error.strerror}.") from error
         return self._session
+
+    def catch_up_with_other_runs(self, store: Store) -> None:
+        """Learn which places other runs have covered, and complete the checkpoints of those that were killed."""
+        with store.explaining_errors():
+            places = store.places()
+        _note_places(places | self._places)
+        distrust([*writable_places(self._bounds), *map(Path, places)])
+        recover(store, self.locate(), self.coverage)
 
     def room_for(self, recording: Recording) -> Room:
         if recording.room is None:
@@ -101,6 +114,7 @@ class Journal:
                     "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (*values, *place),
                 ).lastrowid
+                store.save_places(recording.checkpoint or 0, self._places)
         assert recording.checkpoint is not None
         return recording.checkpoint
 
@@ -115,3 +129,12 @@ class Journal:
         if session := self._session:
             self._session = None
             session.close(needs_recovery)
+
+
+def _is_git_folder(path: str) -> bool:
+    return os.path.isfile(f"{path}/HEAD") and os.path.isdir(f"{path}/objects") and os.path.isdir(f"{path}/refs")
+
+
+def _note_places(places: dict[str, bool]) -> None:
+    for name, is_git_folder in places.items():
+        note_place(name, is_git_folder)

@@ -1,4 +1,7 @@
-"""What a path's name tells about it. Names are relative to the workspace, which itself is "."."""
+"""What a path's name tells about it.
+
+Names are relative to the workspace, which itself is ".". Whatever lies outside it has an absolute name.
+"""
 
 import re
 from collections.abc import Container, Iterator
@@ -10,8 +13,24 @@ REBUILDABLE = CACHES | frozenset(
     ".parcel-cache .gradle .dart_tool .zig-cache _build".split()
 )
 _GIT_OBJECT = re.compile(
-    r"/objects/((?:[0-9a-f]{2}/)+[0-9a-f]{38,64}|pack/pack-[0-9a-f]{40,64}\.(?:pack|idx|rev|bitmap))$"
+    r"/objects/((?:[0-9a-f]{2}/)+[0-9a-f]{38,64}|pack/pack-[0-9a-f]{40,64}\.(?:pack|idx|rev|bitmap|mtimes))$"
 )
+
+# A bare repository can have any name. That a path is one holds for every agent of the process.
+_git_folders_outside: set[str] = set()
+
+
+def note_place(name: str, is_git_folder: bool) -> None:
+    """Note whether a covered place outside the workspace is itself a git folder."""
+    if is_git_folder:
+        _git_folders_outside.add(name)
+    else:
+        _git_folders_outside.discard(name)
+
+
+def is_within(name: str, folder: str) -> bool:
+    """Return whether `name` is the folder or lies in it."""
+    return f"{name}/".startswith(f"{folder}/")
 
 
 def parent_of(name: str) -> str:
@@ -35,7 +54,11 @@ def unknown_from_the_top(folder: str, known: Container[str]) -> list[str]:
 
 
 def git_folder_of(name: str) -> str | None:
-    """Return the `.git` that is or holds `name`, if any."""
+    """Return the `.git`, or the place that is a git folder, that is or holds `name`."""
+    if name.startswith("/"):
+        for place in sorted(_git_folders_outside):  # the outermost first
+            if is_within(name, place):
+                return place
     start = f"/{name}/".find(f"/{GIT}/")
     return None if start < 0 else name[: start + len(GIT)]
 
@@ -46,7 +69,8 @@ def as_listed(name: str) -> str:
 
 
 def is_git_index(name: str) -> bool:
-    return name.endswith("/index") and git_folder_of(name) is not None
+    git_folder = git_folder_of(name) if name.endswith("/index") else None
+    return git_folder is not None and "/refs/" not in name.removeprefix(git_folder)  # a branch can have that name
 
 
 def git_object_name(name: str) -> str | None:

@@ -19,6 +19,7 @@ def prune_checkpoints(folder: Path, before: float, kept_runs: Collection[str]) -
             rows = db.execute("SELECT id, run, session FROM checkpoints WHERE time < ? AND NOT unfinished", (before,))
             old = [(id,) for id, run, session in rows if run not in kept_runs and session not in live]
             db.executemany("DELETE FROM changes WHERE checkpoint = ?", old)
+            db.executemany("DELETE FROM places WHERE checkpoint = ?", old)
             db.executemany("DELETE FROM checkpoints WHERE id = ?", old)
 
             awaits_recovery = "EXISTS (SELECT 1 FROM checkpoints WHERE id = snapshots.checkpoint)"

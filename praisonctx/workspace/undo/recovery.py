@@ -14,6 +14,7 @@ from praisonctx.workspace.undo.filesystem import birth_time
 from praisonctx.workspace.undo.location import Location
 from praisonctx.workspace.undo.names import parents_of
 from praisonctx.workspace.undo.session import dead_sessions
+from praisonctx.workspace.undo.staging import note_staging
 from praisonctx.workspace.undo.store import Store
 from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.versions import UNKNOWN, Identity, Version, describe, identity_of
@@ -31,6 +32,8 @@ def recover(store: Store, location: Location, coverage: Coverage) -> None:
             for checkpoint in checkpoints:
                 _settle(store, Tree(location.root), checkpoint, ended_ns)
             _finish_comparison(store, location, coverage, session.name, ended_ns)
+            for checkpoint in checkpoints:
+                note_staging(store, Tree(location.root), checkpoint)
             query = "UPDATE checkpoints SET running = 0, time = ? WHERE session = ? AND running"
             store.db.execute(query, (min(ended_ns / 1e9, time.time()), session.name))
             session.unlink()
@@ -68,6 +71,7 @@ def _finish_comparison(store: Store, location: Location, coverage: Coverage, ses
     from praisonctx.workspace.undo.snapshot import Snapshot
 
     snapshot_id, checkpoint, folder = row
+    coverage = coverage.with_places(store.places(checkpoint))
     snapshot = Snapshot(store, snapshot_id, location.root, coverage)
     is_format_1 = folder is None
 
@@ -83,13 +87,15 @@ def _finish_comparison(store: Store, location: Location, coverage: Coverage, ses
         return not snapshot.compared_at <= (birth_time(tree.path(folder)) or 0) <= ended_ns / 1e9
 
     def record(change: Change, found: os.stat_result | None) -> bool:
-        if found and (found.st_ctime_ns > ended_ns or any(map(is_brought_later, parents_of(change.path)))):
+        folders = (folder for folder in parents_of(change.path) if not coverage.is_outside(folder))
+        if found and (found.st_ctime_ns > ended_ns or any(map(is_brought_later, folders))):
             return False
         if is_format_1 and not format_1.is_change(change):
             return False
         return record_inferred(store, checkpoint, change, snapshot.compared_at)
 
     if checkpoint is not None:
-        snapshot.holders.git.borrow_from(location.root)  # the repository may have been renamed
+        for top in coverage.tops:  # the repository may have been renamed
+            snapshot.holders.git.borrow_from(location.root / top)
         snapshot.compare(record, keep=False)
     snapshot.release()

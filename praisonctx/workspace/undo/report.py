@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from praisonctx.workspace.undo.names import as_listed, parents_of
-from praisonctx.workspace.undo.steps import HOLDS_OTHER_FILES, Step, Task
+from praisonctx.workspace.undo.names import as_listed, git_folder_of, parents_of
+from praisonctx.workspace.undo.steps import HOLDS_OTHER_FILES, REPOSITORY_USED, Step, Task
 
 _MOST_LISTED = 30
 _FOLLOWS_USER = "you changed it meanwhile, and only what followed is undone"
@@ -47,6 +47,8 @@ class Undone:
             title, restored, removed, left = "Would redo" if self.redo else "Would undo", "restore", "remove", "leave"
         else:
             title, restored, removed, left = "Redid" if self.redo else "Undid", "restored", "removed", "left"
+        if self._leaves_everything():
+            title = "Would leave" if self.dry_run else "Left"
         marks = dict.fromkeys(self.inferred, " (inferred)")
         done = [f"{restored} {path}{marks.get(path, '')}" for path in self.restored]
         done += [f"{removed} {path}{marks.get(path, '')}" for path in self.removed]
@@ -58,6 +60,10 @@ class Undone:
         )
         return "\n  ".join([f"{title} the changes of: {self.prompt}", *rows])
 
+    def _leaves_everything(self) -> bool:
+        is_partly_undone = _FOLLOWS_USER in self.left.values()
+        return bool(self.left) and not (self.restored or self.removed or is_partly_undone)
+
 
 def report_on(steps: list[Step], task: Task, report: Undone) -> Undone:
     """Fill in the report. It names files, a repository as one, and a folder only if something is amiss with it."""
@@ -65,7 +71,11 @@ def report_on(steps: list[Step], task: Task, report: Undone) -> Undone:
     holds_something_left = {parent for step in shown if step.left for parent in parents_of(step.path)}
     for step in shown:
         is_in_git = as_listed(step.path) != step.path
-        goes_without_saying = step.left == HOLDS_OTHER_FILES and (is_in_git or step.path in holds_something_left)
+        if step.left == HOLDS_OTHER_FILES:
+            goes_without_saying = is_in_git or step.path in holds_something_left
+        else:
+            is_plain_folder = step.path in holds_something_left and not git_folder_of(step.path)
+            goes_without_saying = step.left == REPOSITORY_USED and is_plain_folder
         if step.left and not goes_without_saying:
             report.left[as_listed(step.path)] = step.left
         elif step.change.follows_user and not task.redo:

@@ -11,14 +11,14 @@ from itertools import islice
 
 from praisonctx.errors import StorageError
 from praisonctx.workspace.undo.coverage import Coverage
-from praisonctx.workspace.undo.names import GIT, REBUILDABLE, git_object_name, parent_of
+from praisonctx.workspace.undo.names import GIT, REBUILDABLE, git_folder_of, git_object_name, parent_of
 from praisonctx.workspace.undo.tree import Tree
 
 MOST_ENTRIES = 500_000
 # These stand in place of a stamp.
 LOOK_AGAIN, NOT_COVERED, NOT_READABLE = 0, 1, 2
 _CLOCK_TICK_NS = 20_000_000
-_HOLDS_OBJECTS = re.compile(r"(?:\.git|\.git/modules/.+)/objects/[0-9a-f]{2}$")
+_HOLDS_OBJECTS = re.compile(r"/objects/[0-9a-f]{2}$")
 
 
 class TooManyFiles(StorageError):
@@ -47,34 +47,41 @@ class Scanner:
         """Return the stamp of each covered path. The `inner_repositories` lie in folders that are not entered."""
         stamps: dict[str, int] = {}
         folders = []
-        for name in ("", *inner_repositories):
+        tops = dict.fromkeys((*self._coverage.tops, *inner_repositories))
+        for name in tops:
             if tree.is_real_folder(name) and (found := tree.stat(name)):
                 stamps[name or "."] = stamp_of(found)
                 folders.append(name)
         while folders:
             folder = folders.pop()
             try:
-                if _HOLDS_OBJECTS.search(folder):
+                if _HOLDS_OBJECTS.search(folder) and git_folder_of(folder):
                     stamps |= self._scan_objects(tree, folder, stamps[folder])
                 else:
-                    folders += self._scan_folder(tree, folder, stamps)
+                    folders += [name for name in self._scan_folder(tree, folder, stamps) if name not in tops]
             except PermissionError:
                 stamps[folder or "."] = NOT_READABLE
             except (FileNotFoundError, NotADirectoryError):  # it has just gone
                 pass
             if len(stamps) > MOST_ENTRIES:
-                raise TooManyFiles(f"The workspace holds over {MOST_ENTRIES:,} files.")
+                raise TooManyFiles(f"{self._subject()} over {MOST_ENTRIES:,} files.")
         return stamps
+
+    def _subject(self) -> str:
+        return "The workspace and the added folders hold" if self._coverage.places else "The workspace holds"
 
     def _scan_folder(self, tree: Tree, folder: str, stamps: dict[str, int]) -> list[str]:
         """Add the stamps of a folder's entries, and return the folders among them that are to be entered."""
         prefix = f"{folder}/" if folder else ""
         may_hold_objects = "/objects/" in prefix
+        workspace = tree.path(".")
         folders = []
         descriptor = os.open(tree.path(folder), os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
             for base in os.listdir(descriptor):
                 name = prefix + base
+                if name == workspace:  # a place holds it, but it is scanned under its own name
+                    continue
                 try:
                     found = os.lstat(base, dir_fd=descriptor)
                 except FileNotFoundError:
@@ -105,12 +112,15 @@ class Scanner:
 
 
 def find_git_folders(tree: Tree, coverage: Coverage, most_entries: int = MOST_ENTRIES) -> list[str]:
-    """Return the `.git` of each repository outside rebuildable folders, among the entries nearest to the top."""
+    """Return the git folder of each repository outside rebuildable folders, among the entries nearest to a top."""
 
     def enters(folder: str) -> bool:
-        return not f"/{folder}".endswith(f"/{GIT}") and coverage.covers(folder, is_folder=True)
+        return not git_folder_of(folder) and coverage.covers(folder, is_folder=True)
 
-    return [name for name, entry in islice(tree.walk("", enters), most_entries) if entry.name == GIT]
+    places = [place for place in coverage.places if git_folder_of(place) == place]
+    entries = tree.walk([top for top in coverage.tops if not git_folder_of(top)], enters)
+    found = [name for name, entry in islice(entries, most_entries) if entry.name == GIT]
+    return list(dict.fromkeys(places + found))
 
 
 def find_inner_repositories(tree: Tree, coverage: Coverage, uncovered: Iterable[str]) -> list[str]:
@@ -118,6 +128,6 @@ def find_inner_repositories(tree: Tree, coverage: Coverage, uncovered: Iterable[
     found = []
     for top in filter(coverage.may_hold_repositories, uncovered):
         found += [
-            parent_of(name) for name, entry in tree.walk(top, coverage.may_hold_repositories) if entry.name == GIT
+            parent_of(name) for name, entry in tree.walk([top], coverage.may_hold_repositories) if entry.name == GIT
         ]
     return found

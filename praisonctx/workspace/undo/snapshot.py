@@ -11,7 +11,7 @@ from pathlib import Path
 from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.coverage import Coverage
 from praisonctx.workspace.undo.holders import Holders, Row
-from praisonctx.workspace.undo.names import GIT, git_object_name, parent_of, parents_of
+from praisonctx.workspace.undo.names import GIT, git_folder_of, git_object_name, parent_of, parents_of
 from praisonctx.workspace.undo.scan import (
     LOOK_AGAIN,
     NOT_COVERED,
@@ -97,7 +97,8 @@ class Snapshot:
         self._has_borrowed = True
         suffix = f"/{GIT}"
         nested = [parent_of(name) for name in stamps if name.endswith(suffix)]
-        self.holders.borrow_from(["", *nested])
+        tops = [top for top in self._coverage.tops if not git_folder_of(top)]
+        self.holders.borrow_from([*tops, *nested])
 
     def _update(
         self, tree: Tree, stamps: dict[str, int], on_change: OnChange | None, keep: bool, began_ns: int
@@ -151,6 +152,9 @@ class Snapshot:
         keep: bool,
     ) -> None:
         """Bring one path's row up to date, or with no `stamp` delete it."""
+        if stamp is None and on_change is None:  # such as all of a folder that only an earlier run had added
+            self.holders.delete(name)
+            return
         old = (self.holders.row(name) if name in self._stamps else None) or Row(name, NOTHING)
         is_object = git_object_name(name) is not None
         same = moved.get(identity_of(found)) if found else None

@@ -13,20 +13,21 @@ from typing import NamedTuple
 from praisonctx.workspace.overwriting import is_partly_overwritten
 from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.filesystem import birth_time
-from praisonctx.workspace.undo.names import git_folder_of, git_object_name, is_git_index, parents_of
+from praisonctx.workspace.undo.names import git_folder_of, is_within, parents_of
 from praisonctx.workspace.undo.outcomes import lost_among
-from praisonctx.workspace.undo.repositories import has_moved_on, stages_the_same
+from praisonctx.workspace.undo.repositories import repositories_in
 from praisonctx.workspace.undo.store import Store
 from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.versions import NOTHING, Version, describe, is_locked
+from praisonctx.workspace.undo.work_trees import group_by_work_tree, is_git_file
 
 CHANGED_SINCE = "it has changed since"
 HOLDS_OTHER_FILES = "it holds other files"
+REPOSITORY_USED = "the repository has been used since"
 _STILL_WRITTEN = "a job is still writing it"
 _NOT_KEPT = "its content was not kept"
 _ONLY_COPY = "it may be the only copy of something that was not kept"
 _MOVED_IN = "it was moved here from a place that undo does not cover"
-_REPOSITORY_USED = "the repository has been used since"
 _AS_ASKED = "as you asked"
 _CLOCK_LAG = 0.05  # seconds by which a file's times may be behind
 
@@ -73,6 +74,14 @@ class Step:
         self.is_due = False
         self.left = why
 
+    def pass_over(self) -> None:
+        """Leave the path without a word."""
+        self.leave("")
+
+    @property
+    def has_changed_since(self) -> bool:
+        return self.left == CHANGED_SINCE
+
 
 def plan(store: Store, tree: Tree, task: Task, opens_folders: bool) -> list[Step]:
     """Return a step for each change, each folder before what it holds.
@@ -80,7 +89,9 @@ def plan(store: Store, tree: Tree, task: Task, opens_folders: bool) -> list[Step
     With `opens_folders`, each read-only folder on the way is made accessible, and has a step that locks it again.
     """
     changes = {change.path: change for change in store.changes(task.checkpoint)}
-    folders = {folder for name in changes if not name.startswith("/") for folder in parents_of(name)}
+    places = store.places(task.checkpoint)
+    above = {folder for name in changes for folder in parents_of(name)}
+    folders = {name for name in above if not name.startswith("/") or any(is_within(name, place) for place in places)}
     steps = []
     for name in [".", *sorted((changes.keys() | folders) - {"."})]:
         if opens_folders and name not in changes and (change := _as_locked_folder(tree, name)):
@@ -100,6 +111,7 @@ def plan(store: Store, tree: Tree, task: Task, opens_folders: bool) -> list[Step
         _leave_what_came_from_elsewhere(steps, tree, task)
     _leave_what_has_no_content(steps, store)
     _keep_repositories_whole(steps, store, tree, task)
+    _leave_what_has_no_content(steps, store)  # again, since it may lie in a file that is now left
     return steps
 
 
@@ -127,7 +139,7 @@ def _judge(step: Step, store: Store, tree: Tree, task: Task) -> None:
         step.is_due = True
     elif not now.is_still(wanted):
         step.leave(CHANGED_SINCE if step.change.is_settled else _STILL_WRITTEN)
-    if step.is_due and any(name in task.keep for name in (step.path, *parents_of(step.path), ".")):
+    if step.is_due and task.keep and any(name in task.keep for name in (step.path, *tree.folders_around(step.path))):
         step.leave(_AS_ASKED)
 
 
@@ -159,25 +171,52 @@ def _is_half_done(step: Step, store: Store, tree: Tree) -> bool:
 
 
 def _keep_repositories_whole(steps: list[Step], store: Store, tree: Tree, task: Task) -> None:
-    """Take back all of the changes to a `.git` or, if the user has built on them, none."""
-    repositories: dict[str, list[Step]] = {}
+    """Take back all of the changes to a git folder or, if the user has built on them, neither those nor the files."""
+    git_folders: dict[str, list[Step]] = {}
+    files = []
     for step in steps:
-        if git_folder := git_folder_of(step.path):
-            repositories.setdefault(git_folder, []).append(step)
-    for git_folder, its_steps in repositories.items():
-        is_removed = any(step.path == git_folder and not step.wanted.exists for step in its_steps)
-        for step in its_steps:
-            if step.left == CHANGED_SINCE and is_git_index(step.path):
-                if stages_the_same(tree, step.path, store.contents.read(step.expected)):  # `git status` refreshed it
-                    step.is_due, step.left = True, ""
-            elif git_object_name(step.path) and not step.wanted.exists and not is_removed:
-                step.is_due, step.left = False, ""  # later work may rely on it, and git clears away what is unused
-        ours = {step.path for step in its_steps}
+        git_folder = git_folder_of(step.path)
+        if git_folder and not is_git_file(step):
+            git_folders.setdefault(git_folder, []).append(step)
+        else:
+            files.append(step)
+    if not git_folders:
+        return
+    work_trees = group_by_work_tree(files, store, tree)
+    worked_in = {git_dir for git_dir, its_files in work_trees.items() if _any_shown(its_files)}
+    for git_folder, its_steps in git_folders.items():
+        repositories = repositories_in(git_folder, its_steps, store, tree, task, worked_in)
+        for repository in repositories:
+            repository.pass_over_housekeeping()
         reasons = {step.left for step in its_steps} - {""}
-        if reasons or has_moved_on(tree, git_folder, ours, task.began, () if is_removed else task.own_times):
-            for step in its_steps:
-                if step.is_due or step.left:
-                    step.leave(_AS_ASKED if _AS_ASKED in reasons else _REPOSITORY_USED)
+        if _AS_ASKED in reasons:
+            _leave_all(its_steps, _AS_ASKED)
+        elif CHANGED_SINCE in reasons or any(repository.has_moved_on() for repository in repositories):
+            # A redo still brings the files back, since the user has no other way to them.
+            if not task.redo and any(repository.is_changed() for repository in repositories):
+                for git_dir, its_files in work_trees.items():
+                    if git_folder_of(git_dir) == git_folder:
+                        _leave_with_repository(its_files, files)
+            _leave_all(its_steps, REPOSITORY_USED)
+        elif reasons:
+            _leave_all(its_steps, min(reasons))
+
+
+def _leave_with_repository(its_files: list[Step], all_files: list[Step]) -> None:
+    """Leave a work tree's files, and those that were moved out of it, which would otherwise be in neither place."""
+    gone = {step.wanted.key for step in its_files if step.is_due and step.wanted.is_regular and not step.now.exists}
+    moved_out = [step for step in all_files if step.expected.size and step.expected.key in gone]
+    _leave_all([*its_files, *moved_out], REPOSITORY_USED)
+
+
+def _any_shown(steps: list[Step]) -> bool:
+    return any(step.change.is_shown for step in steps)
+
+
+def _leave_all(steps: list[Step], why: str) -> None:
+    for step in steps:
+        if step.is_due or step.left:
+            step.leave(why)
 
 
 def _leave_what_is_behind_a_file(steps: list[Step], tree: Tree) -> None:

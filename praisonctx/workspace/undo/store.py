@@ -5,7 +5,7 @@ from __future__ import annotations
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -35,7 +35,9 @@ _TABLES = (
         PRIMARY KEY (snapshot, path)) WITHOUT ROWID""",
     "CREATE INDEX files_by_holder ON files (snapshot, holder)",
 )
-_CHANGE_COLUMNS = "path, old, new, settled, follows_user, inferred"
+# What each checkpoint covered besides the workspace. A store may lack this table and still be of this format.
+_PLACES = "CREATE TABLE IF NOT EXISTS places (checkpoint INT, path BLOB, is_git_folder INT)"
+_CHANGE_COLUMNS = "path, old, new, settled, follows_user, inferred, shown"
 # A snapshot's large file counts while nothing holds it yet, since another process may be copying it.
 _USED_KEYS = f"""
     SELECT {key_in("old")} FROM changes UNION ALL SELECT {key_in("new")} FROM changes
@@ -61,6 +63,7 @@ class Store:
             self.contents = Contents(self.db, folder / "contents")
             try:
                 self._prepare()
+                self.db.execute(_PLACES)
             except BaseException:
                 self.db.close()
                 raise
@@ -89,6 +92,19 @@ class Store:
     def changes(self, checkpoint: int) -> list[Change]:
         """Return a checkpoint's changes, each folder before what it holds."""
         return self._select_changes("checkpoint = ? ORDER BY path", checkpoint)
+
+    def places(self, checkpoint: int | None = None) -> dict[str, bool]:
+        """Return the places of one checkpoint or of all, each with whether it is a git folder."""
+        query = "SELECT path, is_git_folder FROM places WHERE :id IS NULL OR checkpoint = :id ORDER BY checkpoint"
+        return {os.fsdecode(path): bool(is_git) for path, is_git in self.db.execute(query, {"id": checkpoint})}
+
+    def save_places(self, checkpoint: int, places: Mapping[str, bool]) -> None:
+        rows = [(checkpoint, os.fsencode(name), is_git_folder) for name, is_git_folder in places.items()]
+        self.db.executemany("INSERT INTO places VALUES (?, ?, ?)", rows)
+
+    def changes_named(self, checkpoint: int, base: str) -> list[Change]:
+        """Return a checkpoint's changes to the files of this name, in any folder but the workspace itself."""
+        return self._select_changes("checkpoint = ? AND CAST(path AS TEXT) LIKE ?", checkpoint, f"%/{base}")
 
     def is_accounted_for(self, path: str, version: Version, since: float) -> bool:
         """Return whether a checkpoint, or the undoing of one, has put this version there since then, or is writing."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import stat
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from praisonctx.workspace.undo.names import parent_of, unknown_from_the_top
+from praisonctx.workspace.undo.names import parent_of, parents_of, unknown_from_the_top
 
 
 class Tree:
@@ -28,6 +28,10 @@ class Tree:
         """Return the name of a real path. That of one outside the workspace is the path itself."""
         return "." if path == self._root else path.removeprefix(self._prefix)
 
+    def folders_around(self, name: str) -> list[str]:
+        """Return the folders above `name`, nearest first, up through the workspace and beyond it."""
+        return [self.name(folder) for folder in parents_of(self.path(name))]
+
     def stat(self, name: str) -> os.stat_result | None:
         """Return what is there, or None. Behind a symlink that has taken a folder's place lies another file."""
         return lstat(self.path(name)) if self.is_real_folder(parent_of(name)) else None
@@ -38,9 +42,13 @@ class Tree:
             self._is_real[folder] = found is not None and stat.S_ISDIR(found.st_mode)
         return self._is_real[name]
 
-    def walk(self, top: str, enters: Callable[[str], bool]) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """Yield the name and entry of all that is below `top`, nearest first, in the folders that it `enters`."""
-        folders = deque([top])
+    def walk(self, tops: Collection[str], enters: Callable[[str], bool]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Yield the name and entry of all that is below the `tops`, nearest first, in the folders that it `enters`.
+
+        The workspace is entered only as a top, never under its absolute name.
+        """
+        folders = deque(tops)
+        starts = {self._root, *tops}
         while folders:
             folder = folders.popleft()
             prefix = f"{folder}/" if folder else ""
@@ -52,7 +60,7 @@ class Tree:
                 for entry in entries:
                     name = prefix + entry.name
                     yield name, entry
-                    if entry.is_dir(follow_symlinks=False) and enters(name):
+                    if entry.is_dir(follow_symlinks=False) and name not in starts and enters(name):
                         folders.append(name)
 
 

@@ -26,3 +26,8 @@ def compared(model):
 @pytest.fixture
 def gate(tmp_path):
     return Gate(tmp_path)
+
+
+@pytest.fixture(params=["watched", "compared"])
+def source(request):
+    return request.param

@@ -201,7 +201,7 @@ def test_a_repository_that_the_user_has_used_since_is_left_whole(runs, work):
     write({"b": "theirs"})
     git(*work)
     before = snapshot(".git")
-    assert runs.undo()["left"] == {".git": "the repository has been used since"}
+    assert runs.undo()["left"] == dict.fromkeys([".git", "a"], "the repository has been used since")
     assert snapshot(".git") == before
 
 
