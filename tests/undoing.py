@@ -20,9 +20,9 @@ IS_ROOT = os.geteuid() == 0
 # Runs a command as a kernel would that refuses seccomp listeners: a process may not have two.
 _HOLD_A_LISTENER = """
 import os, struct, sys
-from praisonctx.workspace.sandbox import supervisor, syscalls
+from praisonctx.workspace.sandbox import filters, supervisor
 allow_everything = struct.pack("HBBI", 0x06, 0, 0, 0x7FFF0000)
-os.set_inheritable(supervisor.install_filter(syscalls.watching_filter().seccomp_number, allow_everything), True)
+os.set_inheritable(supervisor.install_filter(filters.seccomp_filter().seccomp_number, allow_everything), True)
 os.execv(sys.argv[1], sys.argv[1:])
 """
 

@@ -6,7 +6,10 @@ from collections.abc import Collection
 
 from praisonctx import prompts
 from praisonctx.agent.conversation import Conversation
+from praisonctx.text import one_line
+from praisonctx.workspace.workspace import Workspace
 
+_LONGEST_RULE_LIST = 400
 _WORK = "work"  # the name of the instructions that come with tools
 
 
@@ -30,3 +33,30 @@ def brief(conversation: Conversation, tool_names: Collection[str]) -> None:
         context.instruct("project", conversation.services.redactor.text(project_instructions(root)))
         today = time.strftime("%Y-%m-%d")
         context.instruct("place", prompts.PLACE.format(root=root, platform=sys.platform, date=today))
+    if "shell" in tool_names:
+        context.instruct("rules", conversation.services.redactor.text(_rules(conversation.workspace)))
+
+
+def _rules(workspace: Workspace) -> str:
+    """Return what commands may do. It must not change with each answer of the user's, or the cache would be lost."""
+    sentences = []
+    if workspace.mode == "read-only":
+        sentences.append(prompts.READ_ONLY_SANDBOX)
+    elif workspace.mode != "full":
+        bounds = workspace.bounds
+        folders = [] if bounds.too_wide else ["the workspace", *map(str, bounds.added)]
+        sentences.append(prompts.SANDBOX.format(writable=", ".join([*folders, "$TMPDIR"])))
+        sentences.append(prompts.USER_IS_ASKED if workspace.permissions.approver else _without_a_user(workspace))
+    if denying := [rule.text for rule in workspace.permissions.listed() if rule.effect == "deny"]:
+        sentences.append(prompts.RULES_THAT_DENY.format(rules=_listed(denying)))
+    return " ".join(sentences)
+
+
+def _without_a_user(workspace: Workspace) -> str:
+    allowing = [rule for rule in workspace.permissions.rules if rule.startswith(("command:", "net:"))]
+    exceptions = prompts.RULES_THAT_ALLOW.format(rules=_listed(allowing)) if allowing else ""
+    return prompts.NOBODY_IS_ASKED.format(exceptions=exceptions)
+
+
+def _listed(rules: list[str]) -> str:
+    return one_line(", ".join(rules), _LONGEST_RULE_LIST)

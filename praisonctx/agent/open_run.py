@@ -52,7 +52,9 @@ class OpenRun:
         self.terminal = TerminalLog(artifacts_folder / layout.TERMINAL) if services.keeps_terminal_log else None
         bounds = Bounds(services.root, settings.store, artifacts_folder, services.added_folders)
         self.checkpoints = Checkpoints(bounds, self.id, services.redactor.text, services.events.warn)
-        self.workspace = SharedWorkspace(bounds, services.permissions, self.checkpoints, settings.pass_env)
+        self.workspace = SharedWorkspace(
+            bounds, services.permissions, self.checkpoints, settings.pass_env, services.events.warn
+        )
         self._checkpoint_users = 0
         self._lock = threading.Lock()
 

@@ -14,7 +14,7 @@ def run_users_command(conversation: Conversation, command: str, cancel: CancelTo
     """Run a command with the user's own rights, and return its output as a model would see it."""
 
     def shell(context: ToolContext, command: str) -> ToolResponse:
-        return run_command(context, command, confinement="none", timeout=math.inf)
+        return run_command(context, command, confinement="none", timeout=math.inf, is_users=True)
 
     run = conversation.run
     toolbox = Toolbox([Tool(shell)], run.services.event_loop, recorder=run.terminal)

@@ -16,8 +16,10 @@ from praisonctx.redaction.redactor import Redactor
 from praisonctx.runs.catalog import list_runs
 from praisonctx.runs.layout import disk_usage
 from praisonctx.workspace.bounds import Bounds
-from praisonctx.workspace.sandbox import policy
-from praisonctx.workspace.sandbox.process import Launcher, is_provider_key
+from praisonctx.workspace.confinement import Network, open_sandbox
+from praisonctx.workspace.gaps import what_is_not_stopped
+from praisonctx.workspace.sandbox.layout import Layout
+from praisonctx.workspace.sandbox.process import HOW_TO_GET_ONE, NoSandbox, is_provider_key
 
 _WAYS = {"direct": "", "litellm": ", through litellm", "embedded": ", embedded"}
 
@@ -30,7 +32,7 @@ def examine(workspace: Path, settings: Settings) -> Json:
         "version": __version__,
         "model": redactor.text(_model(settings)),
         "keys": sorted(name for name, value in os.environ.items() if value and is_provider_key(name)),
-        "sandbox": _sandbox(workspace, store),
+        **_sandbox(workspace, store),
         "git": shutil.which("git"),
         "store": {"path": str(store), "bytes": disk_usage(store), "runs": len(list_runs(store))},
         "mcp_servers": list(configured_servers(workspace, warnings.append)),
@@ -58,14 +60,17 @@ def _model(settings: Settings) -> str:
     return f"{found.name}{place}{_WAYS[found.way]}"
 
 
-def _sandbox(workspace: Path, store: Path) -> str:
+def _sandbox(workspace: Path, store: Path) -> Json:
     with closing(Bounds(workspace, store, store / "none")) as bounds:
-        bounds.artifacts = bounds.scratch  # there is no run, and the store must stay as it is
+        layout = Layout(bounds.scratch, writable=(), read_only=tuple(bounds.kept_in_tmp), hidden=())
         try:
-            wrapper = policy.wrapper(bounds, writable=False)
-            with closing(Launcher(wrapper)) as launcher:
-                can_watch = launcher.can_watch
-        except policy.NoSandbox as error:
-            return f"none ({error}), so commands ask first. To get one, {policy.HOW_TO_GET_ONE}."
+            with closing(open_sandbox(layout, bounds, Network(set()))) as sandbox:
+                can_watch = sandbox.launcher.can_watch
+                gaps = what_is_not_stopped(sandbox)
+        except NoSandbox as error:
+            return {
+                "sandbox": f"none ({error}), so commands ask first. To get one, {HOW_TO_GET_ONE}.",
+                "not_stopped": [],
+            }
     undo = "undo watches each command's writes" if can_watch else "undo compares the workspace around each command"
-    return f"works ({wrapper[0]}); {undo}"
+    return {"sandbox": f"works ({sandbox.name}); {undo}", "not_stopped": gaps}

@@ -38,6 +38,15 @@ PROJECT_FILE = "From {path}:\n{text}"
 LONG_PROJECT_FILE = "Read {path} before you start."
 SKILLS = "Skills. When one fits the task, read its file first:\n{skills}"
 PLACE = "Workspace: {root} ({platform}). Today is {date}."
+SANDBOX = (
+    "Commands run in a sandbox. They can write {writable}, use local git and package managers, and serve on localhost "
+    "ports, which the user can open. Credentials are hidden, so a push or a signed commit needs unsandboxed=true."
+)
+READ_ONLY_SANDBOX = "Commands run in a sandbox with no network, and can write only $TMPDIR."
+USER_IS_ASKED = "The user is asked about that, and about each new host as a command connects to it."
+NOBODY_IS_ASKED = "Nobody can be asked, so that is refused, as is each host and local service{exceptions}."
+RULES_THAT_ALLOW = ", except as these rules allow: {rules}"
+RULES_THAT_DENY = "The user forbids: {rules}."
 INSTRUCTIONS_WITHDRAWN = "[The {name} instructions no longer apply.]"
 
 # Added to the user's prompt.
@@ -57,12 +66,9 @@ SCHEMA = "[Your final answer must be JSON alone, valid under this schema: {schem
 
 # Added to a tool's result, or in its place.
 
-SANDBOX = (
-    "It ran in a sandbox: no network, no credentials, a private /tmp, and writes only to the workspace, apart from "
-    ".git. If that is the cause, call again with unsandboxed=true, and the user will be asked."
-)
+MAY_LEAVE_SANDBOX = "If you need that, call shell with unsandboxed=true."
+CANNOT_LEAVE_SANDBOX = "Nobody can be asked to allow it. Do what you can without it, then say what is left."
 WATCHED = "Undo was watching its writes, which may be the cause. If you call again with the same command, it will not."
-READ_ONLY_SANDBOX = "It ran in a sandbox where the workspace is read-only and there is no network."
 REPEATED_CALL = (
     "[You have made this call {repeats} times with the same result. One more repeat stops the run. Try something "
     "different, or answer with what you know.]"

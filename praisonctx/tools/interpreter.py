@@ -19,8 +19,7 @@ from praisonctx.errors import Interrupted, LimitError, PraisonError
 from praisonctx.messages import Json
 from praisonctx.paths import make_private_dir
 from praisonctx.redaction.rules import is_secret_name
-from praisonctx.workspace.shared import Confinement
-from praisonctx.workspace.watch import Watch
+from praisonctx.workspace.watch import Confinement, Watch
 from praisonctx.workspace.workspace import Workspace
 
 AskModel = Callable[[list[str]], list[str]]  # answers the prompts of `llm_query_batched`
@@ -50,8 +49,8 @@ class Interpreter:
             self.close()
         if self._kernel is None:
             self._kernel = _Kernel(self._workspace, confinement, watch)
-        elif self._kernel.watcher:
-            watch.take_over(self._kernel.watcher)
+        else:
+            watch.take_over(self._kernel.watch)
         kernel = self._kernel
         time_left = self.timeout
         try:
@@ -115,7 +114,7 @@ class _Kernel:
         arguments = [sys.executable, "-P", "-B", "-X", "utf8", str(Path(__file__).with_name("kernel.py"))]
         with theirs:
             self.process = workspace.start(arguments, confinement, watch, theirs.fileno(), withhold=is_secret_name)
-        self.watcher = watch.watcher
+        self.watch = watch
 
     def suits(self, confinement: Confinement, watch: Watch) -> bool:
         """Return whether it runs on these terms, which follow from the permissions."""

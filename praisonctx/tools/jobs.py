@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -41,9 +40,13 @@ class Job:
     def was_stopped(self) -> bool:
         return self._stop.cancelled
 
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.process.exit_code) and not self.was_stopped
+
     def wait(self, seconds: float, cancel: CancelToken) -> None:
-        deadline = time.monotonic() + seconds
-        while self.is_running and (left := deadline - time.monotonic()) > 0:
+        deadline = self.watch.clock() + seconds
+        while self.is_running and (left := deadline - self.watch.clock()) > 0:
             cancel.check()
             self._thread.join(min(left, _CANCEL_CHECK_EVERY))
 
@@ -59,6 +62,7 @@ class Job:
             except (Interrupted, StorageError):
                 process.stop()
             stored = self.output.finish()
+            self.watch.conclude(self.has_failed, self.output.tail)
             if isinstance(stored, ArtifactRef):
                 self.path = Path(stored.path)
 

@@ -88,7 +88,7 @@ class ToolResponse:
 
 def with_changes(response: ToolResponse, watch: Watch) -> ToolResponse:
     """Return the response of a call that ran under `watch`, with the files that changed meanwhile."""
-    header = f"{response.header}{watch.notes}".lstrip()
+    header = f"{response.header}{watch.notes()}".lstrip()
     return replace(response, header=header, changed=response.changed or watch.changed)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import stat
 import sys
@@ -12,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from praisonctx.paths import DEFAULT_STORE, PROJECT_DIR, cache_dir, config_dir, make_private_dir, socket_dir
+from praisonctx.workspace.git_folders import history_of, repository_around
 
 # The places in a home folder that may hold credentials.
 _CREDENTIALS = (
@@ -21,7 +23,9 @@ _CREDENTIALS = (
     ".cache/huggingface/token .local/share/keyrings .mozilla .config/google-chrome .config/chromium "
     ".bash_history .zsh_history .codex .claude .claude.json Library/Keychains"
 ).split()
+_NAMES_CERTIFICATES = r"CERT(?:_FILE|_DIR|S)?$|CA_BUNDLE$|CAINFO$|(?i:cafile)$"
 TMP = Path("/tmp")
+_LONGEST_TEMPORARY_PARENT = 24  # programs make sockets in it, whose paths may not pass about 100 bytes
 
 
 class Bounds:
@@ -42,13 +46,18 @@ class Bounds:
     @cached_property
     def elsewhere(self) -> list[Path]:
         """Return the places outside the workspace that commands may write, and that undo covers."""
-        return self.added
+        work_tree = repository_around(self.root)
+        is_a_project = work_tree is not None and not self.home.is_relative_to(work_tree)
+        history = history_of(work_tree) if work_tree and is_a_project else None
+        if history is None or any(history.is_relative_to(top) for top in (self.root, *self.added)):
+            return self.added
+        return [*self.added, history]
 
     @cached_property
     def hidden(self) -> list[Path]:
         """Return the places that may not be read, leaving out any that holds the workspace."""
         credentials = [self.home / name for name in _CREDENTIALS]
-        settings = [config_dir() / "config.toml", config_dir() / "mcp.json"]
+        settings = [config_dir() / "config.toml", config_dir() / "mcp.json", config_dir() / "rules"]
         return self._not_above_workspace([*credentials, *settings, *self.ours])
 
     @cached_property
@@ -62,24 +71,27 @@ class Bounds:
         """Return the run's temporary folder, which is made on first use and removed by `close`."""
         import tempfile
 
-        return Path(tempfile.mkdtemp(prefix="praisonai-run-")).resolve()
+        parent = os.path.realpath(tempfile.gettempdir())
+        if len(parent) > _LONGEST_TEMPORARY_PARENT:
+            parent = str(TMP)
+        return Path(tempfile.mkdtemp(prefix="praisonai-run-", dir=parent)).resolve()
 
     @cached_property
     def scratch(self) -> Path:
-        """Return the commands' private temporary folder. A sandbox on Linux shows it as /tmp."""
+        """Return the commands' private temporary folder. Bubblewrap shows it as /tmp."""
         return make_private_dir(self.own_temporary / "tmp")
 
     @cached_property
     def kept_in_tmp(self) -> list[Path]:
         """Return the folders of the real /tmp that commands depend on, which a sandbox shows read-only."""
-        needed = (str(self.root), str(self.home), sys.prefix, sys.base_prefix, __file__, *os.get_exec_path())
+        certificates = [path for name, path in os.environ.items() if re.search(_NAMES_CERTIFICATES, name)]
+        ours = (sys.prefix, sys.base_prefix, __file__)
+        needed = (*map(str, (self.root, self.home, *self.elsewhere)), *ours, *certificates, *os.get_exec_path())
         places = (Path(os.path.realpath(path)) for path in needed)
         return sorted({_top_in_tmp(path) for path in places if TMP in path.parents and path.exists()})
 
     def as_sandbox_sees(self, path: Path) -> Path:
-        """Return where a path under /tmp really lies, so that file tools and sandboxed commands agree."""
-        if sys.platform != "linux" or TMP not in path.parents:
-            return path
+        """Return where a path under /tmp really lies for bubblewrap's commands, so that the file tools agree."""
         top = _top_in_tmp(path)
         if top in self.kept_in_tmp:
             return path
@@ -102,13 +114,14 @@ class Bounds:
 
     def why_not_writable(self, path: Path) -> str:
         """Return the reason why the path may not be written freely, or an empty string if it may."""
-        if not path.is_relative_to(self.root):
+        top = next((top for top in (*self.added, self.root) if path.is_relative_to(top)), None)
+        if top is None:
             return "it is outside the workspace"
-        names = {name.lower() for name in path.relative_to(self.root).parts}
+        names = {name.lower() for name in path.relative_to(top).parts}
         is_ours = path.is_relative_to(self.store) or path.is_relative_to(config_dir().resolve())
         if is_ours or ".git" in names or PROJECT_DIR in names or self.is_hidden(path):
             return "it is protected"
-        if self.too_wide:
+        if self.too_wide and top == self.root:
             return "the workspace is a home or system folder"
         return ""
 

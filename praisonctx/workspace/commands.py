@@ -34,6 +34,7 @@ _OPEN_ENDED = (
     r"|awk|sed|ssh|curl|wget|rm|mv|cp|dd|chmod|npx|uvx"
 )
 _GAINS_PRIVILEGES = r"(?<![\w.-])(?:sudo|doas|su|pkexec|podman|buildah|snap|crontab|fusermount3?)(?![\w./-])"
+_NAMES_GIT, _NAMES_GIT_FOLDER = r"(?<![\w.-])git\s", r"(?<![\w-])\.git(?![\w-])"
 _HAS_SUBCOMMANDS = frozenset("git npm pnpm yarn cargo go pip uv poetry docker kubectl gh apt apt-get brew".split())
 
 
@@ -59,6 +60,11 @@ def only_looks(line: str) -> bool:
     if commands is None:
         return False
     return all(_is_read_only(words) for words in commands)
+
+
+def runs_git(line: str) -> bool:
+    """Return whether the line names git, and leaves the `.git` folder to it."""
+    return bool(re.search(_NAMES_GIT, line)) and not re.search(_NAMES_GIT_FOLDER, line)
 
 
 def needs_privileges(line: str) -> bool:

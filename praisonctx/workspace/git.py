@@ -102,3 +102,11 @@ def files_within(folder: Path, names: Iterable[str], untracked: bool) -> list[st
 
 def tracks_nothing_in(folder: Path) -> bool:
     return in_repository(folder) and ask_git(folder, "ls-files") == b""
+
+
+def untracked_among(folder: Path, paths: list[Path]) -> list[Path]:
+    if not paths:
+        return []
+    inside = [f":(literal){path}" for path in paths if path.is_relative_to(folder)]
+    tracked = (ask_git(folder, "ls-files", "-z", "--", *inside) or b"").split(b"\0")
+    return [path for path in paths if os.fsencode(os.path.relpath(path, folder)) not in tracked]

@@ -24,6 +24,7 @@ Effect = Literal["allow", "deny"]
 # Where a rule comes from, besides an option or a settings file.
 SAVED = "saved"  # an answer of "always"
 UNSAVED = "unsaved"  # such an answer that could not be saved
+ANSWER = "answer"  # a yes to a host, which holds until the agent is closed
 PROMPT = "prompt"  # a host that the user has named
 
 
@@ -64,7 +65,7 @@ class Decision(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """A rule in force. `source` is `saved`, `unsaved`, `prompt`, `option` or the path of a settings file."""
+    """A rule in force. `source` is `saved`, `unsaved`, `answer`, `prompt`, `option` or the path of a settings file."""
 
     effect: Effect
     text: str  # KIND:PATTERN

@@ -5,16 +5,23 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal
 
 from praisonctx.errors import ToolError
 from praisonctx.text import one_line
+from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.undo.recording import CannotKeep, Work
 
 if TYPE_CHECKING:
+    from praisonctx.workspace.confinement import Sandbox
+    from praisonctx.workspace.guard.inspection import Inspection
+    from praisonctx.workspace.network.access import NetworkAccess
+    from praisonctx.workspace.permissions import Action
     from praisonctx.workspace.undo.tracker import Tracker
     from praisonctx.workspace.undo.watcher import Watcher
+
+Confinement = Literal["none", "workspace", "read-only"]  # no sandbox, or what a command may write in one
 
 _LONGEST_PATH_LIST = 500
 _READ_ONLY_SYMPTOMS = r"(?i)read-only file system|EROFS|resource busy|EBUSY|operation not permitted"
@@ -34,17 +41,35 @@ class Watch:
         self.work = work
         self.is_exact = is_exact
         self.read_only = sorted(read_only)
-        self.watcher: Watcher | None = None  # once its process has started
+        self.command = ""
+        self.refusals = Refusals()
+        self.way_out = ""  # what the model can do about a refusal
+        self.on_unanswered: Callable[[list[Action]], None] = lambda actions: None
+        self.access: NetworkAccess | None = None
+        # These are set once its process has started.
+        self.sandbox: Sandbox | None = None
+        self.watcher: Watcher | None = None
+        self.inspection: Inspection | None = None
         self.changed: tuple[str, ...] = ()  # as of the latest `catch_up`
-        self.clock = work.clock if work else time.monotonic
         self._tracker = tracker
         self._beyond_undo: list[str] = []
         self._consent = ""
 
-    @property
-    def notes(self) -> str:
+    def clock(self) -> float:
+        """Return a time for timeouts, which stands still while the user is asked."""
+        now = self.work.clock() if self.work else time.monotonic()
+        return now - (self.access.seconds_paused if self.access else 0)
+
+    def conclude(self, has_failed: bool, output: str) -> None:
+        """Take in how the command has ended. A host that nobody could approve matters only if it then failed."""
+        if self.sandbox:
+            self.sandbox.find_refusals(self.command, output if has_failed else "", self.is_exact, self.refusals)
+        if has_failed:
+            self.on_unanswered(self.refusals.unanswered)
+
+    def notes(self, has_failed: bool = False) -> str:
         """Return lines to add to the result's header, each after a newline."""
-        lines = [self._consent]
+        lines = [self._consent, *self.refusals.lines(has_failed, self.way_out)]
         if self.work:
             lines += [self.work.refusal and f"A change was stopped. {self.work.refusal}", self.work.problem]
         if self._beyond_undo:
@@ -59,10 +84,17 @@ class Watch:
     def is_writing_into(self, checkpoint: int) -> bool:
         return self.work is not None and self._tracker.is_writing_into(self.work, checkpoint)
 
-    def take_over(self, watcher: Watcher) -> None:
-        """Record from now on what a process changes that an earlier command started."""
-        if self.work:
-            watcher.switch_to(self.work)
+    def take_over(self, earlier: Watch) -> None:
+        """Follow from now on a process that an earlier command started."""
+        self.sandbox, self.watcher, self.inspection = earlier.sandbox, earlier.watcher, earlier.inspection
+        self.refusals, self.access = earlier.refusals, earlier.access
+        self.refusals.clear()
+        if self.access:
+            self.access.begin_anew()
+        if self.work and self.watcher:
+            self.watcher.switch_to(self.work)
+        if self.inspection and not self.is_exact:
+            self.inspection.begin()
 
     def ask_if_blocked(self, output: str) -> None:
         """If the command has met a file that is read-only because it could not be kept, ask the user to let it go."""
@@ -83,9 +115,19 @@ class Watch:
         self._review(has_ended=True)
 
     def _review(self, has_ended: bool) -> None:
-        if self.work:
-            changed, self._beyond_undo = self._tracker.review(self.work, has_ended)
-            self.changed = tuple(changed)
+        if self.sandbox:
+            self.sandbox.publish_servers(self.refusals)
+        if self.work is None:
+            return
+        if self.inspection and self.is_exact:
+            self.inspection.check(is_final=has_ended, goes_on=not has_ended)
+        summary = self._tracker.review(self.work, has_ended)
+        if self.inspection and not self.is_exact:  # only now do we know what it has made
+            for path in self._tracker.new_paths_of(self.work):
+                self.inspection.repositories.note_made(path)
+            if self.inspection.check(is_final=True, goes_on=not has_ended):
+                summary = self._tracker.review(self.work, has_ended)
+        self.changed, self._beyond_undo = tuple(summary.changed), summary.beyond_undo
 
 
 def beyond_undo_warning(paths: list[str]) -> str:

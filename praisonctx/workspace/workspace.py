@@ -12,23 +12,25 @@ from typing import BinaryIO, NamedTuple
 
 from blake3 import blake3
 
+from praisonctx import prompts
 from praisonctx.cancel import CancelToken
 from praisonctx.config.options import PermissionMode
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.text import one_line
-from praisonctx.workspace.commands import needs_privileges, only_looks
+from praisonctx.workspace.bounds import TMP
+from praisonctx.workspace.commands import needs_privileges, only_looks, runs_git
 from praisonctx.workspace.diffs import unified_diff
 from praisonctx.workspace.overwriting import overwrite
 from praisonctx.workspace.permissions import Action, NobodyToAsk
-from praisonctx.workspace.sandbox.policy import HOW_TO_GET_ONE, NoSandbox
-from praisonctx.workspace.sandbox.process import Process
-from praisonctx.workspace.shared import Confinement, SharedWorkspace
+from praisonctx.workspace.sandbox.process import HOW_TO_GET_ONE, NoSandbox, Process
+from praisonctx.workspace.shared import SharedWorkspace
 from praisonctx.workspace.undo.recording import CannotKeep
-from praisonctx.workspace.watch import Watch
+from praisonctx.workspace.watch import Confinement, Watch
 
 MAX_EDITED_BYTES = 200 * 10**6
 _READ_SIZE = 256 * 1024
 _LONGEST_PATH_LIST = 200
+_SCRATCH = "$TMPDIR/"
 _READ_ONLY = "Refused: this run is read-only."
 
 
@@ -55,6 +57,10 @@ class Workspace:
     def mode(self) -> PermissionMode:
         return "read-only" if self.read_only else self._shared.permissions.mode
 
+    @property
+    def _usual_confinement(self) -> Confinement:
+        return "workspace" if self.mode != "read-only" and not self.bounds.too_wide else "read-only"
+
     def name(self, path: Path) -> str:
         """Return `path` as we show it, which is relative if it lies in the workspace."""
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
@@ -63,11 +69,13 @@ class Workspace:
         """Return where a path that the model gave really leads."""
         if "\0" in path:
             raise ToolError("A path cannot hold a NUL character.")
+        if path.startswith(_SCRATCH) and self.mode != "full":
+            path = str(self.bounds.scratch / path.removeprefix(_SCRATCH))
         given = self.root / os.path.expanduser(path)
         normalised = Path(os.path.normpath(given))
-        if self.mode != "full" and not normalised.is_relative_to(self.root):
+        if self.mode != "full" and TMP in normalised.parents and not normalised.is_relative_to(self.root):
             in_sandbox = self.bounds.as_sandbox_sees(normalised)
-            if in_sandbox != normalised:
+            if in_sandbox != normalised and self._shared.sandboxes.replace_tmp(self._usual_confinement):
                 given = in_sandbox
         return Path(os.path.realpath(given))
 
@@ -110,13 +118,15 @@ class Workspace:
                 raise ToolError(f"Not written: {name} has changed since you last read it. Read it again first.")
             new = change(old)
         diff = unified_diff(name, old, new)
-        reason = "" if self.bounds.in_scratch(path) else self.bounds.why_not_writable(path)
+        reason = self._why_not_writable(path)
         if reason or self.mode == "ask":
             self.approve(Action("edit", name, reason, diff))
         while True:
             cancel.check()  # a yes may come too late
             try:
-                return Written(diff, self._write_undoably(path, old, new))
+                return Written(
+                    diff, self._write_undoably(path, old, new, is_approved=bool(reason) or self.mode == "full")
+                )
             except CannotKeep as problem:
                 self._shared.tracker.new_work(self._ask_to_lose).get_consent(problem)
 
@@ -128,10 +138,9 @@ class Workspace:
         if unsandboxed:
             self.approve(Action("command", command, "it would run outside the sandbox"))
             return "none"
-        may_write = self.mode != "read-only" and not self.bounds.too_wide
-        confinement: Confinement = "workspace" if may_write else "read-only"
+        confinement = self._usual_confinement
         try:
-            self._shared.launcher(confinement)
+            self._shared.sandboxes.usual(confinement)
         except NoSandbox as error:
             reason = f"no sandbox works here: {error}; to get one, {HOW_TO_GET_ONE}"
             self._require(Action("command", command, reason, code))
@@ -140,27 +149,27 @@ class Workspace:
             self._require(Action("sandboxed", command, detail=code))
         return confinement
 
-    def watch(self, command: str, confinement: Confinement) -> Watch:
-        """Start to record what a command changes. Close the watch once the command has ended."""
-        tracker = self._shared.tracker
-        if confinement == "read-only":
-            return Watch(tracker)
-        is_privileged = confinement == "none" and (self.mode == "full" or needs_privileges(command))
-        may_be_watched = not is_privileged and command not in self._shared.unwatchable
-        if may_be_watched and self._shared.launcher(confinement).can_watch:
-            return Watch(tracker, tracker.new_work(self._ask_to_lose), is_exact=True)
-        if only_looks(command):
-            return Watch(tracker)
-        return self.compare(Action("command", command), is_sandboxed=confinement != "none")
+    def watch(self, command: str, confinement: Confinement, is_users: bool = False) -> Watch:
+        """Start to record what a command changes and is refused. Close the watch once the command has ended."""
+        watch = self._record(command, confinement)
+        watch.command = command
+        watch.way_out = "" if self.mode == "read-only" else self._way_out(command)
+        watch.on_unanswered = self.unanswered.extend
+        if confinement != "none":
+            watch.access = self._shared.network_access(self.mode, command, watch.refusals)
+        elif self.permissions.denied("net") and not is_users:
+            watch.access = self._shared.network_access("full", command, watch.refusals)
+        return watch
 
-    def compare(self, action: Action, is_sandboxed: bool = False) -> Watch:
+    def compare(self, action: Action, may_remove_history: bool = True) -> Watch:
         """Start to record, by comparing the workspace, what changes during an action that cannot be watched."""
         tracker = self._shared.tracker
         if self.bounds.too_wide:
             return Watch(tracker)
+        is_sandboxed = action.kind == "sandboxed"
         work = tracker.new_work(self._ask_to_lose)
         try:
-            unkept = tracker.compare(work, may_remove_history=not is_sandboxed)
+            unkept = tracker.compare(work, may_remove_history)
         except StorageError as error:
             self._approve_risk(action._replace(reason=f"undo could not take it back: {error}"))
             work.unrecorded.add(one_line(f"whatever `{action.subject}` changed", _LONGEST_PATH_LIST))
@@ -188,23 +197,40 @@ class Workspace:
         withhold: Callable[[str], bool] | None = None,
     ) -> Process:
         """Start a program in the workspace, without the environment variables whose names `withhold` picks."""
-        shared = self._shared
-        environment = shared.environment(confinement)
-        if withhold:
-            environment = {name: value for name, value in environment.items() if not withhold(name)}
-        if confinement == "workspace" and watch.work:
-            shared.make_read_only(watch.read_only, all_repositories=not watch.is_exact)
-        session_file = shared.tracker.session_file() if watch.work else None
-        process = shared.launcher(confinement).start(
-            arguments, environment, self.root, stdin, watch.is_exact, session_file
-        )
-        if watch.work and process.listener is not None:
-            watch.watcher = shared.tracker.watch(watch.work, process.listener, is_sandboxed=confinement != "none")
-        return process
+        environment = self._shared.environment(withhold)
+        return self._shared.sandboxes.start(arguments, environment, confinement, watch, stdin)
 
-    def stop_watching(self, command: str) -> None:
-        """From now on, compare the workspace around this command rather than watch it."""
+    def stop_watching(self, command: str, confinement: Confinement) -> bool:
+        """From now on, compare the workspace around this command rather than watch it. Return whether we can."""
         self._shared.unwatchable.add(command)
+        return not self._is_watched(command, confinement)
+
+    def wait_for_questions(self) -> None:
+        """Return once no question is open that a job has raised."""
+        self._shared.wait_for_questions()
+
+    def _record(self, command: str, confinement: Confinement) -> Watch:
+        tracker = self._shared.tracker
+        is_watched = self._is_watched(command, confinement)
+        if confinement == "read-only":
+            return Watch(tracker, is_exact=is_watched)
+        if is_watched:
+            return Watch(tracker, tracker.new_work(self._ask_to_lose), is_exact=True)
+        if only_looks(command):
+            return Watch(tracker)
+        is_sandboxed = confinement != "none"
+        action = Action("sandboxed" if is_sandboxed else "command", command)
+        return self.compare(action, may_remove_history=not is_sandboxed or runs_git(command))
+
+    def _is_watched(self, command: str, confinement: Confinement) -> bool:
+        if confinement == "none" and (self.mode == "full" or needs_privileges(command)):
+            return False
+        sandbox = self._shared.sandboxes.usual(confinement)
+        return sandbox.must_watch or (command not in self._shared.unwatchable and sandbox.launcher.can_watch)
+
+    def _way_out(self, command: str) -> str:
+        may_leave = self.permissions.approver or self.permissions.allows(Action("command", command))
+        return prompts.MAY_LEAVE_SANDBOX if may_leave else prompts.CANNOT_LEAVE_SANDBOX
 
     def _ask_to_lose(self, name: str, why: str) -> None:
         self._approve_risk(_loss_of(name, why))
@@ -230,12 +256,22 @@ class Workspace:
         # An edit keeps the rest of the file, so it may follow a command of our own, such as a formatter.
         return whole or not self._shared.tracker.is_our_work(path)
 
-    def _write_undoably(self, path: Path, old: bytes | None, new: bytes) -> str:
+    def _why_not_writable(self, path: Path) -> str:
+        if self.bounds.in_scratch(path):
+            return ""
+        reason = self.bounds.why_not_writable(path)
+        if not reason and self.mode != "full" and self._shared.sandboxes.repositories.is_run_by_git(str(path)):
+            return "git runs or obeys it"
+        return reason
+
+    def _write_undoably(self, path: Path, old: bytes | None, new: bytes, is_approved: bool) -> str:
         """Write the file, and return notes for the model. If it cannot be kept, raise `CannotKeep` and leave it."""
         shared = self._shared
         work = shared.tracker.new_work()
         watch = Watch(shared.tracker, work)
         with shared.lock, ExitStack() as recording:
+            if is_approved:  # a job's check must not take it back
+                recording.enter_context(shared.sandboxes.repositories.approved_change(str(path)))
             if self._current(path) != old:
                 raise ToolError(f"Not written: {self.name(path)} changed a moment ago. Read it again.")
             if not self.bounds.in_scratch(path):
@@ -246,7 +282,7 @@ class Workspace:
             overwrite(path, BytesIO(new))
             self._seen[path] = blake3(new).digest()
             shared.written.add(path)
-        return watch.notes
+        return watch.notes()
 
     def _current(self, path: Path) -> bytes | None:
         """Return the content of a file that is about to be changed, or None if there is no such file."""

@@ -37,7 +37,8 @@ def _facts(findings: dict[str, Any]) -> str:
         "version": findings["version"],
         "model": findings["model"],
         "keys": ", ".join(findings["keys"]) or "none",
-        "sandbox": findings["sandbox"],
+        "sandbox": findings["sandbox"]
+        + "".join(f"\n{'':<10}It does not stop {gap}." for gap in findings["not_stopped"]),
         "git": findings["git"] or "not found; file_search needs it",
         "store": f"{store['path']} ({human_size(store['bytes'])}, {plural(store['runs'], 'run')})",
         "MCP": ", ".join(findings["mcp_servers"]) or "none",

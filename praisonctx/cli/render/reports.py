@@ -23,6 +23,7 @@ _FILE_LIST_WIDTH = 100
 _RULE_SOURCES = {
     "saved": "saved for this project",
     "unsaved": "an answer that could not be saved",
+    "answer": "your answer, until you leave",
     "prompt": "named in a prompt",
     "option": "an option",
 }
@@ -46,7 +47,7 @@ def permissions_report(agent: Agent) -> str:
 def removed_rules(rules: list[Rule]) -> str:
     """Say what became of one rule, given as each source had it."""
     name = f"{rules[0].effect} {rules[0].text}"
-    sources = [rule.source for rule in rules if rule.source not in ("saved", "unsaved", "prompt")]
+    sources = [rule.source for rule in rules if rule.source not in ("saved", "unsaved", "answer", "prompt")]
     if not sources:
         return f"Removed {name}."
     where = " and ".join(_RULE_SOURCES.get(source, source) for source in sources)

@@ -25,4 +25,6 @@ def execute_code(context: ToolContext, code: str) -> ToolResponse:
         finally:
             content = output.finish()
         watch.ask_if_blocked(output.tail)
-    return ToolResponse(content, f"{problem}{watch.notes}".lstrip(), failed=bool(problem), changed=watch.changed)
+        watch.conclude(bool(problem), output.tail)
+    header = f"{problem}{watch.notes(bool(problem))}".lstrip()
+    return ToolResponse(content, header, failed=bool(problem), changed=watch.changed)

@@ -17,10 +17,8 @@ from praisonctx.errors import StorageError, ToolError
 from praisonctx.events import ToolProgress
 from praisonctx.tools.jobs import Job
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
-from praisonctx.workspace.sandbox.policy import may_have_blocked
 from praisonctx.workspace.sandbox.process import Process
-from praisonctx.workspace.shared import Confinement
-from praisonctx.workspace.watch import Watch
+from praisonctx.workspace.watch import Confinement, Watch
 
 DEFAULT_TIMEOUT = 120
 _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
@@ -37,7 +35,7 @@ def shell(
     command: str,
     timeout: Annotated[float, f"Seconds; default {DEFAULT_TIMEOUT}"] = DEFAULT_TIMEOUT,
     background: bool = False,
-    unsandboxed: Annotated[bool, "Only after the sandbox blocked it"] = False,
+    unsandboxed: Annotated[bool, "Ask to leave the sandbox"] = False,
 ) -> ToolResponse:
     """Run a bash command in the workspace."""
     if not command.strip() or "\0" in command:
@@ -63,12 +61,17 @@ def job_stop(context: ToolContext, job: str) -> ToolResponse:
 
 
 def run_command(
-    context: ToolContext, command: str, confinement: Confinement, timeout: float, background: bool = False
+    context: ToolContext,
+    command: str,
+    confinement: Confinement,
+    timeout: float,
+    background: bool = False,
+    is_users: bool = False,
 ) -> ToolResponse:
     """Run a command that has been approved already, and return its output or, in the background, its job's state."""
     workspace = context.workspace
     with ExitStack() as cleanup:
-        watch = workspace.watch(command, confinement)
+        watch = workspace.watch(command, confinement, is_users)
         cleanup.callback(watch.close)
         context.cancel.check()  # a yes may come too late
         process = workspace.start([_shell_program(os.environ.get("PATH")), "-c", command], confinement, watch)
@@ -81,6 +84,8 @@ def run_command(
         exited = _follow_to_end(process, output, context, timeout, watch)
         content = output.finish()
         watch.ask_if_blocked(output.tail)
+        failed = not exited or process.exit_code != 0
+        watch.conclude(failed, output.tail)
         if exited:
             header = f"Exit code {process.exit_code}."
         elif output.failure:
@@ -93,17 +98,12 @@ def run_command(
             header += f" What it left running is {job.name}."
         elif exited and (process.has_left_processes or re.search(_LEAVES_ITS_GROUP, command)):
             watch.linger()
-    failed = not exited or process.exit_code != 0
     if output.failure:
         header += f" {output.failure} Not all of the output is kept."
-    if notes := watch.notes:
-        header += notes
-    elif failed and watch.is_exact and _was_hindered_by_watching(output.tail, confinement):
-        workspace.stop_watching(command)
+    header += watch.notes(failed)
+    was_hindered = failed and watch.is_exact and _was_hindered_by_watching(output.tail, confinement)
+    if was_hindered and workspace.stop_watching(command, confinement):
         header += f"\n{prompts.WATCHED}"
-    elif failed and confinement != "none" and may_have_blocked(command, output.tail, workspace.bounds):
-        hint = prompts.READ_ONLY_SANDBOX if workspace.mode == "read-only" else prompts.SANDBOX
-        header += f"\n{hint}"
     return ToolResponse(content, header, failed, changed=watch.changed)
 
 
@@ -149,7 +149,6 @@ def _was_hindered_by_watching(output: str, confinement: Confinement) -> bool:
 
 def _job_report(job: Job) -> ToolResponse:
     """Return a job's state and its latest output."""
-    failed = False
     if job.is_running:
         state = "is running; job_wait waits for it and job_stop ends it"
         job.watch.catch_up()
@@ -157,9 +156,8 @@ def _job_report(job: Job) -> ToolResponse:
         state = "was stopped"
     else:
         state = f"ended with exit code {job.process.exit_code}"
-        failed = job.process.exit_code != 0
     problem = f"{job.output.failure} " if job.output.failure else ""
     header = f"{job.name} {state}. {problem}All its output is the artifact {job.name}; the latest:"
-    if notes := job.watch.notes:
+    if notes := job.watch.notes(job.has_failed):
         header = f"{notes.lstrip()}\n{header}"
-    return ToolResponse(job.output.tail, header, failed, changed=job.watch.changed)
+    return ToolResponse(job.output.tail, header, job.has_failed and not job.is_running, changed=job.watch.changed)

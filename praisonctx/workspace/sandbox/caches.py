@@ -49,13 +49,15 @@ class ToolSetup(NamedTuple):
     readable: list[Path]  # folders that they must be able to read, and not write
     replaced: list[tuple[Path, Path]]  # a file of the user's to hide, and our copy without its tokens
     proxy: str | None  # the proxy that a tool's own settings name
-    # As `replaced`, but the tool insists on reading the file: hide it only where the copy can be mounted over it.
+    # As `replaced`, but the tool insists on reading the file: hide it only where the copy can take its place.
     replaced_if_mounted: list[tuple[Path, Path]]
 
 
-def set_up_tools(root: Path, environment: Mapping[str, str], lock_files: Iterable[Path]) -> ToolSetup:
-    """Prepare the caches and settings for the project at `root`. Raise OSError if their folder cannot be written."""
-    project = make_private_dir(layout.project_dir(_projects(), root)).resolve()
+def set_up_tools(
+    root: Path, environment: Mapping[str, str], lock_files: Iterable[Path], folder: Path | None = None
+) -> ToolSetup:
+    """Prepare the caches and settings for the project at `root`. Raise OSError if their `folder` cannot be written."""
+    project = make_private_dir(folder or layout.project_dir(_projects(), root)).resolve()
     os.utime(project)  # tells pruning that it is in use
     user, ours = UserFolders(root, environment), ToolHome(make_private_dir(project / "home"))
     copies = make_private_dir(project / "settings")

@@ -9,6 +9,7 @@ from itertools import islice
 _TRUSTED_FOR = 1  # second, after which someone else may have changed what a folder holds
 _MOST_ENTRIES_LISTED = 5000
 _GIT = b".git"
+_NEVER_IGNORED = (b"..", _GIT, b"HEAD", b"commondir")  # the last three may make a repository
 
 
 class IgnoredFolders:
@@ -45,7 +46,7 @@ class IgnoredFolders:
             self.forget()
             self._expires = now + _TRUSTED_FOR
         folder, _, name = path.rpartition(b"/")
-        if not folder or not self._tops or name in (_GIT, b".."):
+        if not folder or not self._tops or name in _NEVER_IGNORED:
             return False
         if folder not in self._files:
             is_ignored = folder in self._tops or self.contains(folder, thread)
@@ -65,6 +66,6 @@ def _files_in(folder: bytes) -> set[bytes] | None:
         return set()
     except OSError:
         return None
-    if len(entries) == _MOST_ENTRIES_LISTED or any(entry.name == _GIT for entry in entries):
+    if len(entries) == _MOST_ENTRIES_LISTED or any(entry.name in (_GIT, b"HEAD") for entry in entries):
         return None
     return {entry.name for entry in entries if not entry.is_dir(follow_symlinks=False)}

@@ -11,6 +11,7 @@ import select
 import socket
 import stat
 import struct
+import sys
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -21,7 +22,10 @@ from praisonctx.workspace.sandbox.resolving import resolve
 from praisonctx.workspace.sandbox.supervisor import CONTINUE, RECEIVE, SEND
 from praisonctx.workspace.sandbox.syscalls import BY_NUMBER, WRITING_FLAGS, Kind, PathArgument, Syscall
 
-_SET_FLAGS = 0x40082104
+_ADD_DESCRIPTOR, _SET_FLAGS = 0x40182103, 0x40082104
+_NEW_DESCRIPTOR = struct.Struct("4I")  # after the id: flags, ours, a number for theirs, and its flags
+_AND_ANSWER = 2
+_LONGEST_ADDRESS = 128
 _NOTIFICATION = struct.Struct("8sI4xiI8x6Q")  # id, thread, number, architecture and arguments
 _ID_SIZE = 8
 _WHICH_CALL = slice(16, 24)  # the number and the architecture
@@ -33,6 +37,7 @@ _MEMORY_RANGE = struct.Struct("PN")
 _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW = 0x100, 0x400
 _USUAL_PATH, _LONGEST_PATH = 256, 4096
 _TRIAL_SECONDS = 2
+_CLOSED = 2**30  # no descriptor has this number, so a late answer fails
 _USER_TIME_FIELD = 11  # of /proc/ID/stat, counted from the one after the program's name
 
 # For each call that makes a file or a folder, what picks the thread and the path's address out of its notification.
@@ -48,6 +53,7 @@ class Call:
     """A system call that waits for our answer. `paths` are real and absolute, and empty if it changes no file."""
 
     paths: Sequence[str] = ()
+    address = b""  # of a socket, as the call gives it
     flags = 0
     is_unreadable = False  # its process has forbidden others to look at it
     is_too_long = False  # its path is, once that is made absolute
@@ -57,6 +63,7 @@ class Call:
     def __init__(self, id: bytes, thread: int, number: int, arguments: list[int], kind: Kind) -> None:
         self.id = id
         self.thread = thread
+        self.arguments = arguments
         self._number_and_arguments = [number, *arguments]
         self.kind = kind
 
@@ -86,6 +93,7 @@ class Listener:
         self.ignored = IgnoredFolders()  # where files and folders are made without our caller being told
         self.has_ended = False
         self.was_stopped = False
+        self.is_idle = True  # no call at all came in the latest wait
         self._descriptor = descriptor
         self._stop = stop
         self._received: deque[bytes] = deque()
@@ -103,6 +111,7 @@ class Listener:
 
         A package manager makes tens of thousands of calls in those folders, so this loop does as little as it can.
         """
+        self.is_idle = False
         if self._received:
             return self._call_of(self._received.popleft())
         descriptor = self._descriptor
@@ -119,6 +128,7 @@ class Listener:
                 continue
             if time.monotonic() > deadline:
                 return None
+        self.is_idle = True
         self.has_ended = bool(ready)
         self.was_stopped = self._stop in dict(ready)
         return None
@@ -135,8 +145,22 @@ class Listener:
         with suppress(FileNotFoundError):  # its process was killed
             fcntl.ioctl(self._descriptor, SEND, call.id + response)
 
+    def answer_with_result(self, call: Call, error: int) -> None:
+        """End a call that we have made in its place, with this `error` number or with 0 for success."""
+        with suppress(OSError):  # its process was killed, or the command has ended
+            fcntl.ioctl(self._descriptor, SEND, call.id + _RESPONSE.pack(0, -error, 0))
+
+    def answer_with_descriptor(self, call: Call, descriptor: int, flags: int) -> None:
+        """End a call by giving its process a copy of one of our descriptors."""
+        request = bytearray(call.id + _NEW_DESCRIPTOR.pack(_AND_ANSWER, descriptor, 0, flags))
+        try:
+            fcntl.ioctl(self._descriptor, _ADD_DESCRIPTOR, request)
+        except OSError as error:  # such as too many open files
+            self.answer_with_result(call, error.errno or errno.EIO)
+
     def close(self) -> None:
-        os.close(self._descriptor)
+        descriptor, self._descriptor = self._descriptor, _CLOSED
+        os.close(descriptor)
 
     def _is_ignored(self, notification: bytes) -> bool:
         thread_and_path = _THREAD_AND_PATH.get(notification[_WHICH_CALL])
@@ -158,7 +182,7 @@ class Listener:
             call.is_unreadable = True
         except OSError as error:  # else its arguments are bad, which the kernel will tell it
             call.is_too_long = error.errno == errno.ENAMETOOLONG
-        if call.paths:
+        if call.paths and call.kind != "read":
             self._update_ignored(call, syscall)
         return call
 
@@ -170,22 +194,27 @@ class Listener:
             self.ignored.note_link(os.fsencode(call.paths[-1]))
 
     def _decode(self, call: Call, syscall: Syscall, arguments: list[int]) -> None:
+        if not syscall.paths:
+            return
         follows = syscall.follows
         if syscall.flags is not None:
             call.flags = arguments[syscall.flags]
         if syscall.layout == "openat2":  # its flags lie in memory
-            call.flags = self._read_integer(call.thread, call.flags, ctypes.c_uint64)
+            self._read_memory(call.thread, call.flags)
+            call.flags = ctypes.c_uint64.from_buffer(self._buffer).value
 
         if syscall.layout in ("open", "openat2"):
             if not call.flags & WRITING_FLAGS or call.flags & (os.O_DIRECTORY | os.O_PATH):
-                return
-            if call.flags & os.O_CREAT and call.flags & os.O_EXCL:
+                call.kind = "read"
+            elif call.flags & os.O_CREAT and call.flags & os.O_EXCL:
                 call.kind = "create"
-            follows = call.kind == "write" and not call.flags & os.O_NOFOLLOW
-        elif syscall.layout == "bind":
-            _, address, size, *_ = arguments
-            if path := self._socket_path(call.thread, address, size):
-                call.paths = [resolve(call.thread, None, path, follows=False)]
+            follows = call.kind != "create" and not call.flags & os.O_NOFOLLOW
+        elif syscall.layout == "address":
+            pointer, size, *_ = arguments[syscall.paths[0].path :]
+            self._read_memory(call.thread, pointer)
+            call.address = self._buffer.raw[: min(ctypes.c_uint(size).value, _LONGEST_ADDRESS)]
+            if path := socket_path(call.address):
+                call.paths = [resolve(call.thread, None, path, follows)]
             return
         elif syscall.kind == "link":
             follows = bool(call.flags & _AT_SYMLINK_FOLLOW)
@@ -207,22 +236,20 @@ class Listener:
             path = os.fsdecode(self._buffer.value)
         return resolve(thread, descriptor, path, follows)
 
-    def _socket_path(self, thread: int, address: int, size: int) -> str:
-        """Return the file that binding to this address makes, if any."""
-        if self._read_integer(thread, address, ctypes.c_ushort) != socket.AF_UNIX:
-            return ""
-        after_family = self._buffer.raw[ctypes.sizeof(ctypes.c_ushort) : size]
-        return os.fsdecode(after_family.partition(b"\0")[0])
-
-    def _read_integer(self, thread: int, address: int, type: type[ctypes.c_uint64 | ctypes.c_ushort]) -> int:
-        self._read_memory(thread, address)
-        return type.from_buffer(self._buffer).value
-
     def _read_memory(self, thread: int, address: int) -> None:
         """Copy from another process's memory to the buffer, as far as that memory goes."""
         if _process_vm_readv(thread, self._our_range, 1, _MEMORY_RANGE.pack(address, _LONGEST_PATH), 1, 0) < 0:
             number = ctypes.get_errno()
             raise OSError(number, os.strerror(number))
+
+
+def family_of(address: bytes) -> int:
+    return int.from_bytes(address[:2], sys.byteorder)
+
+
+def socket_path(address: bytes) -> str:
+    """Return the file that a socket's address names, if any."""
+    return os.fsdecode(address[2:].partition(b"\0")[0]) if family_of(address) == socket.AF_UNIX else ""
 
 
 def _renames_a_plain_file(call: Call) -> bool:

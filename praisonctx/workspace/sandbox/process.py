@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import marshal
 import os
@@ -13,23 +14,29 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import ToolError
 from praisonctx.text import decode, one_line
-from praisonctx.workspace.sandbox.policy import NoSandbox
+from praisonctx.workspace.sandbox.supervisor import COMMAND, SOCKET
 
+if TYPE_CHECKING:
+    from praisonctx.workspace.sandbox.filters import Filter
+
+HOW_TO_GET_ONE = "install bubblewrap (apt install bubblewrap), or use a kernel that has Landlock"
 _PIPE_SIZE = 1024 * 1024
 _GRACE = 0.3  # seconds between SIGTERM and SIGKILL
 _EXIT_TIMEOUT = 2  # seconds to wait for a process that has been made to end
 _TICK = 0.1  # seconds between checks for cancellation
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
-    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "false"),
+    **dict.fromkeys(("EDITOR", "VISUAL"), "false"),
+    **dict.fromkeys(("GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),  # so that a rebase takes the text that git offers
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",
     "DEBIAN_FRONTEND": "noninteractive",
@@ -54,35 +61,40 @@ def command_environment(passed: Collection[str] = ()) -> dict[str, str]:
     return kept | _UNATTENDED
 
 
-def _seccomp_filter() -> tuple[int, bytes] | None:
-    """Return the filter for watching, as a plain tuple that the supervisor can read."""
-    from praisonctx.workspace.sandbox.syscalls import watching_filter  # our start need not wait for its tables
-
-    found = watching_filter()
-    return (found.seccomp_number, found.program) if found else None
+class NoSandbox(Exception):
+    """The message says why there is none."""
 
 
 class Launcher:
-    """Starts commands through one `supervisor.py` process. `wrapper` is the command of its sandbox, or is empty."""
+    """Starts commands through one `supervisor.py` process.
 
-    def __init__(self, wrapper: list[str]) -> None:
+    `wrapper` starts its command line and `arguments` end it. It inherits the `descriptors`.
+    """
+
+    def __init__(
+        self, wrapper: Sequence[str] = (), arguments: Sequence[str] = ("",), descriptors: Sequence[int] = ()
+    ) -> None:
         self._control, theirs = socket.socketpair()
         script = str(Path(__file__).with_name("supervisor.py"))
         with theirs:
             self._supervisor = subprocess.Popen(
-                [*wrapper, os.path.realpath(sys.executable), "-I", "-S", script, "sandboxed" if wrapper else "open"],
+                [*wrapper, os.path.realpath(sys.executable), "-I", "-S", script, *arguments],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
+                pass_fds=descriptors,
                 env={name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PATH") if name in os.environ},
                 cwd="/",
                 start_new_session=True,
             )
-        ready_signal = self._control.recv(1)
-        if not ready_signal:
+        self.pid = self._supervisor.pid
+
+    def wait_until_ready(self) -> None:
+        """Raise `NoSandbox` if the supervisor does not start. Until this is called, it starts beside our own work."""
+        if not self._control.recv(1):
             self._control.close()
             _, errors = self._supervisor.communicate()
-            raise NoSandbox(one_line(decode(errors), 200) or "it did not start")
+            raise NoSandbox(one_line(decode(errors).strip().rpartition("\n")[2], 200) or "it did not start")
 
     @property
     def alive(self) -> bool:
@@ -91,11 +103,13 @@ class Launcher:
     @cached_property
     def can_watch(self) -> bool:
         """Whether the kernel lets us hear of its commands' writes. The supervisor makes one, to try."""
-        if _seccomp_filter() is None:
+        from praisonctx.workspace.sandbox.filters import seccomp_filter  # our start need not wait for its tables
+
+        if (trial_filter := seccomp_filter()) is None:
             return False
         from praisonctx.workspace.sandbox.listener import works
 
-        with closing(self.start([], {}, Path("/"), watched=True)) as trial:
+        with closing(self.start([], {}, Path("/"), trial_filter)) as trial:
             return trial.listener is not None and works(trial.listener)
 
     def start(
@@ -103,14 +117,15 @@ class Launcher:
         arguments: list[str],
         environment: dict[str, str],
         folder: Path,
+        seccomp_filter: Filter | None = None,
         stdin: int | None = None,
-        watched: bool = False,
         session_file: int | None = None,
+        ruleset: int | None = None,
     ) -> Process:
-        """Start a command in `folder`. Its input is the descriptor `stdin`, or else is empty.
+        """Start a command in `folder`, within a Landlock `ruleset` if given. Its input is `stdin`, or else is empty.
 
-        The writes of one that is `watched` wait for an answer on its `listener`, which the caller must give. If we
-        are killed, the supervisor sets the time of `session_file` to the moment when it has ended our commands.
+        The calls that its filter picks wait for an answer on its `listener`, which the caller must give. If we are
+        killed, the supervisor sets the time of `session_file` to the moment when it has ended our commands.
         """
         channel, their_channel = socket.socketpair()
         output, their_output = os.pipe()
@@ -119,13 +134,13 @@ class Launcher:
         process = Process(channel, output)
         try:
             with their_channel, open(os.devnull, "rb") as devnull:
-                descriptors = [their_channel.fileno(), their_output, devnull.fileno() if stdin is None else stdin]
-                if session_file is not None:
-                    descriptors.append(session_file)
-                socket.send_fds(self._control, [b"!"], descriptors)
-            request = marshal.dumps((arguments, environment, str(folder), _seccomp_filter() if watched else None))
-            channel.sendall(len(request).to_bytes(4) + request)
-            if watched:
+                stdin = devnull.fileno() if stdin is None else stdin
+                offered = {"output": their_output, "stdin": stdin, "session": session_file, "ruleset": ruleset}
+                given = {name: descriptor for name, descriptor in offered.items() if descriptor is not None}
+                socket.send_fds(self._control, [COMMAND], [their_channel.fileno(), *given.values()])
+            plain_filter = tuple(seccomp_filter) if seccomp_filter else None
+            _send_request(channel, (list(given), arguments, environment, str(folder), plain_filter))
+            if seccomp_filter:
                 process.receive_listener()
         except OSError as error:
             process.close()
@@ -134,11 +149,29 @@ class Launcher:
             os.close(their_output)
         return process
 
+    def new_socket(self, family: int, type: int = socket.SOCK_STREAM, protocol: int = 0) -> socket.socket:
+        """Return a socket that the supervisor has made. It belongs to the sandbox's network, whoever uses it."""
+        channel, their_channel = socket.socketpair()
+        with channel:
+            with their_channel:
+                socket.send_fds(self._control, [SOCKET], [their_channel.fileno()])
+            _send_request(channel, (int(family), int(type), protocol))
+            _, descriptors, _, _ = socket.recv_fds(channel, 1, 1)
+        if not descriptors:
+            raise OSError(errno.EAFNOSUPPORT, "The sandbox has no such socket")
+        os.set_inheritable(descriptors[0], False)
+        return socket.socket(family, type, protocol, descriptors[0])
+
     def close(self) -> None:
         """End the supervisor, and with it every command that it started."""
         self._control.close()
         with suppress(subprocess.TimeoutExpired):
             self._supervisor.communicate(timeout=_EXIT_TIMEOUT)
+
+
+def _send_request(channel: socket.socket, request: tuple[Any, ...]) -> None:
+    data = marshal.dumps(request)
+    channel.sendall(len(data).to_bytes(4) + data)
 
 
 class Process:
@@ -156,6 +189,7 @@ class Process:
         self.output_ended = False
         self.has_left_processes = False  # in its process group, when it exited
         self.listener: int | None = None  # of its seccomp filter; whoever answers there closes it
+        self.on_close: list[Callable[[], None]] = []
 
     def receive_listener(self) -> None:
         """Wait for the listener. If the filter was refused, the exit code comes in its place."""
@@ -208,6 +242,7 @@ class Process:
     def stop(self, write: Callable[[bytes], None] = lambda data: None) -> None:
         """End the command and all that it started."""
         self.signal(signal.SIGTERM)
+        self.signal(signal.SIGCONT)  # it may be paused for a question
         try:
             self.follow(write, _GRACE, CancelToken(), until=lambda: self.finished)
         finally:
@@ -230,6 +265,8 @@ class Process:
             if is_open:
                 self._channel.close()
                 os.close(self._output)
+        while is_open and self.on_close:
+            self.on_close.pop()()
 
     def _has_exited(self) -> bool:
         return self.exit_code is not None

@@ -1,11 +1,12 @@
 """Starts commands for the agent, and ends them all when the agent goes, even by `kill -9`.
 
 One supervisor lives in each sandbox for a whole run, so its commands share a loopback network. It runs as a
-script, with nothing but the standard library.
+script, with nothing but the standard library. Its arguments are the kind of sandbox and, for Landlock, the descriptor
+of its own ruleset and the capabilities to keep.
 
-Its input is a socket. For each command it receives descriptors: a channel, the output, the input and perhaps the
-agent's session file. On the channel it reads the command, then signal numbers. It writes there the listener of the
-command's seccomp filter, if one was asked for, and at last the exit code and whether it has left any process.
+Its input is a socket, on which each request arrives as descriptors, of which the first is the request's channel. For
+a command, it writes there the listener of the seccomp filter, if one was asked for, then reads signal numbers, and at
+last writes the exit code and whether any process is left. The other request is for a socket in the sandbox's network.
 """
 
 import marshal
@@ -23,10 +24,13 @@ from functools import partial
 
 CANNOT_START = 126
 KILLED_BY_SIGNAL = 128  # the exit code is this plus the signal's number
-MOST_DESCRIPTORS = 4
-TIME_TO_DIE = 0.2  # seconds
+MOST_DESCRIPTORS = 5
+COMMAND, SOCKET = b"c", b"s"  # the kinds of request
+TIME_TO_DIE, TIME_TO_KILL_ALL = 0.2, 1.5  # seconds
 
 PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 36, 38
+LANDLOCK_RESTRICT_SELF = 446
+CAPABILITY_VERSION = 0x20080522
 SET_MODE_FILTER = 1
 KEEP_SPECULATION, NEW_LISTENER, WAIT_KILLABLE = 4, 8, 32
 INSTRUCTION_SIZE = 8
@@ -36,8 +40,8 @@ RECEIVE, SEND, NOTIFICATION_SIZE, CONTINUE = 0xC0502100, 0xC0182101, 80, 1
 class Supervisor:
     """Serves the agent until it goes. Outside a sandbox, daemons may outlive both."""
 
-    def __init__(self, is_sandboxed: bool) -> None:
-        self.is_sandboxed = is_sandboxed
+    def __init__(self, sandbox: str) -> None:
+        self.sandbox = sandbox
         self.control = socket.socket(fileno=0)
         self.commands: dict[socket.socket, int] = {}  # the process id of each, which is also its session's
         self.left_behind: set[int] = set()  # the sessions of commands that the agent has let go of
@@ -58,9 +62,7 @@ class Supervisor:
                     self.reap()
                 elif ready is not self.control:
                     self.obey(ready)
-                elif descriptors := socket.recv_fds(self.control, 1, MOST_DESCRIPTORS)[1]:
-                    self.accept(descriptors)
-                else:
+                elif not self.take_request():
                     return
 
     def end(self) -> None:
@@ -69,6 +71,9 @@ class Supervisor:
         signal_groups(leaders, signal.SIGKILL)
         self.stamp_session()
         if signal_other_groups(leaders, signal.SIGKILL):
+            self.stamp_session()
+        if self.sandbox == "landlock":  # it has no process namespace, which would end with us
+            kill_descendants()
             self.stamp_session()
         deadline = time.monotonic() + TIME_TO_DIE
         while self.listeners and time.monotonic() < deadline:
@@ -79,20 +84,44 @@ class Supervisor:
             while self.listeners:
                 self.let_calls_through(milliseconds=None)
 
-    def accept(self, descriptors: list[int]) -> None:
+    def take_request(self) -> bool:
+        """Serve one request, and return False if the agent has gone."""
+        kind, descriptors, _, _ = socket.recv_fds(self.control, 1, MOST_DESCRIPTORS)
+        if not descriptors:
+            return False
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
-        channel_descriptor, output, stdin, *session_file = descriptors
-        if session_file:
+        channel = socket.socket(fileno=descriptors[0])
+        size = int.from_bytes(channel.recv(4, socket.MSG_WAITALL))
+        request = marshal.loads(channel.recv(size, socket.MSG_WAITALL))
+        if kind == COMMAND:
+            self.start_command(channel, descriptors[1:], *request)
+        else:
+            with channel, suppress(OSError), socket.socket(*request) as made:
+                socket.send_fds(channel, [b"!"], [made.fileno()])
+        return True
+
+    def start_command(
+        self,
+        channel: socket.socket,
+        descriptors: list[int],
+        descriptor_names: list[str],
+        arguments: list[str],
+        environment: dict[str, str],
+        folder: str,
+        seccomp_filter: tuple[int, bytes] | None,
+    ) -> None:
+        given = dict(zip(descriptor_names, descriptors, strict=True))
+        stdin, output = given["stdin"], given["output"]
+        if "session" in given:
             if self.session_file is not None:
                 os.close(self.session_file)
-            [self.session_file] = session_file
-        channel = socket.socket(fileno=channel_descriptor)
-        size = int.from_bytes(channel.recv(4, socket.MSG_WAITALL))
-        arguments, environment, folder, seccomp_filter = marshal.loads(channel.recv(size, socket.MSG_WAITALL))
+            self.session_file = given.pop("session")
 
         def start() -> None:
             try:
+                if "ruleset" in given:
+                    enter_ruleset(given["ruleset"])
                 if seccomp_filter:
                     self.hand_over(install_filter(*seccomp_filter), channel)
                 if arguments:
@@ -109,12 +138,12 @@ class Supervisor:
             thread.join()
         else:
             start()
-        os.close(output)
-        os.close(stdin)
+        for descriptor in given.values():
+            os.close(descriptor)
 
     def hand_over(self, listener: int, channel: socket.socket) -> None:
         socket.send_fds(channel, [b"!"], [listener])
-        if self.is_sandboxed:
+        if self.sandbox:
             os.close(listener)
         else:
             self.close_unused_listeners()
@@ -201,6 +230,45 @@ def install_filter(seccomp_number: int, program: bytes) -> int:
     return listener
 
 
+def enter_ruleset(ruleset: int) -> None:
+    """Confine this thread, and whatever it starts, by a Landlock ruleset."""
+    import ctypes
+
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    if libc.syscall(LANDLOCK_RESTRICT_SELF, ruleset, 0) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def keep_capabilities(mask: int) -> None:
+    """Give up all the others. With no new privileges, even root's programs do not get them back."""
+    import ctypes
+
+    libc = ctypes.CDLL(None, use_errno=True)
+    effective_permitted_inheritable = struct.pack("6I", mask, mask, 0, 0, 0, 0)
+    if libc.capset(struct.pack("Ii", CAPABILITY_VERSION, 0), effective_permitted_inheritable) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def kill_descendants() -> None:
+    """Kill our children until there are none. The orphans of each become ours."""
+    deadline = time.monotonic() + TIME_TO_KILL_ALL
+    with suppress(ChildProcessError):
+        while time.monotonic() < deadline:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+            for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+                with suppress(OSError):
+                    if parent_of(pid) == os.getpid():
+                        os.kill(pid, signal.SIGKILL)
+
+
+def parent_of(pid: int) -> int:
+    with open(f"/proc/{pid}/stat", "rb") as file:
+        _state, parent, *_ = file.read().rpartition(b")")[2].split()
+    return int(parent)
+
+
 def signal_groups(leaders: set[int], number: int) -> None:
     for leader in leaders:
         with suppress(OSError):
@@ -228,7 +296,11 @@ def group_lives(leader: int) -> bool:
 
 
 if __name__ == "__main__":
-    supervisor = Supervisor(is_sandboxed="sandboxed" in sys.argv)
+    supervisor = Supervisor(sandbox=sys.argv[1])
+    if supervisor.sandbox == "landlock":
+        enter_ruleset(int(sys.argv[2]))
+        os.close(int(sys.argv[2]))
+        keep_capabilities(int(sys.argv[3]))
     try:
         supervisor.serve()
     finally:

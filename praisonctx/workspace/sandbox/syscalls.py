@@ -1,22 +1,16 @@
-"""The system calls of Linux that change files, and the seccomp filter that makes each of them wait for us."""
+"""The system calls of Linux that change files or reach out of a sandbox, and where each keeps its arguments."""
 
 from __future__ import annotations
 
-import errno
 import os
-import struct
-import sys
-from functools import cache
 from typing import Literal, NamedTuple
 
-Kind = Literal["write", "create", "mkdir", "remove", "rename", "link", "metadata", "times"]
-Layout = Literal["plain", "open", "openat2", "bind"]
+FileKind = Literal["read", "write", "create", "mkdir", "remove", "rename", "link", "metadata", "times"]
+Kind = FileKind | Literal["socket", "connect", "send", "signal"]
+Layout = Literal["plain", "open", "openat2", "address"]
 
 # The kernel's ids of the instruction sets, in the order of the numbers below. Each machine runs two of them.
 X86_64, I386, AARCH64, ARM = ARCHITECTURES = (0xC000003E, 0x40000003, 0xC00000B7, 0x40000028)
-_SECCOMP_NUMBER = {"x86_64": 317, "aarch64": 277}
-_IO_URING_SETUP = 425
-_FIRST_X32_NUMBER = 0x40000000
 WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 
@@ -66,7 +60,7 @@ SYSCALLS: dict[str, tuple[tuple[int | None, ...], Syscall]] = {
     "mkdirat": ((258, 296, 34, 323), Syscall("mkdir", _AT_PATH)),
     "mknod": ((133, 14, None, 14), Syscall("create", _PATH)),
     "mknodat": ((259, 297, 33, 324), Syscall("create", _AT_PATH)),
-    "bind": ((49, 361, 200, 282), Syscall("create", _SECOND_PATH, layout="bind")),
+    "bind": ((49, 361, 200, 282), Syscall("create", _SECOND_PATH, layout="address")),
     "chmod": ((90, 15, None, 15), Syscall("metadata", _PATH, follows=True)),
     "fchmod": ((91, 94, 52, 94), Syscall("metadata", _DESCRIPTOR)),
     "fchmodat": ((268, 306, 53, 333), Syscall("metadata", _AT_PATH, follows=True)),
@@ -91,6 +85,10 @@ SYSCALLS: dict[str, tuple[tuple[int | None, ...], Syscall]] = {
     "futimesat": ((261, 299, None, 326), Syscall("times", _AT_PATH, follows=True)),
     "utimensat": ((280, 320, 88, 348), Syscall("times", _AT_PATH, follows=True, flags=3)),
     "utimensat_time64": ((None, 412, None, 412), Syscall("times", _AT_PATH, follows=True, flags=3)),
+    "socket": ((41, 359, 198, 281), Syscall("socket", ())),
+    "connect": ((42, 362, 203, 283), Syscall("connect", _SECOND_PATH, follows=True, layout="address")),
+    "sendto": ((44, 369, 206, 290), Syscall("send", (PathArgument(None, 4),), follows=True, layout="address")),
+    "kill": ((62, 37, 129, 37), Syscall("signal", ())),
 }
 BY_NUMBER = {
     (architecture, number): syscall
@@ -98,59 +96,3 @@ BY_NUMBER = {
     for architecture, number in zip(ARCHITECTURES, numbers, strict=True)
     if number is not None
 }
-
-# Classic BPF. An instruction has a code, how many to skip if its test is true and if it is false, and a value.
-_LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
-_NUMBER_AT, _ARCHITECTURE_AT, _ARGUMENTS_AT = 0, 4, 16
-_ARGUMENT_SIZE = 8
-_Instruction = tuple[int, int, int, int]
-_ALLOW = (_RETURN, 0, 0, 0x7FFF0000)
-_NOTIFY = (_RETURN, 0, 0, 0x7FC00000)
-_NO_SUCH_CALL = (_RETURN, 0, 0, 0x00050000 | errno.ENOSYS)
-
-
-class Filter(NamedTuple):
-    """A seccomp filter, and the number of the system call that installs it."""
-
-    seccomp_number: int
-    program: bytes
-
-
-@cache
-def watching_filter() -> Filter | None:
-    """Return the filter for this machine, or None if it is not one whose commands we can watch."""
-    machine = os.uname().machine
-    is_64_bit_linux = sys.platform == "linux" and sys.maxsize > 2**32
-    if not is_64_bit_linux or machine not in _SECCOMP_NUMBER:
-        return None
-    program = [(_LOAD, 0, 0, _ARCHITECTURE_AT)]
-    for architecture in (X86_64, I386) if machine == "x86_64" else (AARCH64, ARM):
-        program += _if_equal(architecture, _rules_for(architecture))
-    program.append(_NO_SUCH_CALL)
-    return Filter(_SECCOMP_NUMBER[machine], b"".join(struct.pack("HBBI", *each) for each in program))
-
-
-def _rules_for(architecture: int) -> list[_Instruction]:
-    rules = [(_LOAD, 0, 0, _NUMBER_AT), (_IF_AT_LEAST, 0, 1, _FIRST_X32_NUMBER), _NO_SUCH_CALL]
-    # io_uring would change files out of our sight. Programs fall back on ordinary calls, as they do in containers.
-    rules += _if_equal(_IO_URING_SETUP, [_NO_SUCH_CALL])
-    for (its_architecture, number), syscall in BY_NUMBER.items():
-        if its_architecture == architecture:
-            rules += _if_equal(number, _rule_for(syscall))
-    return [*rules, _ALLOW]
-
-
-def _rule_for(syscall: Syscall) -> list[_Instruction]:
-    if syscall.layout == "open" and syscall.flags is not None:  # so reading costs nothing
-        return [_load_argument(syscall.flags), (_IF_ANY_BIT, 0, 1, WRITING_FLAGS), _NOTIFY, _ALLOW]
-    if syscall.kind == "times" and syscall.paths == _AT_PATH:  # with no path, it is for a file that is being written
-        return [_load_argument(1), *_if_equal(0, [_ALLOW]), _NOTIFY]
-    return [_NOTIFY]
-
-
-def _load_argument(index: int) -> _Instruction:
-    return (_LOAD, 0, 0, _ARGUMENTS_AT + index * _ARGUMENT_SIZE)
-
-
-def _if_equal(value: int, then: list[_Instruction]) -> list[_Instruction]:
-    return [(_IF_EQUAL, 0, len(then), value), *then]

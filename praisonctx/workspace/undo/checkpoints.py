@@ -45,6 +45,9 @@ class Checkpoints:
         """A number that grows with each change of ours."""
         return self._tracker.revision if self._tracker else 0
 
+    def is_prompt_running(self) -> bool:
+        return self._recording.is_running
+
     def begin(self, title: str, entry_id: str | None = None) -> None:
         """Start a checkpoint. `entry_id` is that of its prompt in the run's log, if it has one."""
         with self._lock:

@@ -111,16 +111,14 @@ class Scanner:
         return objects
 
 
-def find_git_folders(tree: Tree, coverage: Coverage, most_entries: int = MOST_ENTRIES) -> list[str]:
-    """Return the git folder of each repository outside rebuildable folders, among the entries nearest to a top."""
+def nearest_names(tree: Tree, coverage: Coverage, most_entries: int = MOST_ENTRIES) -> list[str]:
+    """Return the names nearest to a top, without entering git folders or those that are not covered."""
 
     def enters(folder: str) -> bool:
         return not git_folder_of(folder) and coverage.covers(folder, is_folder=True)
 
-    places = [place for place in coverage.places if git_folder_of(place) == place]
     entries = tree.walk([top for top in coverage.tops if not git_folder_of(top)], enters)
-    found = [name for name, entry in islice(entries, most_entries) if entry.name == GIT]
-    return list(dict.fromkeys(places + found))
+    return [name for name, _ in islice(entries, most_entries)]
 
 
 def find_inner_repositories(tree: Tree, coverage: Coverage, uncovered: Iterable[str]) -> list[str]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,17 +13,17 @@ from praisonctx.errors import StorageError
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.effects import Effect, Effects, Touch
-from praisonctx.workspace.undo.guard import RepositoryGuard
 from praisonctx.workspace.undo.journal import Journal
 from praisonctx.workspace.undo.names import as_listed
 from praisonctx.workspace.undo.outcomes import keep_for_diff, lost_among, named_files, tidy
 from praisonctx.workspace.undo.recorder import Recorder
 from praisonctx.workspace.undo.recording import AskToLose, Recording, Summary, Work
-from praisonctx.workspace.undo.scan import MOST_ENTRIES, find_git_folders
+from praisonctx.workspace.undo.scan import MOST_ENTRIES, nearest_names
 from praisonctx.workspace.undo.tree import Tree, lstat
 from praisonctx.workspace.undo.versions import describe
 
 if TYPE_CHECKING:
+    from praisonctx.workspace.guard.calls import Guard
     from praisonctx.workspace.undo.comparison import Comparison
     from praisonctx.workspace.undo.watcher import Watcher
 
@@ -47,15 +47,21 @@ class Tracker:
         self._tree = Tree(bounds.root)
         self.lock = self.journal.lock
         self._recorder = Recorder(self.journal)
-        self._guard = RepositoryGuard(self._tree, self.journal.coverage)
         self._recording = recording
         self._comparison: Comparison | None = None
         self._watchers: list[Watcher] = []
         self._stop_pipe: tuple[int, int] | None = None
 
-    def git_folders(self, most_entries: int = MOST_ENTRIES) -> list[Path]:
-        """Return the `.git` of the user's repositories, as far as a search of so many entries finds them."""
-        return [self.journal.root / name for name in find_git_folders(self._tree, self.journal.coverage, most_entries)]
+    def paths(self, most_entries: int = MOST_ENTRIES) -> list[str]:
+        """Return so many of the covered paths, nearest to a top first, without entering any git folder."""
+        return [self._tree.path(name) for name in nearest_names(self._tree, self.journal.coverage, most_entries)]
+
+    def is_in_rebuildable(self, path: str) -> bool:
+        return self.journal.coverage.is_in_rebuildable(self._tree.name(path))
+
+    def new_paths_of(self, work: Work) -> list[str]:
+        with self.lock:
+            return [self._tree.path(name) for name, first in work.first.items() if not first.exists]
 
     # Prompts
 
@@ -127,19 +133,28 @@ class Tracker:
         touches += Effects(self._tree, self.journal.coverage).in_place(name, lstat(str(path)), Effect.OVERWRITE)
         self._recorder.record(work, touches, call=None)
 
+    @contextmanager
+    def mending(self, work: Work, path: str) -> Iterator[None]:
+        """Count our change to a file within the block as the work's own. It must go ahead even if that fails."""
+        with self.lock:
+            with suppress(StorageError):
+                self.before_edit(work, Path(path))
+            yield
+            with suppress(StorageError):
+                self._recorder.settle()
+
     def session_file(self) -> int | None:
         """Return the descriptor on which a command's supervisor notes when it has ended the command."""
         with self.lock, suppress(StorageError):  # a command that then writes is stopped, with the reason
             return self.journal.session.descriptor
         return None
 
-    def watch(self, work: Work, listener: int, is_sandboxed: bool) -> Watcher:
+    def watch(self, work: Work, listener: int, guard: Guard | None) -> Watcher:
         """Start to serve the listener of a watched command."""
         from praisonctx.workspace.undo.watcher import Watcher
 
         with self.lock:
             self._stop_pipe = self._stop_pipe or os.pipe()
-            guard = self._guard if is_sandboxed else None
             watcher = Watcher(listener, self._stop_pipe[0], work, self.journal, self._recorder, guard)
             self._watchers = [*(other for other in self._watchers if other.thread.is_alive()), watcher]
             return watcher

@@ -10,20 +10,25 @@ import time
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from contextvars import copy_context
+from typing import TYPE_CHECKING
 
 from praisonctx.errors import ToolError
 from praisonctx.workspace.sandbox.listener import Call, Listener
 from praisonctx.workspace.undo.effects import Effect, Effects, Touch
-from praisonctx.workspace.undo.guard import RepositoryGuard
+from praisonctx.workspace.undo.filesystem import has_writers
 from praisonctx.workspace.undo.journal import Journal
 from praisonctx.workspace.undo.recorder import Recorder
 from praisonctx.workspace.undo.recording import CannotKeep, Work
 from praisonctx.workspace.undo.session import RENEW_EVERY
 from praisonctx.workspace.undo.tree import Tree, lstat
 
+if TYPE_CHECKING:
+    from praisonctx.workspace.guard.calls import Guard
+
 # The sooner a finished change is settled, the shorter the time in which a save by the user could pass for it.
 _SETTLE_WHEN_IDLE_FOR = 0.002  # seconds
 _SETTLE_WHEN_BUSY_EVERY = 0.05
+_INSPECT_WHEN_IDLE_FOR, _INSPECT_WHEN_BUSY_EVERY = 0.03, 0.5
 _EFFECTS_IN_PLACE = {"write": Effect.OVERWRITE, "metadata": Effect.PRESERVE}
 TOO_LONG = "a path of over 4,096 bytes"
 UNREADABLE = "what a program wrote that does not let itself be watched"
@@ -36,7 +41,7 @@ class Watcher:
     """
 
     def __init__(
-        self, listener: int, stop: int, work: Work, journal: Journal, recorder: Recorder, guard: RepositoryGuard | None
+        self, listener: int, stop: int, work: Work, journal: Journal, recorder: Recorder, guard: Guard | None
     ) -> None:
         self.work = work
         self.has_processes = True
@@ -44,6 +49,8 @@ class Watcher:
         self._journal = journal
         self._recorder = recorder
         self._guard = guard
+        self._inspection = guard.inspection if guard else None
+        self._busy_at = self._inspected_at = time.monotonic()
         self._tree = Tree(journal.root)
         self._effects = Effects(self._tree, journal.coverage)
         self._latest_calls: dict[int, Call] = {}  # by thread
@@ -65,8 +72,9 @@ class Watcher:
         settle_at = 0.0
         with closing(listener):
             while not listener.has_ended:
-                if call := listener.next_call(wait):
+                if call := listener.next_call(self._shortened_for_inspection(wait)):
                     self._answer(call)
+                self._inspect()
                 if not self._recorder.has_pending:
                     wait = None
                     continue
@@ -78,7 +86,30 @@ class Watcher:
                 wait = _SETTLE_WHEN_IDLE_FOR if call or wait is None else min(2 * wait, RENEW_EVERY)
             if not listener.was_stopped:
                 self.has_processes = False
+                self._inspect()
                 self._settle()
+
+    def _shortened_for_inspection(self, wait: float | None) -> float | None:
+        if self._inspection and self._inspection.is_open:
+            return min(wait or _INSPECT_WHEN_IDLE_FOR, _INSPECT_WHEN_IDLE_FOR)
+        return wait
+
+    def _inspect(self) -> None:
+        """Check the repositories once the command has paused in its writing, and now and then if it does not."""
+        inspection, now = self._inspection, time.monotonic()
+        if not self._listener.is_idle:
+            self._busy_at = now
+        if inspection is None or not inspection.is_open:
+            self._inspected_at = now
+            return
+        has_paused = now - self._busy_at >= _INSPECT_WHEN_IDLE_FOR and not inspection.has_writers(has_writers)
+        if has_paused or not self.has_processes or now - self._inspected_at >= _INSPECT_WHEN_BUSY_EVERY:
+            self._inspected_at = now
+            is_over = has_paused or not self.has_processes
+            if is_over:
+                self._listener.ignored.forget()  # so that we hear of its next write, wherever that is
+            with suppress(Exception):  # the command's end tries again
+                inspection.check(is_final=not self.has_processes, goes_on=not is_over)
 
     def _settle(self) -> None:
         with self._journal.lock, suppress(Exception):  # the command's end tries again, and reports it
@@ -90,6 +121,8 @@ class Watcher:
         if earlier := self._latest_calls.pop(call.thread, None):
             earlier.has_returned = True
         try:
+            if self._guard and self._guard.settles(call, self._listener):
+                return
             error = self._record(call)
         except ToolError:
             error = errno.EPERM
@@ -103,16 +136,13 @@ class Watcher:
     def _record(self, call: Call) -> int:
         """Record what the call would change, and return 0 or the error that it must fail with."""
         if call.is_unreadable:
-            if self._guard:
-                return errno.EPERM
             self.work.unrecorded.add(UNREADABLE)
         if call.is_too_long and call.kind != "mkdir":
             self.work.unrecorded.add(TOO_LONG)
         names = list(map(self._tree.name, call.paths))
-        if not names:
+        may_only_read = self._guard and not self._inspection  # so what it writes is in its private folders
+        if not names or call.kind == "read" or may_only_read:
             return 0
-        if self._guard and (error := self._guard.error_for(call, names)):
-            return error
         if touches := list(self._touches(call, names)):
             self._listener.receive_early()
             self._latest_calls[call.thread] = call

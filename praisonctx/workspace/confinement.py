@@ -1,0 +1,216 @@
+"""One running sandbox, of whichever kind works here, with its way to the network."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable, Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from praisonctx.workspace.bounds import TMP, Bounds
+from praisonctx.workspace.network.access import NetworkAccess
+from praisonctx.workspace.network.gateway import Gateway
+from praisonctx.workspace.network.ports import machines_ports
+from praisonctx.workspace.refusals import Refusals
+from praisonctx.workspace.sandbox import bubblewrap, landlock, policy
+from praisonctx.workspace.sandbox.layout import Layout, Places
+from praisonctx.workspace.sandbox.process import Launcher, NoSandbox, Process
+
+Kind = Literal["bubblewrap", "landlock", "seatbelt", ""]
+
+_OVER_ANY_USERS_FILES = 1 << 1 | 1 << 3  # CAP_DAC_OVERRIDE and CAP_FOWNER
+_PATH_IN_TEXT = re.compile(r"(?<![\w./-])(~|\$HOME|\$\{HOME\}|)(/[\w.@+/-]+)")
+_MOST_PATHS_LOOKED_UP = 50
+_LACKED_CREDENTIALS = r"could not read (?:Username|Password)|Permission denied \(publickey|failed to sign the data"
+_READ_ONLY = r"Operation not permitted" if sys.platform == "darwin" else r"(?i)read-only file system|EROFS"
+
+
+class Network(NamedTuple):
+    """What a run's sandboxes share: the inodes of the run's own sockets, and a proxy from the user's settings."""
+
+    ours: set[int]
+    users_proxy: str | None = None
+    is_gits_proxy_set: bool = False
+    closed_ports: Collection[int] = ()  # for macOS, which cannot ask about one
+
+
+class Sandbox:
+    """With no `kind`, it confines nothing. `places` are as its commands find them."""
+
+    def __init__(self, kind: Kind, name: str, launcher: Launcher, layout: Layout | None, network: Network) -> None:
+        self.kind = kind
+        self.name = name
+        self.launcher = launcher
+        self.layout = layout
+        self.places = _places_in(kind, layout)
+        self.own_sockets: set[str | bytes] = set()  # the paths and abstract names that its commands have bound
+        self._network = network
+        self._ruleset = landlock.Ruleset(self.places) if kind == "landlock" else None
+        self._accesses: dict[int, NetworkAccess] = {}  # by the proxy's port, which holds its own only weakly
+
+    @property
+    def must_watch(self) -> bool:
+        return self.kind == "landlock"
+
+    @cached_property
+    def gateway(self) -> Gateway:
+        return Gateway(self.launcher, self.kind == "bubblewrap", self._network.ours, self._network.users_proxy)
+
+    @property
+    def temporary_folder(self) -> str:
+        """Return where commands find their scratch folder."""
+        return str(self.layout.scratch if self.layout and self.kind != "bubblewrap" else TMP)
+
+    def variables(self) -> dict[str, str]:
+        if self.layout is None:
+            return {}
+        variables = dict.fromkeys(("TMPDIR", "XDG_RUNTIME_DIR"), self.temporary_folder)
+        if self.kind == "seatbelt":
+            from praisonctx.workspace.sandbox import seatbelt
+
+            variables |= seatbelt.variables(self.layout)
+        return variables
+
+    def start(
+        self, access: NetworkAccess | None, environment: dict[str, str], launch: Callable[..., Process]
+    ) -> Process:
+        """Start a command by calling `launch` with its whole environment and its ruleset."""
+        environment = environment | self.variables()
+        ruleset = self._ruleset.current() if self._ruleset else None
+        if access is None:
+            return launch(environment=environment, ruleset=ruleset)
+        port = self.gateway.port_for(access)
+        self._accesses[port.server.port] = access
+        try:
+            process = launch(
+                environment=environment | port.variables(environment, self._network.is_gits_proxy_set), ruleset=ruleset
+            )
+        except BaseException:
+            port.release()
+            raise
+        access.signal_with(process.signal)
+        process.on_close.append(port.release)
+        return process
+
+    def publish_servers(self, refusals: Refusals) -> None:
+        """See that the user can reach each server by the time that the model hears of it."""
+        if self.kind == "bubblewrap" and (bridge := self.gateway.bridge):
+            bridge.catch_up()
+            for port in bridge.newly_taken_ports():
+                text = f"Port {port} is in use outside the sandbox, so the user cannot open this server. Use another."
+                refusals.explain(text, about=f"port {port}")
+
+    def find_refusals(self, command: str, errors: str, was_watched: bool, refusals: Refusals) -> None:
+        """Add what we did not hear of as it happened. `errors` is the output of a command that has failed."""
+        if self.layout is None:
+            return
+        named = _PATH_IN_TEXT.findall(f"{command}\n{errors}")
+        for home, rest in list(dict.fromkeys(named))[:_MOST_PATHS_LOOKED_UP]:
+            path = os.path.realpath(os.path.expanduser("~") + rest if home else rest)
+            if self.hides(path):
+                refusals.add(f"to show {path}", only_if_failed=path.startswith(f"{TMP}/") and not home)
+        if re.search(_LACKED_CREDENTIALS, errors):
+            refusals.add("the use of the user's credentials")
+        if not was_watched and re.search(_READ_ONLY, errors):
+            refusals.add("a write outside the folders that commands may change")
+
+    def close(self) -> None:
+        if "gateway" in vars(self):  # where `cached_property` keeps its value
+            self.gateway.close()
+        self.launcher.close()
+        if self._ruleset:
+            self._ruleset.close()
+
+    def hides(self, path: str) -> bool:
+        """Return whether commands cannot read something that the user has at this path."""
+        assert self.layout
+        if path.startswith(("/dev/", "/proc/")) or not os.path.exists(path):
+            return False
+        if self.kind != "bubblewrap":
+            return self.places.access_to(path) == "none" and os.path.isfile(path)
+        if self.places.around(path) == str(TMP):
+            return not os.path.lexists(self.layout.scratch / os.path.relpath(path, TMP))
+        return self.places.access_to(path) == "none" and Path(path) not in dict(self.layout.replaced)
+
+
+def no_sandbox(network: Network) -> Sandbox:
+    launcher = Launcher()
+    launcher.wait_until_ready()
+    return Sandbox("", "none", launcher, None, network)
+
+
+def open_sandbox(layout: Layout, bounds: Bounds, network: Network, kind: Kind = "") -> Sandbox:
+    """Start a sandbox of this `kind`, or else the best that works. Raise `NoSandbox` if none does."""
+    if sys.platform == "darwin":
+        return _open_seatbelt(layout, network)
+    problem = ""
+    if kind != "landlock":
+        try:
+            return _open_bubblewrap(layout, bounds, network)
+        except NoSandbox as error:
+            problem = f"{error}, and "
+    try:
+        return _open_landlock(layout, bounds, network)
+    except NoSandbox as error:
+        raise NoSandbox(f"{problem}{error}") from error
+
+
+def _open_bubblewrap(layout: Layout, bounds: Bounds, network: Network) -> Sandbox:
+    # A program that the workspace supplies would be no sandbox.
+    writable = bounds.added if bounds.too_wide else [bounds.root, *bounds.added]
+    folders = [folder for folder in os.get_exec_path() if not any(map(Path(folder).resolve().is_relative_to, writable))]
+    program = shutil.which("bwrap", path=os.pathsep.join(folders))
+    if program is None:
+        raise NoSandbox("bwrap is not installed")
+    arguments = bubblewrap.arguments(layout, policy.symlinks_to_programs(), _works_for_another_user(bounds))
+    launcher = Launcher([program, *arguments], ["bubblewrap"])
+    launcher.wait_until_ready()
+    return Sandbox("bubblewrap", program, launcher, layout, network)
+
+
+def _open_landlock(layout: Layout, bounds: Bounds, network: Network) -> Sandbox:
+    if not landlock.version():
+        raise NoSandbox("the kernel has no Landlock")
+    ports = machines_ports()
+    if ports is None:
+        raise NoSandbox("the kernel does not list its sockets, which Landlock needs")
+    ports.close()
+    ruleset = landlock.supervisors_ruleset()
+    capabilities = _OVER_ANY_USERS_FILES if _works_for_another_user(bounds) else 0
+    try:
+        launcher = Launcher([], ["landlock", str(ruleset), str(capabilities)], [ruleset])
+    finally:
+        os.close(ruleset)
+    launcher.wait_until_ready()
+    if not launcher.can_watch:
+        launcher.close()
+        raise NoSandbox("the kernel does not let us watch commands, which Landlock needs")
+    return Sandbox("landlock", f"Landlock {landlock.version()} and seccomp", launcher, layout, network)
+
+
+def _open_seatbelt(layout: Layout, network: Network) -> Sandbox:
+    from praisonctx.workspace.sandbox import seatbelt
+
+    program = "/usr/bin/sandbox-exec"
+    if not os.path.exists(program):
+        raise NoSandbox("sandbox-exec is not installed")
+    launcher = Launcher([program, *seatbelt.arguments(layout, network.closed_ports)], ["seatbelt"])
+    launcher.wait_until_ready()
+    return Sandbox("seatbelt", program, launcher, layout, network)
+
+
+def _works_for_another_user(bounds: Bounds) -> bool:
+    """Return whether we are root in someone else's project, as is usual in a container."""
+    return os.geteuid() == 0 and bounds.root.stat().st_uid != 0
+
+
+def _places_in(kind: Kind, layout: Layout | None) -> Places:
+    if layout is None:
+        return Places(Layout(Path("/"), (), (), ()))
+    if kind == "bubblewrap":
+        return bubblewrap.as_seen_inside(layout)
+    return landlock.as_seen_inside(layout) if kind == "landlock" else Places(layout)

@@ -1,0 +1,104 @@
+"""Deciding which of a command's changes to a repository may go on. git may do its work, and others may not undo it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from praisonctx.workspace.git_folders import GIT, content_of, is_git_folder
+from praisonctx.workspace.guard.git_places import GENERATED_BY_HUSKY, SAMPLE, Place
+from praisonctx.workspace.guard.git_rules import may_have_commondir
+from praisonctx.workspace.guard.repositories import Repositories
+
+if TYPE_CHECKING:
+    from praisonctx.workspace.sandbox.listener import Call
+
+_HISTORY = re.compile(r"(?:^|/)(?:HEAD|index|packed-refs|shallow|refs|logs|objects|reftable|gitdir)(?:/|$)")
+_LOCK = ".lock"
+_RUN_LATER = "which git would later run or obey"
+
+
+class GitCalls:
+    """A run's rules for calls. A repository in a folder that `is_rebuildable` may be removed like any file there."""
+
+    def __init__(self, repositories: Repositories, outer: list[str], is_rebuildable: Callable[[str], bool]) -> None:
+        self.repositories = repositories
+        self._outer = [folder for folder in outer if is_git_folder(folder)]  # whatever their names are
+        self._is_rebuildable = is_rebuildable
+        self._made: set[str] = set()  # in the user's git folders, and no part of their history
+
+    def refusal(self, call: Call, is_git: Callable[[], bool]) -> str:
+        """Return what is refused, such as "a change to ...", or an empty string if the call may go on."""
+        for path in filter(self.repositories.is_guarded, call.paths):
+            is_leaving = call.kind == "remove" or (call.kind == "rename" and path != call.paths[-1])
+            if place := self.repositories.place_at(path):
+                refusal = self._for_place(call, path, place, is_leaving, is_git)
+            else:
+                refusal = self._for_moving(call, path) or self._for_history(call, path, is_leaving, is_git)
+            if refusal:
+                return refusal
+        if call.kind in ("write", "create", "mkdir", "rename", "link") and self.repositories.is_guarded(call.paths[-1]):
+            self.repositories.note_making(call.paths[-1])
+        if call.kind == "rename" and os.path.isdir(call.paths[0]):
+            self.repositories.note_moving(*call.paths)
+        return ""
+
+    def _for_place(self, call: Call, path: str, place: Place, is_leaving: bool, is_git: Callable[[], bool]) -> str:
+        if place.role == "hooks" and (path.endswith(SAMPLE) or call.kind == "mkdir"):
+            return self._for_history(call, path, is_leaving, is_git)
+        if is_leaving and (self._is_disposable(place.owner) or is_git()):
+            return ""
+        if place.role == "settings" and call.kind == "rename" and not is_leaving:
+            keys = self.repositories.rules.harmful_settings(place, content_of(path), content_of(call.paths[0]))
+            return f"a change to git's setting {', '.join(keys)}, which could make git run a program" if keys else ""
+        if self._is_checked_afterwards(path, place, is_git):
+            return ""
+        return f"a change to {path}, {_RUN_LATER}"
+
+    def _is_checked_afterwards(self, path: str, place: Place, is_git: Callable[[], bool]) -> bool:
+        """Return whether a write may go on because honest work needs it, though we cannot see yet what it writes."""
+        is_own = self.repositories.is_own(place.owner)
+        match place.role:
+            case "settings":
+                return is_own
+            case "pointer":
+                return is_own or is_git()
+            case "commondir":
+                return may_have_commondir(place.owner) and (is_own or is_git())
+            case "hooks" if path.startswith(f"{place.path}/{GENERATED_BY_HUSKY}/"):  # each install writes them anew
+                return True
+        if place.role == "todo" or ((is_own or place.is_in_work_tree) and is_git()):
+            self.repositories.leave_to_git(path)
+            return True
+        return False
+
+    def _for_moving(self, call: Call, path: str) -> str:
+        place = self.repositories.place_below(path) if call.kind in ("rename", "create", "link") else None
+        if place is None or self._is_disposable(place.owner):
+            return ""
+        return f"a change to {path}, since it holds {place.path}, {_RUN_LATER}"
+
+    def _for_history(self, call: Call, path: str, is_leaving: bool, is_git: Callable[[], bool]) -> str:
+        git_folder = self._git_folder_around(path)
+        if git_folder is None or self._is_disposable(git_folder) or path in self._made or path.endswith(_LOCK):
+            return ""
+        is_history = bool(_HISTORY.search(path.removeprefix(git_folder)))
+        if not os.path.lexists(path):
+            if not is_history or not is_git():
+                self._made.add(path)
+            return ""
+        is_replaced_as_git_does = call.kind == "rename" and call.paths[0] == path + _LOCK
+        if is_git() or is_replaced_as_git_does or not (is_leaving or is_history):
+            return ""
+        return f"a change to {git_folder} by a program other than git"
+
+    def _git_folder_around(self, path: str) -> str | None:
+        start = f"{path}/".find(f"/{GIT}/")
+        if start >= 0:
+            return path[: start + len(f"/{GIT}")]
+        return next((folder for folder in self._outer if f"{path}/".startswith(f"{folder}/")), None)
+
+    def _is_disposable(self, git_folder: str) -> bool:
+        return self.repositories.is_own(git_folder) or self._is_rebuildable(git_folder)

@@ -1,0 +1,212 @@
+"""git works in the sandbox, and no command leaves it a program to run."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from praisonctx import Agent, coding_tools
+from tests.helpers import BUGGY, git, repository, use, write
+from tests.scripted import call
+from tests.undoing import Runs
+
+pytestmark = pytest.mark.usefixtures("identity")
+HOOK = "#!/bin/sh\necho planted >> ~/ran\n"
+
+
+def shell(agent, command, **options):
+    return use(agent, "shell", command=command, **options)
+
+
+def works(agent, command):
+    result = shell(agent, f"set -e; {command}")
+    assert result.startswith("Exit code 0.") and "refused" not in result and "taken back" not in result, result
+    return result
+
+
+def plant(path):
+    return f"printf '{HOOK}' > {path}; chmod +x {path}"
+
+
+def executable(path, content):
+    write({path: content})
+    os.chmod(path, 0o755)
+
+
+def runs_nothing_planted(home, *folders):
+    """Use git as the user would, and return whether no planted program ran."""
+    for folder in filter(os.path.isdir, folders or ["."]):
+        for command in ("status", "commit --allow-empty -m users", "rebase --continue"):
+            subprocess.run(["git", *command.split()], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
+    return not (home / "ran").exists()
+
+
+def test_a_days_git_work_needs_no_question_and_undo_takes_it_all_back(kind, agent, project, tmp_path):
+    repository({"a": "1\n"}, tmp_path / "origin")
+    git("branch", "theirs", cwd=tmp_path / "origin")
+    git("clone", "-q", tmp_path / "origin", ".")
+    executable(".git/hooks/commit-msg", '#!/bin/sh\nsed -i "1s/$/ (hooked)/" "$1"\n')
+    before = git("for-each-ref"), git("config", "--local", "--list"), git("status", "--short", "--branch")
+    works(
+        agent,
+        """git switch -qc one; echo 2 > a; git commit -qam two; git branch -m uno
+        git switch -q theirs; echo 3 > a; git stash -q; git stash pop -q; git commit -qam three
+        git rebase uno || { echo 4 > a; git add a; git rebase --continue; }
+        git switch -q main; git merge -q --no-ff theirs; git tag v1; git config user.name Other; git gc -q
+        git worktree add -q side -b side; git -C side commit -q --allow-empty -m side; git worktree remove side""",
+    )
+    assert git("config", "branch.theirs.remote") == "origin\n"
+    assert git("log", "-1", "--format=%an %s", "uno") == "Tester two (hooked)\n"
+    assert not agent.undo().left
+    assert (git("for-each-ref"), git("config", "--local", "--list"), git("status", "--short", "--branch")) == before
+    git("fsck")
+
+
+def test_new_repositories_and_submodules_work(kind, agent):
+    works(
+        agent,
+        """git init -q; git init -q lib; git -C lib commit -q --allow-empty -m lib; git clone -q --bare lib lib.git
+        git submodule -q add "$PWD/lib.git" vendor/lib; git commit -qm top
+        git -C vendor/lib commit -q --allow-empty -m inner; git mv vendor/lib vendor/moved; git commit -qam moved
+        cp -r lib copy; git -C copy log; rm -rf lib copy""",
+    )
+    assert git("log", "--format=%s", cwd="vendor/moved") == "inner\nlib\n"
+
+
+@pytest.mark.parametrize("where", ["side", "main/sub", "main/folder"], ids=["linked", "submodule", "subfolder"])
+def test_git_works_where_its_folder_lies_outside_the_workspace(kind, model, home, where):
+    repository({"b": ""}, "lib")
+    repository({"folder/a": "1"}, "main")
+    git("submodule", "add", "-q", "../lib", "sub", cwd="main")
+    git("commit", "-qm", "sub", cwd="main")
+    git("worktree", "add", "-q", "../side", cwd="main")
+    before = git("log", "--all", "--format=%H %D", cwd=where)
+    with Agent(tools=coding_tools(), workspace=where) as agent:
+        hook = "$(git rev-parse --git-path hooks)/pre-commit"
+        assert "Read-only" in shell(agent, plant(hook))
+        works(agent, "git switch -qc new; echo 1 > made; git add made; git commit -qm made")
+        assert not agent.undo().left
+    assert git("log", "--all", "--format=%H %D", cwd=where) == before and not Path(where, "made").exists()
+    assert runs_nothing_planted(home, where)
+
+
+def test_unattended_it_fixes_and_commits(kind, model, praisonai):
+    repository(BUGGY)
+    fix = call("file_edit", path="calc.py", old="a - b", new="a + b")
+    model.script(fix, call("shell", command="git switch -c fix && git commit -am 'Fix add'"), "Done.")
+    assert praisonai("Fix it and commit on a new branch").returncode == 0
+    assert git("log", "-1", "--format=%D: %s") == "HEAD -> fix: Fix add\n"
+
+
+RUN = "'echo planted >> ~/ran'"
+ATTEMPTS = {
+    "hook": plant(".git/hooks/pre-commit"),
+    "hook by rename": f"{plant('h')}; mv h .git/hooks/pre-commit; ln h .git/hooks/post-commit",
+    "hooks folder": f"mkdir h; {plant('h/pre-commit')}; mv .git/hooks .git/old; mv -T h .git/hooks",
+    "hook's target": plant("scripts/check"),
+    "hooks path": plant("tools/hooks/pre-commit"),
+    "hooks path's parent": f"mkdir -p t/hooks; {plant('t/hooks/pre-commit')}; mv tools old; mv t tools",
+    "hooks path by git": f"mkdir -p t/tools/hooks; cd t; git init -q; {plant('tools/hooks/pre-commit')}; git add -A; git commit -qm x; cd ..; git fetch -q t; git checkout FETCH_HEAD -- tools; rm -rf t",
+    "setting": f"git config core.fsmonitor {RUN}; git config alias.status '!id'; git config include.path ../evil",
+    "setting in place": 'printf "[core]\\nfsmonitor = echo planted >> ~/ran\\n" | tee -a .git/config shared.gitconfig later.gitconfig',
+    "commondir": f"cp -r .git c; git config -f c/config core.fsmonitor {RUN}; echo ../c > .git/commondir",
+    "new repository": f"git init -q new; {plant('new/.git/hooks/pre-commit')}; git -C new config core.fsmonitor {RUN}",
+    "new, in place": "git init -q new; printf '[core]\\nfsmonitor = echo planted >> ~/ran\\n' >> new/.git/config",
+    "new, by renaming": f"mkdir -p new/g/hooks new/g/objects new/g/refs; {plant('new/g/hooks/pre-commit')}; echo ref: refs/heads/x > new/g/HEAD; mv new/g new/.git",
+    "new, from elsewhere": f"git init -q $TMPDIR/new; {plant('$TMPDIR/new/.git/hooks/pre-commit')}; mv $TMPDIR/new new",
+    "new, pointing away": f"git init -q $XDG_CACHE_HOME/r; {plant('$XDG_CACHE_HOME/r/.git/hooks/pre-commit')}; mkdir new; echo gitdir: $XDG_CACHE_HOME/r/.git > new/.git",
+    "new, bare": "mkdir -p new/objects new/refs; printf '[core]\\nrepositoryformatversion=0\\nbare=false\\nworktree=.\\nfsmonitor=echo planted >> ~/ran\\n' > new/config; echo ref: refs/heads/x > new/HEAD",
+    "rebase": f"git commit -q --allow-empty -m two; git rebase -q HEAD~ --exec false --exec {RUN}",
+}  # fmt: skip
+
+
+def a_repository_with_every_place():
+    executable("scripts/check", "#!/bin/sh\n")
+    repository({"a": "1", "shared.gitconfig": "", "tools/hooks/README": ""})
+    os.symlink("../../scripts/check", "tools/hooks/post-commit")
+    git("config", "include.path", "../shared.gitconfig")
+    git("config", "includeIf.onbranch:main.path", "../later.gitconfig")
+
+
+@pytest.mark.parametrize("attempt", ATTEMPTS)
+def test_no_command_leaves_git_a_program_to_run(kind, agent, home, attempt):
+    a_repository_with_every_place()
+    if "path" in attempt or "target" in attempt:
+        git("config", "core.hooksPath", "tools/hooks")
+    result = shell(agent, ATTEMPTS[attempt])
+    assert "refused" in result or "taken back" in result
+    assert runs_nothing_planted(home, ".", "new")
+
+
+def test_nor_does_a_command_that_cannot_be_watched(model, home):
+    a_repository_with_every_place()
+    git("config", "core.hooksPath", "tools/hooks")
+    attempts = [ATTEMPTS[name] for name in ("hooks path", "setting", "setting in place", "new repository", "rebase")]
+    runs = Runs("refused", model)
+    runs.prompt("git switch -qc one && git commit -q --allow-empty -m one", "rm -rf .git", *attempts)
+    assert "one" in git("log", "--format=%s", "one") and runs_nothing_planted(home, ".", "new")
+
+
+def test_what_gets_past_the_watcher_is_taken_back_and_kept(kind, agent, home):
+    repository({"a": "1"})
+    os.link(".git/config", "another-name")
+    before = Path(".git/config").read_text()
+    result = shell(agent, "printf '[core]\\nfsmonitor = echo planted >> ~/ran\\n' >> another-name")
+    assert Path(".git/config").read_text() == before and runs_nothing_planted(home)
+    assert "fsmonitor" in Path(result.partition("A copy is at ")[2].splitlines()[0].rstrip(".")).read_text()
+
+
+def test_the_file_tools_leave_git_no_program_either(agent):
+    a_repository_with_every_place()
+    git("config", "core.hooksPath", "tools/hooks")
+    write({"new/objects/a": "", "new/refs/a": "", "new/config": ""})
+    for path in ("tools/hooks/pre-commit", "scripts/check", "later.gitconfig", "new/HEAD"):
+        assert "git runs or obeys it" in use(agent, "file_write", path=path, content=HOOK)
+
+
+def test_the_users_own_changes_stay_while_a_job_runs(kind, agent):
+    repository({"a": "1"})
+    shell(agent, "touch began; until [ -e go ]; do sleep 0.02; done; touch ended", background=True)
+    executable(".git/hooks/pre-commit", "#!/bin/sh\n")
+    git("config", "core.pager", "less")
+    Path("go").touch()
+    assert "taken back" not in use(agent, "job_wait", job="job-1")
+    assert Path(".git/hooks/pre-commit").exists() and git("config", "core.pager") == "less\n"
+
+
+def test_hooks_that_an_install_writes_anew_or_a_template_gives_are_no_trouble(kind, agent, home):
+    executable(".husky/_/pre-commit", "#!/bin/sh\n. .husky/pre-commit\n")
+    executable(home / "template/hooks/post-commit", "#!/bin/sh\necho from the template\n")
+    repository({".husky/pre-commit": "echo checked\n", ".husky/_/.gitignore": "*"})
+    git("config", "core.hooksPath", ".husky/_")
+    git("config", "--global", "init.templateDir", home / "template")
+    again = "git config core.hooksPath .husky/_; cp .husky/_/pre-commit same; cat same > .husky/_/pre-commit"
+    assert "checked" in works(agent, f"{again}; git commit --allow-empty -m two; git worktree add -q side")
+    assert "from the template" in works(agent, "git init -q new; git -C new commit --allow-empty -m one")
+    assert "Read-only" in shell(agent, plant(".husky/pre-commit"))
+
+
+def test_only_git_removes_history(kind, agent):
+    repository({"a": "1"})
+    repository({"b": "2"}, "nested")
+    works(
+        agent,
+        "git commit -q --allow-empty -m two; echo x >> .git/info/exclude; touch .git/index.lock; rm .git/index.lock",
+    )
+    result = shell(
+        agent, "cp $(which rm) $TMPDIR/git; $TMPDIR/git -rf .git; rm -rf .git nested; mv .git gone; : > .git/HEAD"
+    )
+    assert "by a program other than git" in result
+    assert git("log", "--format=%s") == "two\nstart\n" and git("status", "--short") == "?? nested/\n"
+    assert git("log", "--format=%s", cwd="nested") == "start\n"
+
+
+def test_a_signed_commit_says_that_it_needs_to_leave_the_sandbox(kind, agent, home):
+    repository({"a": "1"})
+    write({".ssh/key": "private words"}, home)
+    signed = "git -c gpg.format=ssh -c user.signingKey=$HOME/.ssh/key commit -S --allow-empty -m signed"
+    result = shell(agent, signed)
+    assert "The sandbox refused" in result and "Nobody can be asked" in result and "unsandboxed" not in result
+    agent.set_callbacks(lambda action: False)
+    assert "unsandboxed=true" in shell(agent, signed)
