@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.git import distrust
+from praisonctx.workspace.undo.places import writable_places
 from praisonctx.workspace.undo.recording import Recording, Summary
 
 if TYPE_CHECKING:
     from praisonctx.workspace.undo.tracker import Tracker
-
-
-def writable_places(bounds: Bounds) -> list[Path]:
-    """Return where commands may have left a program. In a workspace that is too wide, they may not write."""
-    workspace = [] if bounds.too_wide else [bounds.root]
-    return [*workspace, *bounds.elsewhere, *bounds.ours]
 
 
 class Checkpoints:

@@ -15,10 +15,11 @@ from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.diffing import diff_of
 from praisonctx.workspace.undo.journal import Journal
 from praisonctx.workspace.undo.outcomes import named_files
+from praisonctx.workspace.undo.planning import plan
 from praisonctx.workspace.undo.report import Checkpoint, Undone, report_on
 from praisonctx.workspace.undo.restore import RestoreError, Restorer, remove_drafts
 from praisonctx.workspace.undo.session import live_sessions
-from praisonctx.workspace.undo.steps import Step, Task, plan
+from praisonctx.workspace.undo.steps import Step, Task
 from praisonctx.workspace.undo.store import Store, locked
 from praisonctx.workspace.undo.tree import Tree
 

@@ -13,11 +13,11 @@ from praisonctx.errors import StorageError
 from praisonctx.text import one_line
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.git import distrust
-from praisonctx.workspace.undo.checkpoints import writable_places
 from praisonctx.workspace.undo.contents import Room
 from praisonctx.workspace.undo.coverage import Coverage
 from praisonctx.workspace.undo.location import Location, identity_of_folder, locate
 from praisonctx.workspace.undo.names import note_place
+from praisonctx.workspace.undo.places import is_git_folder, writable_places
 from praisonctx.workspace.undo.recording import Recording, Work
 from praisonctx.workspace.undo.recovery import recover
 from praisonctx.workspace.undo.session import Session
@@ -35,7 +35,7 @@ class Journal:
         self.lock = threading.RLock()
         self.coverage = Coverage(bounds.root, bounds.ours, bounds.elsewhere)
         self._bounds = bounds
-        self._places = {name: _is_git_folder(name) for name in self.coverage.places if name.startswith("/")}
+        self._places = {name: is_git_folder(self.root / name) for name in self.coverage.places}
         _note_places(self._places)
         self.last_changed_by: dict[str, Recording] = {}
         self._store_folder = bounds.store
@@ -84,7 +84,7 @@ class Journal:
         with store.explaining_errors():
             places = store.places()
         _note_places(places | self._places)
-        distrust([*writable_places(self._bounds), *map(Path, places)])
+        distrust([*writable_places(self._bounds), *(self.root / name for name in places)])
         recover(store, self.locate(), self.coverage)
 
     def room_for(self, recording: Recording) -> Room:
@@ -131,10 +131,7 @@ class Journal:
             session.close(needs_recovery)
 
 
-def _is_git_folder(path: str) -> bool:
-    return os.path.isfile(f"{path}/HEAD") and os.path.isdir(f"{path}/objects") and os.path.isdir(f"{path}/refs")
-
-
 def _note_places(places: dict[str, bool]) -> None:
-    for name, is_git_folder in places.items():
-        note_place(name, is_git_folder)
+    for name, is_git in places.items():
+        if name.startswith("/"):
+            note_place(name, is_git)

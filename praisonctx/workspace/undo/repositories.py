@@ -8,16 +8,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from praisonctx.workspace.undo.names import git_object_name, is_git_index, parent_of, parents_of
 from praisonctx.workspace.undo.staging import ask_repository, changes_staging, staged_in
+from praisonctx.workspace.undo.steps import Step, Task
 from praisonctx.workspace.undo.store import Store
 from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.work_trees import git_dir_of_workspace
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.undo.steps import Step, Task
 
 # These match names within a repository's folder. A linked worktree has its own HEAD, index and so on.
 _WORK_TREE = r"(worktrees/[^/]+/)?"

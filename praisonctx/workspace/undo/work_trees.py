@@ -6,14 +6,11 @@ import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from praisonctx.workspace.undo.names import GIT
+from praisonctx.workspace.undo.steps import Step
 from praisonctx.workspace.undo.store import Store
 from praisonctx.workspace.undo.tree import Tree
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.undo.steps import Step
 
 _POINTER = b"gitdir: "
 

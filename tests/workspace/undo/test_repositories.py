@@ -104,7 +104,7 @@ def test_keeping_the_git_folder_lets_the_files_go_and_a_file_that_moved_out_stay
     with agent_for(source) as agent:
         run_approved(agent, f"touch beside; mv inner/moved .; cd inner; {COMMIT}")
         git("tag", "theirs", cwd="inner")
-        assert agent.undo(dry_run=True).removed == ["beside"]
+        assert agent.undo().removed == ["beside"] and agent.undo(redo=True).restored == ["beside"]
         undone = agent.undo(keep=["inner/.git"])
     assert undone.left == {"inner/.git": "as you asked"} and undone.restored == ["inner/a", "inner/moved"]
 
