@@ -45,7 +45,7 @@ class Refusals:
         lines = [one_line(refusal.text, _LONGEST_LINE) for refusal in due[:_MOST_SHOWN]]
         if due[_MOST_SHOWN:]:
             lines.append("It refused more besides.")
-        if way_out and any(refusal.is_lifted_outside for refusal in due):
+        if has_failed and any(refusal.is_lifted_outside for refusal in due):
             lines.append(way_out)
         return lines
 

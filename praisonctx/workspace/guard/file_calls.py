@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from praisonctx.workspace.sandbox.listener import Call
 
 _REMOVED = " (deleted)"  # what the kernel adds to the path of a file that has no name
-_WRITTEN_IN_PASSING = ("/__pycache__", "/.pytest_cache", "/.mypy_cache", "/.ruff_cache", "/hsperfdata_", "/dev/")
+# Tools do without these, so the model need not hear of them.
+_WRITTEN_IN_PASSING = "/__pycache__ /.pytest_cache /.mypy_cache /.ruff_cache /hsperfdata_ /go/telemetry /dev/".split()
 
 
 class FileCalls:
@@ -93,7 +94,10 @@ class FileCalls:
 
     def _rule_against(self, call: Call, path: str) -> str | None:
         rule = self._permissions.denial_of(Action("read", path))
-        return rule if rule or call.kind == "read" else self._permissions.denial_of(Action("edit", path))
+        is_gits_lock = "/.git/" in path and path.endswith(".lock")  # `edit:*.lock` does not mean these
+        if rule or call.kind == "read" or is_gits_lock:
+            return rule
+        return self._permissions.denial_of(Action("edit", path))
 
 
 def _terminals_and_shared_memory() -> set[str]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from praisonctx.workspace.sandbox.listener import Call
 
 _HISTORY = re.compile(r"(?:^|/)(?:HEAD|index|packed-refs|shallow|refs|logs|objects|reftable|gitdir)(?:/|$)")
+_RENAME_EXCHANGE = 2
 _LOCK = ".lock"
 _RUN_LATER = "which git would later run or obey"
 
@@ -31,18 +32,22 @@ class GitCalls:
 
     def refusal(self, call: Call, is_git: Callable[[], bool]) -> str:
         """Return what is refused, such as "a change to ...", or an empty string if the call may go on."""
+        is_swap = call.kind == "rename" and bool(call.flags & _RENAME_EXCHANGE)
         for path in filter(self.repositories.is_guarded, call.paths):
-            is_leaving = call.kind == "remove" or (call.kind == "rename" and path != call.paths[-1])
+            is_leaving = is_swap or call.kind == "remove" or (call.kind == "rename" and path != call.paths[-1])
+            if is_swap and self.repositories.knows_any_in(path):
+                return f"to swap {path}, which is or holds a part of a repository"
             if place := self.repositories.place_at(path):
                 refusal = self._for_place(call, path, place, is_leaving, is_git)
             else:
                 refusal = self._for_moving(call, path) or self._for_history(call, path, is_leaving, is_git)
             if refusal:
                 return refusal
-        if call.kind in ("write", "create", "mkdir", "rename", "link") and self.repositories.is_guarded(call.paths[-1]):
-            self.repositories.note_making(call.paths[-1])
-        if call.kind == "rename" and os.path.isdir(call.paths[0]):
+        target = call.paths[-1]
+        if call.kind == "rename" and _is_folder(call.paths[0]) and _is_vacant(target):
             self.repositories.note_moving(*call.paths)
+        if call.kind in ("write", "create", "mkdir", "rename", "link") and self.repositories.is_guarded(target):
+            self.repositories.note_making(target)
         return ""
 
     def _for_place(self, call: Call, path: str, place: Place, is_leaving: bool, is_git: Callable[[], bool]) -> str:
@@ -102,3 +107,12 @@ class GitCalls:
 
     def _is_disposable(self, git_folder: str) -> bool:
         return self.repositories.is_own(git_folder) or self._is_rebuildable(git_folder)
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _is_vacant(path: str) -> bool:
+    """Return whether a folder can be renamed to this path."""
+    return not os.path.lexists(path) or (_is_folder(path) and not os.listdir(path))

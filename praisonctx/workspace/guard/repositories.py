@@ -89,9 +89,12 @@ class Repositories:
     def place_below(self, folder: str) -> Place | None:
         """Return a place that would move with this folder, while its repository would not."""
         with self._lock:
-            prefix = f"{folder}/"
-            moved = (place for place in self._places.values() if place.path.startswith(prefix))
-            return next((place for place in moved if not f"{place.owner}/".startswith(prefix)), None)
+            moved = (place for place in self._places.values() if _is_within(place.path, folder))
+            return next((place for place in moved if not _is_within(place.owner, folder)), None)
+
+    def knows_any_in(self, folder: str) -> bool:
+        with self._lock:
+            return any(_is_within(path, folder) for path in (*self._own, *self._places))
 
     def is_own(self, git_folder: str) -> bool:
         return git_folder in self._own
@@ -105,34 +108,39 @@ class Repositories:
         """Take in that a command is about to make this path, which may complete a repository."""
         folder, name = os.path.split(path)
         if name == GIT and not os.path.lexists(path):
-            self.note_own(path)
+            self._forget(path)
+            self._note_own(path)
         elif name in PARTS_OF_A_GIT_FOLDER and not is_git_folder(folder):
-            self.note_own(folder)
+            self._note_own(folder)
 
     def note_made(self, path: str) -> None:
         """Take in a new path that an unwatched command has made."""
         folder, name = os.path.split(path)
         is_known = folder in self._folders or f"{folder}/commondir" in self._places
         if name == GIT:
-            self.note_own(path)
+            self._note_own(path)
         elif name in PARTS_OF_A_GIT_FOLDER and not is_known:
-            self.note_own(folder)
+            self._note_own(folder)
 
     def know(self, folders: Iterable[Path]) -> None:
         with self._lock:
             for folder in folders:
                 self._look_at(str(folder))
 
-    def note_own(self, path: str) -> None:
-        with self._lock:
-            self._own.add(path)
-            self._looked_at.clear()
-
     def note_moving(self, source: str, target: str) -> None:
+        """Take in that a folder is about to get a new name. What we know of the old one stays, since that may fail."""
+
+        def moved(path: str) -> str:
+            return target + path.removeprefix(source) if _is_within(path, source) else path
+
         with self._lock:
-            for own in [own for own in self._own if f"{own}/".startswith(f"{source}/")]:
-                self._own.add(target + own.removeprefix(source))
-            self._looked_at.clear()
+            self._forget(target)
+            self._own |= set(map(moved, self._own))
+            self._folders |= set(map(moved, self._folders))
+            self._left_to_git |= set(map(moved, self._left_to_git))
+            self._seen |= {moved(path): seen for path, seen in self._seen.items()}
+            for path, role, owner in list(self._places.values()):
+                self._places.setdefault(moved(path), Place(moved(path), role, moved(owner)))
 
     def is_run_by_git(self, path: str) -> bool:
         """Return whether writing this file could have git run a program, now or in a repository that it completes."""
@@ -171,6 +179,19 @@ class Repositories:
     @property
     def awaits_final_check(self) -> bool:
         return bool(self._left_to_git)
+
+    def _note_own(self, path: str) -> None:
+        with self._lock:
+            self._own.add(path)
+            self._looked_at.clear()
+
+    def _forget(self, folder: str) -> None:
+        """Forget what was once in a folder that is missing or empty now."""
+        with self._lock:
+            self._own = {path for path in self._own if not _is_within(path, folder)}
+            self._seen = {path: seen for path, seen in self._seen.items() if not _is_within(path, folder)}
+            self._places = {path: place for path, place in self._places.items() if not _is_within(place.owner, folder)}
+            self._looked_at.clear()
 
     def _check_file(self, place: Place, path: str, found: os.stat_result, take_back: TakeBack) -> bool:
         seen = self._seen.get(path)
@@ -237,6 +258,10 @@ class Repositories:
                     if place.role == "hooks":
                         self._known_hooks.add((os.path.basename(path), seen.version.content))
                 self._seen[path] = seen
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")
 
 
 def _stamp(found: os.stat_result) -> tuple[int, int, int]:

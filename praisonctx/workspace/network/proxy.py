@@ -19,6 +19,7 @@ from praisonctx.workspace.network.relay import relay
 
 _TIME_FOR_A_HEAD = 60  # seconds
 _TIME_FOR_A_FIRST_REPLY = 2
+_FIRST_READ_SIZE = 16 * 1024
 _HOST = re.compile(r"[a-z0-9_.-]{1,253}|[0-9a-f:.]{2,45}")
 _FOR_THIS_HOP = (b"connection", b"proxy-connection", b"proxy-authorization", b"keep-alive", b"host")
 _PRIVATE = [
@@ -95,7 +96,7 @@ class Proxy:
                 if request.path:
                     server.sendall(request.head_for(route))
                     if self._has_asked:  # its time is up by now, so it should wake to a reply
-                        _wait_for_either(server, client)
+                        _pass_on_first_reply(server, client)
                 else:
                     client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 pauses.close()
@@ -144,11 +145,13 @@ def _name_of(header: bytes) -> bytes:
     return header.partition(b":")[0].strip().lower()
 
 
-def _wait_for_either(*connections: socket.socket) -> None:
+def _pass_on_first_reply(server: socket.socket, client: socket.socket) -> None:
+    """Wait a moment for it, unless the client has a body to send first."""
     poller = select.poll()
-    for connection in connections:
+    for connection in (server, client):
         poller.register(connection, select.POLLIN)
-    poller.poll(_TIME_FOR_A_FIRST_REPLY * 1000)
+    if server.fileno() in dict(poller.poll(_TIME_FOR_A_FIRST_REPLY * 1000)):
+        client.sendall(server.recv(_FIRST_READ_SIZE))
 
 
 def _reply(client: socket.socket, status: str, message: str) -> None:

@@ -190,7 +190,7 @@ class Repository:
         for name, value, file in self._refs():
             if name not in self._moved_refs:
                 is_new = file not in self._steps and self._is_newer(file)
-                if is_new and name.endswith("HEAD") and value.removeprefix("ref: ") in moved:
+                if name.endswith("HEAD") and value.removeprefix("ref: ") in moved and self._is_theirs(file):
                     return True
                 (theirs if is_new else older).add(value)
         # A fetch brings tags too, and what they lead to is not the prompt's work.

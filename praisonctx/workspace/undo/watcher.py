@@ -202,9 +202,10 @@ class Watcher:
 
     def _stays_on_one_mount(self, names: list[str]) -> bool:
         """Return whether a rename can work. If not, the program will copy and remove, which we hear of too."""
-        outside = [name for name in names if self._journal.coverage.is_outside(name)]
+        outside = list(filter(self._journal.coverage.is_outside, names))
         if not outside:
             return True
         if self._guard or len(outside) == len(names):
             return False
-        return os.stat(os.path.dirname(outside[0])).st_dev == os.stat(self._journal.root).st_dev
+        source, target = (os.stat(os.path.dirname(self._tree.path(name))) for name in names)
+        return source.st_dev == target.st_dev

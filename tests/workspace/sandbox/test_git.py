@@ -187,6 +187,18 @@ def test_hooks_that_an_install_writes_anew_or_a_template_gives_are_no_trouble(ki
     assert "Read-only" in shell(agent, plant(".husky/pre-commit"))
 
 
+def test_repositories_keep_their_settings_and_their_protection_when_they_move(kind, agent):
+    for name in ("one", "two"):
+        repository({"a": name}, name)
+        git("config", "core.pager", name, cwd=name)
+        executable(f"{name}/.git/hooks/pre-commit", name)
+    works(agent, "mv one x; mv two one; mv x two; mv two three; git init -q two")
+    shell(agent, "mv -T two one; rm -rf two; mv three two; rm -rf one/.git two/.git")
+    for folder, name in (("one", "two"), ("two", "one")):
+        assert git("config", "core.pager", cwd=folder) == f"{name}\n" and git("status", "--short", cwd=folder) == ""
+        assert Path(folder, ".git/hooks/pre-commit").read_text() == name
+
+
 def test_only_git_removes_history(kind, agent):
     repository({"a": "1"})
     repository({"b": "2"}, "nested")

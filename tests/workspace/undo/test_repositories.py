@@ -195,6 +195,7 @@ def test_our_own_git_calls_run_nothing_that_a_command_could_have_written(tmp_pat
     script = f'#!/bin/sh\ntouch {marker}\nexec {shutil.which("git")} "$@"\n'
     programs = [".venv/bin/git", "../added/git", "git", "../hooks/post-index-change"]
     repository({".gitignore": "build/", ".gitattributes": "* filter=x diff=x", "a": "0", "build/x": ""})
+    (tmp_path / "added").mkdir()
     with agent_for("compared", add_dirs=["../added"]) as agent:
         run_approved(agent, COMMIT)
         write(dict.fromkeys(programs, script))
