@@ -109,8 +109,7 @@ class Bounds:
         """Return whether the path may not be read."""
         if path.is_relative_to(self.artifacts):
             return False
-        is_in_proc = path.parts[1:2] == ("proc",)
-        return is_in_proc or any(path.is_relative_to(place) for place in self.hidden)
+        return f"{path}/".startswith(("/proc/", *(f"{place}/" for place in self.hidden)))
 
     def why_not_writable(self, path: Path) -> str:
         """Return the reason why the path may not be written freely, or an empty string if it may."""
@@ -132,8 +131,8 @@ class Bounds:
             remove_tree(temporary)
 
     def _not_above_workspace(self, paths: list[Path]) -> list[Path]:
-        places = dict.fromkeys(path.resolve() for path in paths)
-        return [place for place in places if not self.root.is_relative_to(place)]
+        places = dict.fromkeys(map(os.path.realpath, paths))
+        return [Path(place) for place in places if not f"{self.root}/".startswith(os.path.join(place, ""))]
 
 
 def _top_in_tmp(path: Path) -> Path:

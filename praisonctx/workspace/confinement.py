@@ -9,16 +9,17 @@ import sys
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from praisonctx.workspace.bounds import TMP, Bounds
-from praisonctx.workspace.network.access import NetworkAccess
-from praisonctx.workspace.network.gateway import Gateway
-from praisonctx.workspace.network.ports import machines_ports
 from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.sandbox import bubblewrap, landlock, policy
 from praisonctx.workspace.sandbox.layout import Layout, Places
 from praisonctx.workspace.sandbox.process import Launcher, NoSandbox, Process
+
+if TYPE_CHECKING:
+    from praisonctx.workspace.network.access import NetworkAccess
+    from praisonctx.workspace.network.gateway import Gateway
 
 Kind = Literal["bubblewrap", "landlock", "seatbelt", ""]
 
@@ -29,12 +30,18 @@ _LACKED_CREDENTIALS = r"could not read (?:Username|Password)|Permission denied \
 _READ_ONLY = r"Operation not permitted" if sys.platform == "darwin" else r"(?i)read-only file system|EROFS"
 
 
+class UsersProxy(NamedTuple):
+    """A proxy that the user has set only in a tool's own settings."""
+
+    url: str | None = None
+    is_set_for_git: bool = False
+
+
 class Network(NamedTuple):
     """What a run's sandboxes share: the inodes of the run's own sockets, and a proxy from the user's settings."""
 
     ours: set[int]
-    users_proxy: str | None = None
-    is_gits_proxy_set: bool = False
+    users_proxy: Callable[[], UsersProxy] = UsersProxy
     closed_ports: Collection[int] = ()  # for macOS, which cannot ask about one
 
 
@@ -49,6 +56,7 @@ class Sandbox:
         self.places = _places_in(kind, layout)
         self.own_sockets: set[str | bytes] = set()  # the paths and abstract names that its commands have bound
         self._network = network
+        self._users_proxy = network.users_proxy()
         self._ruleset = landlock.Ruleset(self.places) if kind == "landlock" else None
         self._accesses: dict[int, NetworkAccess] = {}  # by the proxy's port, which holds its own only weakly
 
@@ -58,7 +66,9 @@ class Sandbox:
 
     @cached_property
     def gateway(self) -> Gateway:
-        return Gateway(self.launcher, self.kind == "bubblewrap", self._network.ours, self._network.users_proxy)
+        from praisonctx.workspace.network.gateway import Gateway
+
+        return Gateway(self.launcher, self.kind == "bubblewrap", self._network.ours, self._users_proxy.url)
 
     @property
     def temporary_folder(self) -> str:
@@ -87,7 +97,7 @@ class Sandbox:
         self._accesses[port.server.port] = access
         try:
             process = launch(
-                environment=environment | port.variables(environment, self._network.is_gits_proxy_set), ruleset=ruleset
+                environment=environment | port.variables(environment, self._users_proxy.is_set_for_git), ruleset=ruleset
             )
         except BaseException:
             port.release()
@@ -143,23 +153,25 @@ def no_sandbox(network: Network) -> Sandbox:
     return Sandbox("", "none", launcher, None, network)
 
 
-def open_sandbox(layout: Layout, bounds: Bounds, network: Network, kind: Kind = "") -> Sandbox:
+def open_sandbox(
+    layout: Layout, bounds: Bounds, network: Network, kind: Kind = "", meanwhile: Callable[[], None] = lambda: None
+) -> Sandbox:
     """Start a sandbox of this `kind`, or else the best that works. Raise `NoSandbox` if none does."""
     if sys.platform == "darwin":
         return _open_seatbelt(layout, network)
     problem = ""
     if kind != "landlock":
         try:
-            return _open_bubblewrap(layout, bounds, network)
+            return _open_bubblewrap(layout, bounds, network, meanwhile)
         except NoSandbox as error:
             problem = f"{error}, and "
     try:
-        return _open_landlock(layout, bounds, network)
+        return _open_landlock(layout, bounds, network, meanwhile)
     except NoSandbox as error:
         raise NoSandbox(f"{problem}{error}") from error
 
 
-def _open_bubblewrap(layout: Layout, bounds: Bounds, network: Network) -> Sandbox:
+def _open_bubblewrap(layout: Layout, bounds: Bounds, network: Network, meanwhile: Callable[[], None]) -> Sandbox:
     # A program that the workspace supplies would be no sandbox.
     writable = bounds.added if bounds.too_wide else [bounds.root, *bounds.added]
     folders = [folder for folder in os.get_exec_path() if not any(map(Path(folder).resolve().is_relative_to, writable))]
@@ -168,11 +180,13 @@ def _open_bubblewrap(layout: Layout, bounds: Bounds, network: Network) -> Sandbo
         raise NoSandbox("bwrap is not installed")
     arguments = bubblewrap.arguments(layout, policy.symlinks_to_programs(), _works_for_another_user(bounds))
     launcher = Launcher([program, *arguments], ["bubblewrap"])
-    launcher.wait_until_ready()
+    launcher.wait_until_ready(meanwhile)
     return Sandbox("bubblewrap", program, launcher, layout, network)
 
 
-def _open_landlock(layout: Layout, bounds: Bounds, network: Network) -> Sandbox:
+def _open_landlock(layout: Layout, bounds: Bounds, network: Network, meanwhile: Callable[[], None]) -> Sandbox:
+    from praisonctx.workspace.network.ports import machines_ports
+
     if not landlock.version():
         raise NoSandbox("the kernel has no Landlock")
     ports = machines_ports()
@@ -185,7 +199,7 @@ def _open_landlock(layout: Layout, bounds: Bounds, network: Network) -> Sandbox:
         launcher = Launcher([], ["landlock", str(ruleset), str(capabilities)], [ruleset])
     finally:
         os.close(ruleset)
-    launcher.wait_until_ready()
+    launcher.wait_until_ready(meanwhile)
     if not launcher.can_watch:
         launcher.close()
         raise NoSandbox("the kernel does not let us watch commands, which Landlock needs")

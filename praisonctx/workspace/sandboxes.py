@@ -7,14 +7,12 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.commands import runs_git
-from praisonctx.workspace.confinement import Kind, Network, Sandbox, no_sandbox, open_sandbox
-from praisonctx.workspace.guard.git_calls import GitCalls
-from praisonctx.workspace.guard.inspection import Inspection
-from praisonctx.workspace.guard.repositories import Repositories
+from praisonctx.workspace.confinement import Kind, Network, Sandbox, UsersProxy, no_sandbox, open_sandbox
 from praisonctx.workspace.hosts import Endpoint, names_exactly
 from praisonctx.workspace.layouts import Layouts
 from praisonctx.workspace.permissions import Permissions
@@ -24,11 +22,17 @@ from praisonctx.workspace.watch import Confinement, Watch
 
 if TYPE_CHECKING:
     from praisonctx.workspace.guard.calls import Guard
+    from praisonctx.workspace.guard.git_calls import GitCalls
+    from praisonctx.workspace.guard.inspection import Inspection
+    from praisonctx.workspace.guard.repositories import Repositories
     from praisonctx.workspace.undo.tracker import Tracker
 
 
 class Sandboxes:
-    """Most runs need only one. It lasts until the run ends, so that jobs and later commands share it."""
+    """Most runs need only one. It lasts until the run ends, so that jobs and later commands share it.
+
+    What guards a command is loaded while the first sandbox starts, which is why it is imported late.
+    """
 
     def __init__(self, bounds: Bounds, permissions: Permissions, tracker: Tracker, warn: Callable[[str], None]) -> None:
         self._bounds = bounds
@@ -111,11 +115,19 @@ class Sandboxes:
     def _open(self, layout: Layout | None, closed_ports: frozenset[int]) -> Sandbox:
         if layout is None:
             return no_sandbox(Network(self._own_sockets))
-        gits_proxy = dict(self.repositories.users_settings).get("http.proxy")
-        network = Network(self._own_sockets, self._layouts.tools.proxy or gits_proxy, bool(gits_proxy), closed_ports)
-        sandbox = open_sandbox(layout, self._bounds, network, self._kind)
+        network = Network(self._own_sockets, self._users_proxy, closed_ports)
+        sandbox = open_sandbox(layout, self._bounds, network, self._kind, meanwhile=self._load_what_commands_need)
         self._kind = sandbox.kind
         return sandbox
+
+    def _load_what_commands_need(self) -> None:
+        for module in ("guard.calls", "network.gateway", "undo.watcher"):
+            import_module(f"praisonctx.workspace.{module}")
+        self._users_proxy()  # which reads the repositories
+
+    def _users_proxy(self) -> UsersProxy:
+        for_git = dict(self.repositories.users_settings).get("http.proxy")
+        return UsersProxy(self._layouts.tools.proxy or for_git, is_set_for_git=bool(for_git))
 
     def _closed_ports(self) -> frozenset[int]:
         rules = self._permissions.allowed("net")
@@ -133,11 +145,16 @@ class Sandboxes:
 
     @cached_property
     def _git(self) -> GitCalls:
+        from praisonctx.workspace.guard.git_calls import GitCalls
+        from praisonctx.workspace.guard.repositories import Repositories
+
         bounds = self._bounds
         repositories = Repositories([bounds.root, *bounds.elsewhere], self._layouts.nearest_work_trees)
         return GitCalls(repositories, list(map(str, bounds.elsewhere)), self._tracker.is_in_rebuildable)
 
     def _new_inspection(self, sandbox: Sandbox, watch: Watch) -> Inspection:
+        from praisonctx.workspace.guard.inspection import Inspection
+
         def recording(path: str) -> AbstractContextManager[None]:
             work = watch.watcher.work if watch.watcher else watch.work
             assert work
@@ -155,7 +172,7 @@ class Sandboxes:
         return inspection
 
     def _new_guard(self, sandbox: Sandbox, watch: Watch) -> Guard:
-        from praisonctx.workspace.guard.calls import Guard  # only Linux can load it
+        from praisonctx.workspace.guard.calls import Guard
 
         assert watch.access
         git = self._git if watch.inspection else None

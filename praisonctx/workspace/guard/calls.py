@@ -47,8 +47,7 @@ class Guard:
         self._git = git
         self._supervisor = sandbox.launcher.pid
         self._copies = {} if has_mounts else {str(original): copy for original, copy in sandbox.layout.replaced}
-        hides_within_writable = any(places.is_within_writable(str(path)) for path in sandbox.layout.hidden)
-        needs_reads = not has_mounts and (hides_within_writable or (needs_copies and bool(self._copies)))
+        needs_reads = not has_mounts and (places.hides_within_writable or (needs_copies and bool(self._copies)))
         self.scope = Scope(True, reads=needs_reads or bool(permissions.denied("read")), isolates=not has_mounts)
 
     def settles(self, call: Call, listener: Listener) -> bool:

@@ -1,6 +1,7 @@
 """What a sandbox lets commands do with files, in terms that every kind of sandbox can follow."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -44,6 +45,10 @@ class Places:
     def access_around(self, place: str) -> Access:
         """Return the access that a named place would have if it were not named."""
         return self.access_to(os.path.dirname(place))
+
+    @cached_property
+    def hides_within_writable(self) -> bool:
+        return any(access == "none" and self.is_within_writable(path) for path, access in self.table.items())
 
     def is_within_writable(self, path: str) -> bool:
         """Return whether a path is writable, or is an exception within a writable place."""

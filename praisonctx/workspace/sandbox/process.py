@@ -89,8 +89,9 @@ class Launcher:
             )
         self.pid = self._supervisor.pid
 
-    def wait_until_ready(self) -> None:
-        """Raise `NoSandbox` if the supervisor does not start. Until this is called, it starts beside our own work."""
+    def wait_until_ready(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Raise `NoSandbox` if the supervisor does not start. Do other work `meanwhile`, since that takes a while."""
+        meanwhile()
         if not self._control.recv(1):
             self._control.close()
             _, errors = self._supervisor.communicate()
