@@ -157,7 +157,7 @@ complete -c praisonai -n '__praisonai_at runs' -f -a list -d 'List runs, most re
 complete -c praisonai -n '__praisonai_at runs' -f -a show -d 'Print a run'"'"'s prompts, calls and answers in brief.'
 complete -c praisonai -n '__praisonai_at runs' -f -a export -d 'Write a run as Markdown.'
 complete -c praisonai -n '__praisonai_at runs' -f -a rm -d 'Delete runs and their artifacts.'
-complete -c praisonai -n '__praisonai_at runs' -f -a prune -d 'Delete old runs and checkpoints, of every project.'
+complete -c praisonai -n '__praisonai_at runs' -f -a prune -d 'Delete old runs, checkpoints and caches, of every project.'
 complete -c praisonai -n '__praisonai_at runs' -l help -d 'Show help.'
 complete -c praisonai -n '__praisonai_at runs list' -l here -d 'Only this folder'"'"'s.'
 complete -c praisonai -n '__praisonai_at runs list' -s n -l limit -x -d 'Only the latest N.'

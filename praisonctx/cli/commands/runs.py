@@ -70,7 +70,7 @@ def prune(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Delete old runs and checkpoints, of every project."""
+    """Delete old runs, checkpoints and caches, of every project."""
     pruned = project_here().prune(days, dry_run)
     old_runs = f"{plural(len(pruned.removed), 'run')} unused for {days:g} days or more"
     if as_json:
