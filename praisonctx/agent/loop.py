@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from praisonctx import prompts
@@ -163,7 +164,9 @@ class Loop:
         self._cancel.check()
         self._update_instructions()
         self._record_steering()
-        reply = self._complete(self._offered_tools())
+        is_shown = self._conversation.parent is None
+        with self._conversation.workspace.questions.holding_back() if is_shown else nullcontext():
+            reply = self._complete(self._offered_tools())
         self.budget.spend(reply.usage)
         self._context.add_reply(reply)
         self._conversation.emit(StepFinished(reply.message.text.strip(), len(reply.message.calls), reply.usage))

@@ -66,7 +66,7 @@ class Outcome:
         self._conversation.run.begin_checkpoint(text, loop.entry_id)
         try:
             yield
-            self._conversation.workspace.wait_for_questions()
+            self._conversation.workspace.questions.wait()  # for those of its jobs
         except PraisonError as error:
             self.error = error
         except KeyboardInterrupt:

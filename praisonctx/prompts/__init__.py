@@ -68,6 +68,10 @@ SCHEMA = "[Your final answer must be JSON alone, valid under this schema: {schem
 
 MAY_LEAVE_SANDBOX = "If you need that, call shell with unsandboxed=true."
 CANNOT_LEAVE_SANDBOX = "Nobody can be asked to allow it. Do what you can without it, then say what is left."
+HALF_CHECKED_OUT = (
+    "git could not change every file, so the work tree may not match HEAD. Look at git status, and do not commit that "
+    "difference."
+)
 WATCHED = "Undo was watching its writes, which may be the cause. If you call again with the same command, it will not."
 REPEATED_CALL = (
     "[You have made this call {repeats} times with the same result. One more repeat stops the run. Try something "

@@ -34,7 +34,7 @@ _OPEN_ENDED = (
     r"|awk|sed|ssh|curl|wget|rm|mv|cp|dd|chmod|npx|uvx"
 )
 _GAINS_PRIVILEGES = r"(?<![\w.-])(?:sudo|doas|su|pkexec|podman|buildah|snap|crontab|fusermount3?)(?![\w./-])"
-_NAMES_GIT, _NAMES_GIT_FOLDER = r"(?<![\w.-])git\s", r"(?<![\w-])\.git(?![\w-])"
+_NAMES_GIT, _NAMES_GIT_FOLDER = r"(?<![\w.-])git\s", r"(?<![\w-])\.git(?![\w-])|[\s/]\.g?i?[*?\[]|\bfind\s|dotglob"
 _HAS_SUBCOMMANDS = frozenset("git npm pnpm yarn cargo go pip uv poetry docker kubectl gh apt apt-get brew".split())
 
 
@@ -63,7 +63,7 @@ def only_looks(line: str) -> bool:
 
 
 def runs_git(line: str) -> bool:
-    """Return whether the line names git, and leaves the `.git` folder to it."""
+    """Return whether the line names git, and leaves the `.git` folder to it: no other word could reach that."""
     return bool(re.search(_NAMES_GIT, line)) and not re.search(_NAMES_GIT_FOLDER, line)
 
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from praisonctx.workspace.bounds import TMP, Bounds
+from praisonctx.workspace.network.users_proxy import UsersProxy
 from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.sandbox import bubblewrap, landlock, policy
 from praisonctx.workspace.sandbox.layout import Layout, Places
@@ -24,17 +25,6 @@ if TYPE_CHECKING:
 Kind = Literal["bubblewrap", "landlock", "seatbelt", ""]
 
 _OVER_ANY_USERS_FILES = 1 << 1 | 1 << 3  # CAP_DAC_OVERRIDE and CAP_FOWNER
-_PATH_IN_TEXT = re.compile(r"(?<![\w./-])(~|\$HOME|\$\{HOME\}|)(/[\w.@+/-]+)")
-_MOST_PATHS_LOOKED_UP = 50
-_LACKED_CREDENTIALS = r"could not read (?:Username|Password)|Permission denied \(publickey|failed to sign the data"
-_READ_ONLY = r"Operation not permitted" if sys.platform == "darwin" else r"(?i)read-only file system|EROFS"
-
-
-class UsersProxy(NamedTuple):
-    """A proxy that the user has set only in a tool's own settings."""
-
-    url: str | None = None
-    is_set_for_git: bool = False
 
 
 class Network(NamedTuple):
@@ -55,7 +45,9 @@ class Sandbox:
         self.layout = layout
         self.places = _places_in(kind, layout)
         self.own_sockets: set[str | bytes] = set()  # the paths and abstract names that its commands have bound
+        self.own_memory: set[str] = set()  # what they have made in the machine's /dev/shm
         self._network = network
+        self._hidden_inodes = self._inodes_of_hidden()
         self._users_proxy = network.users_proxy()
         self._ruleset = landlock.Ruleset(self.places) if kind == "landlock" else None
         self._accesses: dict[int, NetworkAccess] = {}  # by the proxy's port, which holds its own only weakly
@@ -68,7 +60,7 @@ class Sandbox:
     def gateway(self) -> Gateway:
         from praisonctx.workspace.network.gateway import Gateway
 
-        return Gateway(self.launcher, self.kind == "bubblewrap", self._network.ours, self._users_proxy.url)
+        return Gateway(self.launcher, self.kind == "bubblewrap", self._network.ours, self._users_proxy)
 
     @property
     def temporary_folder(self) -> str:
@@ -78,8 +70,11 @@ class Sandbox:
     def variables(self) -> dict[str, str]:
         if self.layout is None:
             return {}
-        variables = dict.fromkeys(("TMPDIR", "XDG_RUNTIME_DIR"), self.temporary_folder)
-        if self.kind == "seatbelt":
+        variables = dict.fromkeys(("TMPDIR", "TMUX_TMPDIR", "XDG_RUNTIME_DIR"), self.temporary_folder)
+        if self.kind == "landlock":  # Java ignores TMPDIR
+            options = os.environ.get("JAVA_TOOL_OPTIONS", "")
+            variables["JAVA_TOOL_OPTIONS"] = f"-Djava.io.tmpdir={self.temporary_folder} {options}".strip()
+        elif self.kind == "seatbelt":
             from praisonctx.workspace.sandbox import seatbelt
 
             variables |= seatbelt.variables(self.layout)
@@ -88,22 +83,17 @@ class Sandbox:
     def start(
         self, access: NetworkAccess | None, environment: dict[str, str], launch: Callable[..., Process]
     ) -> Process:
-        """Start a command by calling `launch` with its whole environment and its ruleset."""
+        """Start a command by calling `launch` with its whole environment and its ruleset. One starts at a time."""
         environment = environment | self.variables()
         ruleset = self._ruleset.current() if self._ruleset else None
         if access is None:
             return launch(environment=environment, ruleset=ruleset)
         port = self.gateway.port_for(access)
         self._accesses[port.server.port] = access
-        try:
-            process = launch(
-                environment=environment | port.variables(environment, self._users_proxy.is_set_for_git), ruleset=ruleset
-            )
-        except BaseException:
-            port.release()
-            raise
+        environment |= port.variables(environment, self._users_proxy.for_git, is_confined=bool(self.kind))
+        process = launch(environment=environment, ruleset=ruleset)
         access.signal_with(process.signal)
-        process.on_close.append(port.release)
+        port.is_in_use = process.may_have_processes
         return process
 
     def publish_servers(self, refusals: Refusals) -> None:
@@ -114,24 +104,20 @@ class Sandbox:
                 text = f"Port {port} is in use outside the sandbox, so the user cannot open this server. Use another."
                 refusals.explain(text, about=f"port {port}")
 
-    def find_refusals(self, command: str, errors: str, was_watched: bool, refusals: Refusals) -> None:
-        """Add what we did not hear of as it happened. `errors` is the output of a command that has failed."""
-        if self.layout is None:
-            return
-        named = _PATH_IN_TEXT.findall(f"{command}\n{errors}")
-        for home, rest in list(dict.fromkeys(named))[:_MOST_PATHS_LOOKED_UP]:
-            path = os.path.realpath(os.path.expanduser("~") + rest if home else rest)
-            if self.hides(path):
-                refusals.add(f"to show {path}", only_if_failed=path.startswith(f"{TMP}/") and not home)
-        if re.search(_LACKED_CREDENTIALS, errors):
-            refusals.add("the use of the user's credentials")
-        if not was_watched and re.search(_READ_ONLY, errors):
-            refusals.add("a write outside the folders that commands may change")
+    def is_sound(self) -> bool:
+        """Return whether it can take more commands. A mount is lost when the user replaces the file that it hides."""
+        return self.launcher.alive and self._hidden_inodes == self._inodes_of_hidden()
+
+    def has_processes(self) -> bool:
+        return self.launcher.alive and self.launcher.has_processes()
 
     def close(self) -> None:
         if "gateway" in vars(self):  # where `cached_property` keeps its value
             self.gateway.close()
         self.launcher.close()
+        for path in self.own_memory:
+            with suppress(OSError):
+                os.unlink(path)
         if self._ruleset:
             self._ruleset.close()
 
@@ -145,6 +131,14 @@ class Sandbox:
         if self.places.around(path) == str(TMP):
             return not os.path.lexists(self.layout.scratch / os.path.relpath(path, TMP))
         return self.places.access_to(path) == "none" and Path(path) not in dict(self.layout.replaced)
+
+    def _inodes_of_hidden(self) -> dict[str, int]:
+        inodes = {}
+        for path, access in self.places.table.items() if self.kind == "bubblewrap" else ():
+            if access == "none":
+                with suppress(OSError):
+                    inodes[path] = os.stat(path).st_ino
+        return inodes
 
 
 def no_sandbox(network: Network) -> Sandbox:

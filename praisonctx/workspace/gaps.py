@@ -5,7 +5,7 @@ from praisonctx.workspace.sandbox import landlock
 
 _READING = "reading any file of yours that is not hidden"
 _SENDING = "sending data to a host that you have allowed"
-_EVADING = "a program built to evade the watcher from removing history or reading a denied file in the workspace"
+_EVADING = "a program built to evade the watcher from removing history, leaving a hook or reading a denied file"
 _UNWATCHED = "a command that names git from removing history, which undo brings back"
 _ON_MACOS = [
     "a server from listening on every address",
@@ -13,7 +13,7 @@ _ON_MACOS = [
     "whatever else we have missed, since this profile has never been run",
 ]
 _UNDER_LANDLOCK = [
-    "seeing the names of hidden files, and your other processes",
+    "seeing the names of hidden files, and seeing your other processes or lowering their priority",
     "datagrams to this machine's own ports, and the use of shared memory",
     "a program built to evade the watcher from changing .praisonai, or the modes and times of your other files",
 ]
@@ -33,4 +33,6 @@ def what_is_not_stopped(sandbox: Sandbox) -> list[str]:
             gaps.append("such a program from signalling your other processes")
         if landlock.version() < landlock.TRUNCATES:
             gaps.append("such a program from emptying your other files")
+        if landlock.version() < landlock.MOVES_FILES:
+            gaps.append("tools from failing to rename a file into another folder, which this kernel forbids")
     return gaps

@@ -110,3 +110,10 @@ def untracked_among(folder: Path, paths: list[Path]) -> list[Path]:
     inside = [f":(literal){path}" for path in paths if path.is_relative_to(folder)]
     tracked = (ask_git(folder, "ls-files", "-z", "--", *inside) or b"").split(b"\0")
     return [path for path in paths if os.fsencode(os.path.relpath(path, folder)) not in tracked]
+
+
+def is_as_staged(path: Path) -> bool:
+    """Return whether git tracks a file, and has just this content of it already."""
+    entry = ask_git(path.parent, "ls-files", "--stage", "--", f":(literal){path.name}")
+    blob = entry and ask_git(path.parent, "hash-object", "--no-filters", "--", path.name)
+    return bool(entry and blob and blob.strip() in entry)

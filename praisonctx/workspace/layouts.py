@@ -27,7 +27,7 @@ _MOST_MOUNTS = 200
 
 
 class Layouts:
-    """A run's. What it has found in the workspace, it keeps, since each new layout takes a new sandbox."""
+    """Serves one run. It keeps what it has found in the workspace, since each new layout takes a new sandbox."""
 
     def __init__(self, bounds: Bounds, permissions: Permissions, tracker: Tracker) -> None:
         self._bounds = bounds
@@ -48,7 +48,9 @@ class Layouts:
             self._usual[may_write] = _with(layout, hooks, [*hidden, *self._denied_outside()])
         return self._usual[may_write]
 
-    def unwatched(self, may_write: bool, may_write_history: bool, unkept: Iterable[str]) -> Layout:
+    def unwatched(
+        self, may_write: bool, may_write_history: bool, unkept: Iterable[str], run_by_git: Iterable[str]
+    ) -> Layout:
         """Return that of a command that is not watched. `unkept` names the files that undo has no copy of."""
         names = set(unkept)
         while len(names) > _MOST_MOUNTS:
@@ -57,6 +59,7 @@ class Layouts:
         if may_write and may_write_history:
             read_only += _hooks_folders(self.all_work_trees)
         elif may_write:
+            read_only += map(Path, sorted(run_by_git))
             read_only += [top / GIT for top in self.all_work_trees]
             read_only += [place for place in self._bounds.elsewhere if place not in self._bounds.added]
         has_denials = self._permissions.denied("read") and not self._bounds.too_wide
@@ -84,10 +87,9 @@ class Layouts:
         except OSError:  # the home folder is full or read-only, so the caches last only for this run
             return set_up_tools(root, os.environ, lock_files, self._bounds.own_temporary / "tools")
 
-    @cached_property
-    def needs_copies(self) -> bool:
+    def needs_copies(self, command: str) -> bool:
         """Return whether a tool may stop unless it can open a file with tokens, for which we have a copy."""
-        uses_yarn = any(path.endswith("/yarn.lock") for path in self.nearest_paths)
+        uses_yarn = "yarn" in command or os.path.exists(self._bounds.root / "yarn.lock")
         return uses_yarn or bool(self.tools.replaced_if_mounted)
 
     def _denied_among(self, paths: Iterable[str]) -> list[Path]:

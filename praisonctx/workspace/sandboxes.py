@@ -5,26 +5,25 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.commands import runs_git
-from praisonctx.workspace.confinement import Kind, Network, Sandbox, UsersProxy, no_sandbox, open_sandbox
+from praisonctx.workspace.confinement import Kind, Network, Sandbox, no_sandbox, open_sandbox
 from praisonctx.workspace.hosts import Endpoint, names_exactly
 from praisonctx.workspace.layouts import Layouts
+from praisonctx.workspace.network.users_proxy import UsersProxy
 from praisonctx.workspace.permissions import Permissions
 from praisonctx.workspace.sandbox.layout import Layout
 from praisonctx.workspace.sandbox.process import NoSandbox, Process
 from praisonctx.workspace.watch import Confinement, Watch
 
 if TYPE_CHECKING:
+    from praisonctx.workspace.git_guard import GitGuard
     from praisonctx.workspace.guard.calls import Guard
-    from praisonctx.workspace.guard.git_calls import GitCalls
-    from praisonctx.workspace.guard.inspection import Inspection
-    from praisonctx.workspace.guard.repositories import Repositories
     from praisonctx.workspace.undo.tracker import Tracker
 
 
@@ -44,7 +43,8 @@ class Sandboxes:
         self._kind: Kind = ""  # once one has worked
         self._running: dict[tuple[Layout | None, frozenset[int]], Sandbox] = {}
         self._own_sockets: set[int] = set()
-        self._inspections: list[Inspection] = []  # of the commands that may still be writing
+        self._retired: list[Sandbox] = []  # they start no more commands
+        self._git: GitGuard | None = None
 
     def usual(self, confinement: Confinement) -> Sandbox:
         """Return the sandbox of a watched command. This raises `NoSandbox` if there is none to be had."""
@@ -58,9 +58,13 @@ class Sandboxes:
         return False
 
     @property
-    def repositories(self) -> Repositories:
+    def git(self) -> GitGuard:
+        from praisonctx.workspace.git_guard import GitGuard
+
         with self._lock:
-            return self._git.repositories
+            if self._git is None:
+                self._git = GitGuard(self._bounds, self._layouts, self._tracker, self._warn)
+            return self._git
 
     def start(
         self,
@@ -73,7 +77,7 @@ class Sandboxes:
         with self._lock:
             sandbox = watch.sandbox = self._sandbox_for(confinement, watch)
             if confinement == "workspace" and watch.work:
-                watch.inspection = self._new_inspection(sandbox, watch)
+                watch.inspection = self.git.inspect(sandbox, watch)
             if sandbox.kind:
                 environment = environment | self._layouts.tools.variables
             guard = self._new_guard(sandbox, watch) if watch.is_exact and sandbox.kind else None
@@ -87,27 +91,33 @@ class Sandboxes:
             elif sandbox.kind:
                 sandbox.gateway.forward_every_service()
             process = sandbox.start(watch.access, environment, launch)
-        if process.listener is not None:
-            watch.watcher = self._tracker.watch(watch.work or self._tracker.new_work(), process.listener, guard)
+            if process.listener is not None:
+                watch.watcher = self._tracker.watch(watch.work or self._tracker.new_work(), process.listener, guard)
+                process.is_filter_in_use = watch.watcher.thread.is_alive
         return process
 
     def close(self) -> None:
-        for sandbox in self._running.values():
+        for sandbox in (*self._retired, *self._running.values()):
             sandbox.close()
-        for inspection in self._inspections:
-            inspection.check(is_final=True)
+        if self._git:
+            self._git.close()
 
     def _sandbox_for(self, confinement: Confinement, watch: Watch) -> Sandbox:
         if confinement == "none" or watch.is_exact:
             return self.usual(confinement)
         may_write_history = watch.work is not None and runs_git(watch.command)
-        return self._sandbox(self._layouts.unwatched(confinement == "workspace", may_write_history, watch.read_only))
+        may_write = confinement == "workspace"
+        run_by_git = self.git.files_in_work_trees() if may_write else []
+        return self._sandbox(self._layouts.unwatched(may_write, may_write_history, watch.read_only, run_by_git))
 
     def _sandbox(self, layout: Layout | None) -> Sandbox:
         closed_ports = self._closed_ports() if layout and sys.platform == "darwin" else frozenset()
         key = (layout, closed_ports)
-        if key in self._running and not self._running[key].launcher.alive:
-            self._running.pop(key).close()
+        if key in self._running and not self._running[key].is_sound():
+            self._retired.append(self._running.pop(key))
+            for sandbox in [sandbox for sandbox in self._retired if not sandbox.has_processes()]:
+                self._retired.remove(sandbox)
+                sandbox.close()
         if key not in self._running:
             self._running[key] = self._open(layout, closed_ports)
         return self._running[key]
@@ -126,8 +136,8 @@ class Sandboxes:
         self._users_proxy()  # which reads the repositories
 
     def _users_proxy(self) -> UsersProxy:
-        for_git = dict(self.repositories.users_settings).get("http.proxy")
-        return UsersProxy(self._layouts.tools.proxy or for_git, is_set_for_git=bool(for_git))
+        tools = self._layouts.tools
+        return UsersProxy(tools.proxy, tools.no_proxy, self.git.users_proxies)
 
     def _closed_ports(self) -> frozenset[int]:
         rules = self._permissions.allowed("net")
@@ -143,38 +153,10 @@ class Sandboxes:
         except OSError as error:
             raise NoSandbox(f"your services could not be listed: {error}") from error
 
-    @cached_property
-    def _git(self) -> GitCalls:
-        from praisonctx.workspace.guard.git_calls import GitCalls
-        from praisonctx.workspace.guard.repositories import Repositories
-
-        bounds = self._bounds
-        repositories = Repositories([bounds.root, *bounds.elsewhere], self._layouts.nearest_work_trees)
-        return GitCalls(repositories, list(map(str, bounds.elsewhere)), self._tracker.is_in_rebuildable)
-
-    def _new_inspection(self, sandbox: Sandbox, watch: Watch) -> Inspection:
-        from praisonctx.workspace.guard.inspection import Inspection
-
-        def recording(path: str) -> AbstractContextManager[None]:
-            work = watch.watcher.work if watch.watcher else watch.work
-            assert work
-            return self._tracker.mending(work, path)
-
-        def may_write(path: str) -> bool:
-            return sandbox.places.access_to(path) == "write"
-
-        artifacts = self._bounds.artifacts
-        inspection = Inspection(self.repositories, artifacts, recording, may_write, watch.refusals, self._warn)
-        if not watch.is_exact:
-            self.repositories.know(self._layouts.all_work_trees)
-            inspection.begin()
-        self._inspections = [*(other for other in self._inspections if other.is_open), inspection]
-        return inspection
-
     def _new_guard(self, sandbox: Sandbox, watch: Watch) -> Guard:
         from praisonctx.workspace.guard.calls import Guard
 
         assert watch.access
-        git = self._git if watch.inspection else None
-        needs_copies = "yarn" in watch.command or self._layouts.needs_copies
+        git = self.git.calls if watch.inspection else None
+        needs_copies = self._layouts.needs_copies(watch.command)
         return Guard(sandbox, self._permissions, watch.access, git, watch.inspection, needs_copies)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from praisonctx.config.options import PermissionMode
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.permissions import Permissions
+from praisonctx.workspace.questions import QuestionTurns
 from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.sandbox.process import command_environment
 from praisonctx.workspace.undo.checkpoints import Checkpoints
@@ -34,12 +35,12 @@ class SharedWorkspace:
         self.bounds = bounds
         self.permissions = permissions
         self.checkpoints = checkpoints
+        self.questions = QuestionTurns()
         self.lock = threading.RLock()
         self.written: set[Path] = set()  # by the file tools
         self.unwatchable: set[str] = set()  # commands that have failed because they were watched
         self._pass_env = pass_env
         self._warn = warn
-        self._asking_about_a_host = threading.Lock()
         self._sandboxes: Sandboxes | None = None
 
     @property
@@ -61,14 +62,10 @@ class SharedWorkspace:
         return {name: value for name, value in variables.items() if not (withhold and withhold(name))}
 
     def network_access(self, mode: PermissionMode, command: str, refusals: Refusals) -> NetworkAccess:
-        from praisonctx.workspace.network.access import NetworkAccess, Terms
+        from praisonctx.workspace.network.access import NetworkAccess, RunServices
 
-        terms = Terms(self.permissions, self._asking_about_a_host, self.checkpoints.is_prompt_running, self._warn)
-        return NetworkAccess(terms, mode, command, refusals)
-
-    def wait_for_questions(self) -> None:
-        with self._asking_about_a_host:
-            pass
+        run = RunServices(self.permissions, self.questions, self.checkpoints.is_prompt_running, self._warn)
+        return NetworkAccess(run, mode, command, refusals)
 
     def close(self) -> None:
         self.checkpoints.stop_watching()

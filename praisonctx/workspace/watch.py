@@ -62,8 +62,10 @@ class Watch:
 
     def conclude(self, has_failed: bool, output: str) -> None:
         """Take in how the command has ended. A host that nobody could approve matters only if it then failed."""
-        if self.sandbox:
-            self.sandbox.find_refusals(self.command, output if has_failed else "", self.is_exact, self.refusals)
+        if self.sandbox and self.sandbox.kind:
+            from praisonctx.workspace.symptoms import find_refusals
+
+            find_refusals(self.sandbox, self.command, output if has_failed else "", self.is_exact, self.refusals)
         if has_failed:
             self.on_unanswered(self.refusals.unanswered)
 
@@ -93,7 +95,7 @@ class Watch:
             self.access.begin_anew()
         if self.work and self.watcher:
             self.watcher.switch_to(self.work)
-        if self.inspection and not self.is_exact:
+        if self.inspection:
             self.inspection.begin()
 
     def ask_if_blocked(self, output: str) -> None:
@@ -120,13 +122,11 @@ class Watch:
         if self.work is None:
             return
         if self.inspection and self.is_exact:
-            self.inspection.check(is_final=has_ended, goes_on=not has_ended)
+            self.inspection.finish(goes_on=not has_ended)
         summary = self._tracker.review(self.work, has_ended)
         if self.inspection and not self.is_exact:  # only now do we know what it has made
-            for path in self._tracker.new_paths_of(self.work):
-                self.inspection.repositories.note_made(path)
-            if self.inspection.check(is_final=True, goes_on=not has_ended):
-                summary = self._tracker.review(self.work, has_ended)
+            has_changed_more = self.inspection.finish(self._tracker.new_paths_of(self.work), goes_on=not has_ended)
+            summary = self._tracker.review(self.work, has_ended) if has_changed_more else summary
         self.changed, self._beyond_undo = tuple(summary.changed), summary.beyond_undo
 
 

@@ -48,6 +48,7 @@ class Workspace:
         self.root = shared.bounds.root
         self.bounds = shared.bounds
         self.permissions = shared.permissions
+        self.questions = shared.questions
         self.read_only = read_only
         self.unanswered: list[Action] = []  # refused in this prompt because nobody could be asked
         self._shared = shared
@@ -205,10 +206,6 @@ class Workspace:
         self._shared.unwatchable.add(command)
         return not self._is_watched(command, confinement)
 
-    def wait_for_questions(self) -> None:
-        """Return once no question is open that a job has raised."""
-        self._shared.wait_for_questions()
-
     def _record(self, command: str, confinement: Confinement) -> Watch:
         tracker = self._shared.tracker
         is_watched = self._is_watched(command, confinement)
@@ -260,7 +257,7 @@ class Workspace:
         if self.bounds.in_scratch(path):
             return ""
         reason = self.bounds.why_not_writable(path)
-        if not reason and self.mode != "full" and self._shared.sandboxes.repositories.is_run_by_git(str(path)):
+        if not reason and self.mode != "full" and self._shared.sandboxes.git.is_run_by_git(path):
             return "git runs or obeys it"
         return reason
 
@@ -271,7 +268,7 @@ class Workspace:
         watch = Watch(shared.tracker, work)
         with shared.lock, ExitStack() as recording:
             if is_approved:  # a job's check must not take it back
-                recording.enter_context(shared.sandboxes.repositories.approved_change(str(path)))
+                recording.enter_context(shared.sandboxes.git.approved_change(path))
             if self._current(path) != old:
                 raise ToolError(f"Not written: {self.name(path)} changed a moment ago. Read it again.")
             if not self.bounds.in_scratch(path):

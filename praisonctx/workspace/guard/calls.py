@@ -8,11 +8,13 @@ import os
 from contextlib import suppress
 from functools import partial
 
+from praisonctx import prompts
 from praisonctx.workspace.confinement import Sandbox
 from praisonctx.workspace.guard.file_calls import FileCalls
 from praisonctx.workspace.guard.git_calls import GitCalls
 from praisonctx.workspace.guard.inspection import Inspection
 from praisonctx.workspace.guard.socket_calls import SocketCalls
+from praisonctx.workspace.guard.stand_ins import StandIns
 from praisonctx.workspace.network.access import NetworkAccess
 from praisonctx.workspace.permissions import Permissions
 from praisonctx.workspace.sandbox.filters import Scope
@@ -42,32 +44,40 @@ class Guard:
         self.inspection = inspection
         self._places = places = sandbox.places
         self._refusals = access.refusals
-        self._files = FileCalls(places, has_mounts, permissions, access.refusals)
+        self._files = FileCalls(sandbox, permissions, access.refusals)
         self._sockets = SocketCalls(sandbox, access)
         self._git = git
         self._supervisor = sandbox.launcher.pid
-        self._copies = {} if has_mounts else {str(original): copy for original, copy in sandbox.layout.replaced}
-        needs_reads = not has_mounts and (places.hides_within_writable or (needs_copies and bool(self._copies)))
-        self.scope = Scope(True, reads=needs_reads or bool(permissions.denied("read")), isolates=not has_mounts)
+        self._stand_ins = None if has_mounts else StandIns(sandbox.layout, self._supervisor)
+        needs_reads = not has_mounts and (
+            places.hides_within_writable or (needs_copies and bool(sandbox.layout.replaced))
+        )
+        self.scope = Scope(
+            is_guarded=True, reads=needs_reads or bool(permissions.denied("read")), isolates=not has_mounts
+        )
 
-    def settles(self, call: Call, listener: Listener) -> bool:
+    def has_answered(self, call: Call, listener: Listener) -> bool:
         """Answer the call and return True, unless it is a change to files that may go on."""
         if call.kind in ("socket", "connect", "send") and not call.is_unreadable:
             self._sockets.answer(call, listener)
             return True
+        if self._stand_ins and (opened := self._stand_ins.open_for(call)) is not None:
+            listener.answer_with_descriptor(call, opened, call.flags & os.O_CLOEXEC)
+            os.close(opened)
+            return True
         if call.kind == "signal":
             error = self._error_for_signal(ctypes.c_int(call.arguments[0]).value, call.arguments[1])
+        elif call.kind == "mount":
+            error = self._error_for_mount(call)
         else:
             error = self._error_for_files(call)
-        if call.kind == "read" and not error and call.paths and (copy := self._copies.get(call.paths[0])):
-            with open(copy, "rb") as file:
-                listener.answer_with_descriptor(call, file.fileno(), call.flags & os.O_CLOEXEC)
-            return True
-        if error or call.kind in ("signal", "read"):
+        if error or call.kind in ("signal", "mount", "read"):
             listener.answer(call, error)
             return True
         if call.address:
             self._sockets.note_binding(call)
+        elif call.kind in ("rename", "link") and call.paths:
+            self._sockets.note_new_name(*call.paths)
         return False
 
     def _error_for_files(self, call: Call) -> int:
@@ -77,14 +87,25 @@ class Guard:
         if call.is_too_long:  # we could not tell where it leads
             self._refusals.add("a path of over 4,096 bytes")
             return errno.ENAMETOOLONG
-        if self.inspection and call.kind != "read":
-            self.inspection.begin()
-        if error := self._files.error_for(call):
-            return error
+        is_git = partial(self._is_git, call.thread)
+        error = self._files.error_for(call, is_git)
         may_change_files = call.paths and call.kind != "read"
-        if self._git and may_change_files and (refused := self._git.refusal(call, partial(self._is_git, call.thread))):
-            return self._files.refuse(call, call.paths[-1], refused)
-        return 0
+        if not (self._git and self.inspection and may_change_files):
+            return error
+        if error in (errno.EROFS, errno.EACCES):
+            self._git.note_refused(call)
+            if call.kind == "remove" and is_git():  # which it does first to each file that it replaces
+                self._refusals.explain(prompts.HALF_CHECKED_OUT, about="the work tree")
+        self.inspection.before_write()
+        refused = "" if error else self._git.refusal(call, is_git)
+        return self._files.refuse(call, call.paths[-1], refused) if refused else error
+
+    def _error_for_mount(self, call: Call) -> int:
+        """With mounts or a root of its own, a command's paths would not mean what we take them to."""
+        if call.paths and call.paths[0].startswith("/proc/"):  # as Chrome's own sandbox does, to see no file at all
+            return 0
+        self._refusals.add("a mount or a change of root", only_if_failed=True)
+        return errno.EPERM
 
     def _is_git(self, thread: int) -> bool:
         """Return whether a process runs git, and not a program that a command could have put under that name."""

@@ -10,7 +10,8 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from praisonctx.workspace.git_folders import GIT, common_folder_of, content_of, git_folder_of, is_git_folder
-from praisonctx.workspace.guard.git_settings import Setting, places_named_in
+from praisonctx.workspace.guard.git_settings import RUN_UNASKED, Setting, places_named_in
+from praisonctx.workspace.path_text import is_within
 
 HOOKS = frozenset(
     "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg "
@@ -22,8 +23,8 @@ SAMPLE = ".sample"
 GENERATED_BY_HUSKY = "_"  # a folder of hooks, each of which runs the script of its name in the folder above
 _MOST_IN_A_HOOKS_FOLDER = 1000
 
-# A `pointer` is a .git that is a file or a symlink. A `fixed` file is a hook's target or holds included settings.
-Role = Literal["pointer", "commondir", "settings", "fixed", "todo", "hooks"]
+# A `pointer` is a .git that is a file or a symlink. A `fixed` file is a program, or holds included settings.
+Role = Literal["pointer", "commondir", "settings", "fixed", "todo", "strategy", "hooks"]
 
 
 class Place(NamedTuple):
@@ -35,7 +36,7 @@ class Place(NamedTuple):
 
     @property
     def is_in_work_tree(self) -> bool:
-        return f"/{GIT}/" not in self.path and not f"{self.path}/".startswith(f"{self.owner}/")
+        return f"/{GIT}/" not in self.path and not (self.owner and is_within(self.path, self.owner))
 
 
 def places_of(folder: str, users_settings: list[Setting]) -> Iterator[Place]:
@@ -55,18 +56,23 @@ def _places_in(git_folder: str, work_tree: str, owner: str, users_settings: list
     common = common_folder_of(git_folder)
     settings = list(users_settings)
     for holder, name in ((common, "config"), (git_folder, "config.worktree")):
-        yield from settings_files(Place(f"{holder}/{name}", "settings", holder), settings)
+        yield from _settings_files(Place(f"{holder}/{name}", "settings", holder), settings)
     yield Place(f"{git_folder}/rebase-merge/git-rebase-todo", "todo", git_folder)
+    for name in ("rebase-merge/strategy", "sequencer/opts"):
+        yield Place(f"{git_folder}/{name}", "strategy", git_folder)
 
     yield from _hooks(f"{common}/hooks", common, work_tree)
     work_trees = [work_tree, *(os.path.join(git_folder, value) for key, value in settings if key == "core.worktree")]
-    for key, value in settings:
-        if key == "core.hookspath" and value:
+    for setting in settings:
+        if setting.key == "core.hookspath" and setting.value:
             for top in work_trees:
-                yield from _hooks(os.path.join(top, os.path.expanduser(value)), owner, work_tree)
+                yield from _hooks(os.path.join(top, os.path.expanduser(setting.value)), owner, work_tree)
+        elif setting.general_key in RUN_UNASKED:
+            named = (os.path.join(work_tree, word.strip("\"'")) for word in setting.value.split())
+            yield from (Place(os.path.realpath(path), "fixed", owner) for path in named if os.path.isfile(path))
 
 
-def settings_files(place: Place, found: list[Setting], depth: int = 10) -> Iterator[Place]:
+def _settings_files(place: Place, found: list[Setting], depth: int = 10) -> Iterator[Place]:
     """Yield a file of settings and those that it includes on any condition, and add what they say to `found`."""
     yield place
     if os.path.islink(place.path):
@@ -75,15 +81,19 @@ def settings_files(place: Place, found: list[Setting], depth: int = 10) -> Itera
         found.append(setting)
         if setting.general_key in ("include.path", "includeif.*.path") and depth:
             path = os.path.join(os.path.dirname(place.path), os.path.expanduser(setting.value))
-            yield from settings_files(Place(_in_real_folder(path), "fixed", place.owner), found, depth - 1)
+            yield from _settings_files(Place(_in_real_folder(path), "fixed", place.owner), found, depth - 1)
 
 
-def users_settings_files() -> list[str]:
+def users_places(found: list[Setting]) -> Iterator[Place]:
+    """Yield the user's own files of settings and templates of hooks, and add what the settings say to `found`."""
     home = os.path.expanduser("~")
     config_home = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
     named = [os.environ.get(name) for name in ("GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL")]
-    paths = ["/etc/gitconfig", f"{config_home}/git/config", f"{home}/.gitconfig", *filter(None, named)]
-    return [_in_real_folder(path) for path in paths]
+    for path in ("/etc/gitconfig", f"{config_home}/git/config", f"{home}/.gitconfig", *filter(None, named)):
+        yield from _settings_files(Place(_in_real_folder(path), "fixed", ""), found)
+    templates = [value for key, value in found if key == "init.templatedir"]
+    for template in filter(None, [*templates, os.environ.get("GIT_TEMPLATE_DIR")]):
+        yield Place(os.path.realpath(f"{os.path.expanduser(template)}/hooks"), "hooks", "")
 
 
 def _hooks(folder: str, owner: str, work_tree: str) -> Iterator[Place]:

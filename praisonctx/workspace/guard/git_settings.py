@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,19 +17,18 @@ _HARMLESS = {
     "core": (
         "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf eol "
         "safecrlf sparsecheckout sparsecheckoutcone quotepath sharedrepository untrackedcache whitespace abbrev "
-        "longpaths compression commitgraph"
+        "longpaths compression commitgraph excludesfile commentchar"
     ),
     "extensions": "objectformat refstorage worktreeconfig relativeworktrees",
     "branch": "sort autosetupmerge autosetuprebase",
-    "branch.*": "remote merge rebase description pushremote",
     "remote": "pushdefault",
-    "remote.*": "fetch push tagopt prune mirror promisor partialclonefilter followremotehead",
+    "remote.*": "fetch push tagopt prune mirror promisor partialclonefilter followremotehead gh-resolved",
     "submodule": "active recurse",
     "submodule.*": "active branch ignore shallow",
     "user": "name email useconfigonly",
     "author": "name email",
     "committer": "name email",
-    "commit": "gpgsign verbose cleanup",
+    "commit": "gpgsign verbose cleanup template",
     "tag": "gpgsign sort",
     "init": "defaultbranch",
     "pull": "rebase ff",
@@ -36,7 +36,7 @@ _HARMLESS = {
     "fetch": "prune prunetags",
     "merge": "ff conflictstyle autostash",
     "rebase": "autostash autosquash updaterefs",
-    "diff": "algorithm renames renamelimit",
+    "diff": "algorithm renames renamelimit noprefix mnemonicprefix context colormoved submodule",
     "gc": "auto autodetach",
     "maintenance": "auto",
     "index": "sparse version",
@@ -44,10 +44,18 @@ _HARMLESS = {
     "lfs": "repositoryformatversion",
     "lfs.*": "access locksverify",
 }
-_HARMLESS_SECTIONS = ("advice", "color", "rerere", "status")
-_URL_KEYS = ("remote.*.url", "remote.*.pushurl", "submodule.*.url")
+# The programs that these name run as git merely looks at files or merges them.
+RUN_UNASKED = (
+    "core.fsmonitor filter.*.clean filter.*.smudge filter.*.process diff.external diff.*.command diff.*.textconv "
+    "merge.*.driver"
+).split()
+_HARMLESS_SECTIONS = ("blame", "column", "grep", "log", "pack", "advice", "color", "rerere", "status")
+_GO_WITH_THEIR_NAME = ("branch.", "remote.", "submodule.")  # when a branch, a remote or a submodule is removed
+_NAME_A_REMOTE = (
+    "remote.*.url remote.*.pushurl remote.pushdefault submodule.*.url branch.*.remote branch.*.pushremote"
+).split()
 _NAMES_A_HELPER = re.compile(r"-|[\w+.-]*::|(?!(?:https?|ssh|git|file)://)[\w+.-]+://")
-_NAMES_A_PLACE = re.compile(rb"(?i)include|hookspath|worktree|templatedir|proxy")
+_NAMES_A_PLACE = re.compile(rb"(?i)include|hookspath|worktree|templatedir|proxy|fsmonitor|\[(?:filter|diff|merge)\b")
 
 
 class Setting(NamedTuple):
@@ -61,14 +69,21 @@ class Setting(NamedTuple):
         return f"{section}.*.{name}" if middle else self.key
 
 
-@lru_cache(maxsize=256)
+IsSafePlace = Callable[[Setting], bool]  # for a setting that names a work tree or a remote
+
+
 def parse(content: bytes) -> tuple[Setting, ...] | None:
     """Return a file's own settings as git reads them, or None if it cannot."""
-    if not content:
-        return ()
+    with suppress(ValueError):
+        return _parse(content) if content else ()
+    return None
+
+
+@lru_cache(maxsize=256)
+def _parse(content: bytes) -> tuple[Setting, ...]:
     listing = ask_git(Path("/"), "config", "--file", "-", "--no-includes", "--list", "-z", input=content)
     if listing is None:
-        return None
+        raise ValueError("git could not read it")  # which is not cached, since it may have been a passing failure
     entries = (entry.partition("\n") for entry in os.fsdecode(listing).split("\0")[:-1])
     return tuple(Setting(key, value) for key, _, value in entries if "." in key)
 
@@ -78,28 +93,31 @@ def places_named_in(content: bytes) -> tuple[Setting, ...]:
     return (parse(content) or ()) if _NAMES_A_PLACE.search(content) else ()
 
 
-def harmful_changes(old: bytes, new: bytes, is_safe_work_tree: Callable[[str], bool]) -> list[str]:
+def harmful_changes(old: bytes, new: bytes, is_safe_place: IsSafePlace) -> list[str]:
     """Return the keys that differ between two versions of a file, and that could make git run a program."""
-    before, after = parse(old), parse(new)
+    before, after = parse(old) or (), parse(new)
     if after is None:
         return ["a line that git cannot read"]
-    risky_before = [setting for setting in before or () if not is_harmless(setting, is_safe_work_tree)]
-    risky_after = [setting for setting in after if not is_harmless(setting, is_safe_work_tree)]
+    staying = [setting for setting in before if setting in after or not setting.key.startswith(_GO_WITH_THEIR_NAME)]
+    risky_before = [setting for setting in staying if not is_harmless(setting, is_safe_place)]
+    risky_after = [setting for setting in after if not is_harmless(setting, is_safe_place)]
     if risky_before == risky_after:
         return []
     differing = set(risky_before) ^ set(risky_after) or set(risky_after)  # else their order has changed
     return sorted({setting.key for setting in differing})
 
 
-def is_harmless(setting: Setting, is_safe_work_tree: Callable[[str], bool]) -> bool:
+def is_harmless(setting: Setting, is_safe_place: IsSafePlace) -> bool:
     key = setting.general_key
-    if key in _URL_KEYS or key in ("branch.*.remote", "branch.*.pushremote", "remote.pushdefault"):
-        return not _NAMES_A_HELPER.match(setting.value)
+    if key in _NAME_A_REMOTE:
+        return not _NAMES_A_HELPER.match(setting.value) and is_safe_place(setting)
+    if key == "core.worktree":
+        return is_safe_place(setting)
     if key == "submodule.*.update":
         return not setting.value.startswith("!")
-    if key == "core.worktree":
-        return is_safe_work_tree(setting.value)
     group, _, name = key.rpartition(".")
+    if group == "branch.*":  # editors keep their own notes there
+        return name != "mergeoptions"
     return group.partition(".")[0] in _HARMLESS_SECTIONS or name in _HARMLESS.get(group, "").split()
 
 

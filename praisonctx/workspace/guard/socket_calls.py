@@ -30,7 +30,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 class SocketCalls:
-    """One command's. Where we can, we make each connection for it, so that a checked address cannot change."""
+    """Serves one command. Where we can, we make each connection for it, so that a checked address cannot change."""
 
     def __init__(self, sandbox: Sandbox, access: NetworkAccess) -> None:
         self._gateway = sandbox.gateway
@@ -39,8 +39,18 @@ class SocketCalls:
         self._connects_itself = not self._gateway.has_own_network and can_take_sockets()
 
     def note_binding(self, call: Call) -> None:
-        if family_of(call.address) == socket.AF_UNIX and not (call.paths and os.path.lexists(call.paths[0])):
+        """Take a socket for the sandbox's own, unless someone else has that name, so that binding it will fail."""
+        family = family_of(call.address)
+        if family == socket.AF_UNIX and not _is_taken(call):
             self._sandbox.own_sockets.add(_name_of(call))
+        elif family in _INTERNET:
+            with suppress(OSError):
+                inode = os.stat(f"/proc/{call.thread}/fd/{call.arguments[0]}").st_ino
+                self._gateway.note_binding(inode, port=int.from_bytes(call.address[2:4]))
+
+    def note_new_name(self, old: str, new: str) -> None:
+        if old in self._sandbox.own_sockets and not os.path.lexists(new):
+            self._sandbox.own_sockets.add(new)
 
     def answer(self, call: Call, listener: Listener) -> None:
         if call.kind == "socket":
@@ -56,7 +66,7 @@ class SocketCalls:
         """Give the command a socket that is tied to the loopback device, which it lacks the privilege to change."""
         family, type_and_flags, protocol = (ctypes.c_int(argument).value for argument in call.arguments[:3])
         type = type_and_flags & _TYPE_BITS
-        if family == socket.AF_UNIX and type != socket.SOCK_DGRAM and type != socket.SOCK_RAW:
+        if family == socket.AF_UNIX:
             listener.answer(call)
             return
         if family not in _INTERNET or type not in _KINDS_OF_SOCKET or protocol not in _PROTOCOLS:
@@ -66,7 +76,6 @@ class SocketCalls:
             with socket.socket(family, type, protocol) as made:
                 made.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
                 made.setblocking(not type_and_flags & socket.SOCK_NONBLOCK)
-                self._gateway.ours.add(os.fstat(made.fileno()).st_ino)
                 listener.answer_with_descriptor(call, made.fileno(), type_and_flags & os.O_CLOEXEC)
         except OSError as error:
             listener.answer(call, error.errno or errno.EIO)
@@ -130,6 +139,13 @@ def can_take_sockets() -> bool:
 def _name_of(call: Call) -> str | bytes:
     """Return a Unix socket's path, or as bytes its abstract name."""
     return call.paths[0] if call.paths else call.address
+
+
+def _is_taken(call: Call) -> bool:
+    if call.paths:
+        return os.path.lexists(call.paths[0])
+    with open(f"/proc/{call.thread}/net/unix", "rb") as table:
+        return b" %s\n" % call.address[2:].replace(b"\0", b"@") in table.read()
 
 
 def _is_datagram(call: Call) -> bool:

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import copy_context
 from typing import NamedTuple
 
@@ -14,31 +14,33 @@ from praisonctx.config.options import PermissionMode
 from praisonctx.errors import ToolError
 from praisonctx.workspace.hosts import Endpoint, matches, names_exactly
 from praisonctx.workspace.permissions import ANSWER, Action, NobodyToAsk, Permissions, Rule
+from praisonctx.workspace.questions import QuestionTurns
 from praisonctx.workspace.refusals import Refusals
 
 _WEB_PORTS = (80, 443)
+_LONG_PAUSE = 2  # seconds
 
 
 class Refused(Exception):
     """A connection may not be made. The message says why."""
 
 
-class Terms(NamedTuple):
+class RunServices(NamedTuple):
     """What a run gives to the access of each of its commands."""
 
     permissions: Permissions
-    asking: threading.Lock  # held while a question about a host is open
+    questions: QuestionTurns
     is_prompt_running: Callable[[], bool]
     warn: Callable[[str], None]
 
 
 class NetworkAccess:
-    """One command's. That of an unconfined command has the mode `full`, and refuses only what a rule denies."""
+    """Serves one command. An unconfined one has the mode `full`, and refuses only what a rule denies."""
 
-    def __init__(self, terms: Terms, mode: PermissionMode, command: str, refusals: Refusals) -> None:
+    def __init__(self, run: RunServices, mode: PermissionMode, command: str, refusals: Refusals) -> None:
         self._send_signal: Callable[[int], None] = lambda number: None
         self.refusals = refusals
-        self._terms = terms
+        self._run = run
         self._mode = mode
         self._command = command
         self._context = copy_context()
@@ -81,8 +83,8 @@ class NetworkAccess:
             return False
         if action.subject in self._answers:
             raise Refused(self._answers[action.subject])
-        if self._terms.permissions.approver:
-            if not self._terms.is_prompt_running():
+        if self._run.permissions.approver:
+            if not self._run.is_prompt_running():
                 raise self._refuse_unasked(action, "The user can be asked only while a prompt runs.")
             pauses.enter_context(self._paused())
         try:
@@ -100,14 +102,15 @@ class NetworkAccess:
         raise refusal
 
     def refuse_if_denied(self, endpoint: Endpoint) -> None:
-        for pattern in self._terms.permissions.denied("net"):
+        for pattern in self._run.permissions.denied("net"):
             if matches(pattern, endpoint):
                 action = Action("net", _subject(endpoint, is_private=False))
                 raise self._refuse(action, f"The rule net:{pattern} denies it.")
 
     def _ask(self, action: Action, endpoint: Endpoint, is_private: bool) -> None:
-        permissions = self._terms.permissions
-        with self._terms.asking:  # the answer must be on record before this command's next connection has its turn
+        permissions = self._run.permissions
+        # The answer must be on record before this command's next connection has its turn.
+        with self._run.questions.asking() if permissions.approver else nullcontext():
             if action.subject in self._answers:
                 raise Refused(self._answers[action.subject])
             if self._is_allowed(endpoint, is_private):
@@ -127,7 +130,7 @@ class NetworkAccess:
         if self._mode == "full" or endpoint in self._granted or (self._has_every_host and not is_private):
             return True
         allows = names_exactly if is_private else matches
-        return any(allows(pattern, endpoint) for pattern in self._terms.permissions.allowed("net"))
+        return any(allows(pattern, endpoint) for pattern in self._run.permissions.allowed("net"))
 
     def _refuse(self, action: Action, why: str) -> Refused:
         message = _message(action, why)
@@ -138,7 +141,7 @@ class NetworkAccess:
         is_news = not self.refusals.has_explained(action.subject)
         refusal = self._refuse(action, f"{why} The rule {action.rules[0]} would allow it.")
         if is_news:
-            self._terms.warn(str(refusal))
+            self._run.warn(str(refusal))
         return refusal
 
     @contextmanager
@@ -157,6 +160,9 @@ class NetworkAccess:
                 if not self._pauses:
                     self._seconds_paused += time.monotonic() - self._paused_at
                     self._send_signal(signal.SIGCONT)
+            if self._seconds_paused > _LONG_PAUSE:
+                text = f"It waited {self._seconds_paused:.0f} s for the user, which counts for a timeout of its own."
+                self.refusals.explain(text, about="the pause", only_if_failed=True)
 
 
 def _subject(endpoint: Endpoint, is_private: bool) -> str:

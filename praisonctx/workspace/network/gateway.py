@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import socket
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from weakref import ref
 
@@ -13,6 +13,7 @@ from praisonctx.workspace.network.access import NetworkAccess, Refused
 from praisonctx.workspace.network.bridge import Bridge
 from praisonctx.workspace.network.ports import Address, machines_ports, serving
 from praisonctx.workspace.network.relay import Server, relay
+from praisonctx.workspace.network.users_proxy import UsersProxy
 from praisonctx.workspace.sandbox.process import Launcher
 
 _LOOPBACK = "127.0.0.1"
@@ -30,24 +31,21 @@ class ProxyPort:
     def __init__(self, listener: socket.socket, handle: Callable[[NetworkAccess, socket.socket], None]) -> None:
         # That of its latest command, even for what that has left running. Our threads must not keep an agent alive.
         self.access: Callable[[], NetworkAccess | None] = lambda: None
-        self.is_free = True
+        self.is_in_use: Callable[[], bool] = lambda: False
         self._handle = handle
         self.server = Server(listener, Address(_LOOPBACK, 0), self._serve)
 
-    def release(self) -> None:
-        self.is_free = True
-
-    def variables(self, environment: Mapping[str, str], overrides_git: bool) -> dict[str, str]:
-        """Return what sends a command's programs here."""
+    def variables(self, environment: Mapping[str, str], gits_keys: Iterable[str], is_confined: bool) -> dict[str, str]:
+        """Return what sends a command's programs here. The sandbox checks a confined one's use of localhost itself."""
         port = self.server.port
         url = f"http://{_LOOPBACK}:{port}"
         variables = dict.fromkeys(_PROXY_VARIABLES, url)
         variables |= {name: url for name in environment if name.lower() in variables or name.upper() in variables}
         count = environment.get("GIT_CONFIG_COUNT") or "0"
-        if overrides_git and count.isdecimal():
-            variables[f"GIT_CONFIG_KEY_{count}"], variables[f"GIT_CONFIG_VALUE_{count}"] = "http.proxy", url
-            variables["GIT_CONFIG_COUNT"] = str(int(count) + 1)
-        variables |= dict.fromkeys(("NO_PROXY", "no_proxy", "npm_config_noproxy"), _NOT_PROXIED)
+        for number, key in enumerate(gits_keys, start=int(count) if count.isdecimal() else 0):
+            variables[f"GIT_CONFIG_KEY_{number}"], variables[f"GIT_CONFIG_VALUE_{number}"] = key, url
+            variables["GIT_CONFIG_COUNT"] = str(number + 1)
+        variables |= dict.fromkeys(("NO_PROXY", "no_proxy", "npm_config_noproxy"), _NOT_PROXIED if is_confined else "")
         variables["NODE_USE_ENV_PROXY"] = "1"
         properties = [f"-D{scheme}.proxyHost={_LOOPBACK} -D{scheme}.proxyPort={port}" for scheme in ("http", "https")]
         for name in ("GRADLE_OPTS", "MAVEN_OPTS"):
@@ -62,43 +60,49 @@ class ProxyPort:
 class Gateway:
     """`ours` holds the inodes of the run's own sockets on the machine's network. Its other listeners are the user's."""
 
-    def __init__(self, launcher: Launcher, has_own_network: bool, ours: set[int], users_proxy: str | None) -> None:
-        self.ours = ours
+    def __init__(self, launcher: Launcher, has_own_network: bool, ours: set[int], users_proxy: UsersProxy) -> None:
+        self._ours = ours
         self.has_own_network = has_own_network
         self._new_socket = launcher.new_socket if has_own_network else socket.socket
         self._users_proxy = users_proxy
         self._machine = machines_ports()
         self.bridge = Bridge(launcher, ours) if has_own_network and self._machine else None
         self._proxy_ports: list[ProxyPort] = []
-        self._latest: dict[Address | None, ref[NetworkAccess]] = {}  # who last connected to each, or last started
+        self._connecting: dict[Address, ref[NetworkAccess]] = {}  # the command that last connected to each
+        self._started_last: Callable[[], NetworkAccess | None] = lambda: None
         self._lock = threading.Lock()
 
     def port_for(self, access: NetworkAccess) -> ProxyPort:
-        """Return a port of the proxy for a command that is about to start. Release it when the command ends."""
+        """Return a port of the proxy for a command that is about to start. The caller sets its `is_in_use`."""
         with self._lock:
-            port = next((port for port in self._proxy_ports if port.is_free), None)
+            port = next((port for port in self._proxy_ports if not port.is_in_use()), None)
             if port is None:
                 port = ProxyPort(self._new_socket(socket.AF_INET), self._serve_proxy)
                 self._proxy_ports.append(port)
-                self.ours.add(port.server.inode)
-            port.access, port.is_free = ref(access), False
-            self._latest = {None: ref(access)}
+                self._ours.add(port.server.inode)
+            port.access = ref(access)
+            self._connecting, self._started_last = {}, ref(access)
             return port
 
     def admit(self, address: Address, access: NetworkAccess) -> None:
         """Get ready for a command's connection to a loopback address, or raise `Refused`."""
         address = address.to_connect_to
-        if self.bridge and (self.bridge.has_server_for(address) or self._is_proxy(address)):
+        has_own_server = self.bridge.has_server_for(address) if self.bridge else self.has_own_network
+        if has_own_server or self._is_proxy(address):
             return
-        listeners = self._listeners_for(address)
-        if any(inode not in self.ours for inode in listeners):
-            with ExitStack() as pauses:
-                access.require(_endpoint(address), True, pauses)
-        if self.bridge and listeners:
-            self._latest[address] = ref(access)
+        self._require(address, access)
+        if self.bridge and self._listeners_for(address):
+            self._connecting[address] = ref(access)
             self.bridge.forward(address, self._pass_out)
         elif self.bridge:
             self.bridge.stop_forwarding(lambda forwarded: forwarded == address)
+
+    def note_binding(self, inode: int, port: int) -> None:
+        """Take in that a command is about to bind a socket to a port."""
+        if self.bridge:
+            self.bridge.stop_forwarding(lambda forwarded: forwarded.port == port)
+        else:
+            self._ours.add(inode)
 
     def forward_every_service(self) -> None:
         """Get ready for a command whose connections we will not hear of until they arrive."""
@@ -130,24 +134,24 @@ class Gateway:
             return True
         if self.bridge:
             self.bridge.catch_up()
-        return any(inode not in self.ours for inode in self._listeners_for(address))
+        return any(inode not in self._ours for inode in self._listeners_for(address))
 
     def _serve_proxy(self, access: NetworkAccess, client: socket.socket) -> None:
         from praisonctx.workspace.network.proxy import Proxy  # most runs never need it
 
         Proxy(access, self._is_users, self._users_proxy).serve(client)
 
+    def _require(self, address: Address, access: NetworkAccess) -> None:
+        if self._is_users(address):
+            with ExitStack() as pauses:
+                access.require(_endpoint(address), True, pauses)
+
     def _pass_out(self, address: Address, client: socket.socket) -> None:
-        latest = self._latest
-        access = latest.get(address, latest[None])()
-        if access is None:
-            return
-        with suppress(Refused):
-            if self._is_users(address):
-                with ExitStack() as pauses:
-                    access.require(_endpoint(address), True, pauses)
-            with socket.create_connection(address) as service:
-                relay(client, service)
+        if access := self._connecting.get(address, self._started_last)():
+            with suppress(Refused):
+                self._require(address, access)
+                with socket.create_connection(address) as service:
+                    relay(client, service)
 
 
 def _endpoint(address: Address) -> Endpoint:

@@ -16,11 +16,13 @@ from praisonctx.workspace.network import upstream
 from praisonctx.workspace.network.access import NetworkAccess, Refused
 from praisonctx.workspace.network.ports import Address
 from praisonctx.workspace.network.relay import relay
+from praisonctx.workspace.network.users_proxy import UsersProxy
 
 _TIME_FOR_A_HEAD = 60  # seconds
 _TIME_FOR_A_FIRST_REPLY = 2
 _FIRST_READ_SIZE = 16 * 1024
 _HOST = re.compile(r"[a-z0-9_.-]{1,253}|[0-9a-f:.]{2,45}")
+_OTHER_LOOPBACK = re.compile(r"127\.\d+\.\d+\.\d+")
 _FOR_THIS_HOP = (b"connection", b"proxy-connection", b"proxy-authorization", b"keep-alive", b"host")
 _PRIVATE = [
     ipaddress.ip_network(network)
@@ -66,11 +68,11 @@ def parse_request(head: bytes) -> Request:
 
 
 class Proxy:
-    """Serves one connection. `needs_leave` says whether a port of this machine is one of the user's services."""
+    """Serves one connection. `is_users` says whether a port of this machine is one of the user's services."""
 
-    def __init__(self, access: NetworkAccess, needs_leave: Callable[[Address], bool], users_proxy: str | None) -> None:
+    def __init__(self, access: NetworkAccess, is_users: Callable[[Address], bool], users_proxy: UsersProxy) -> None:
         self._access = access
-        self._needs_leave = needs_leave
+        self._is_users = is_users
         self._users_proxy = users_proxy
         self._has_asked = False
 
@@ -104,24 +106,25 @@ class Proxy:
 
     def _open(self, request: Request, pauses: ExitStack) -> upstream.Route:
         endpoint = request.endpoint
-        if endpoint.host == "localhost":
-            ips = ["127.0.0.1", "::1"]
-            if any(self._needs_leave(Address(ip, endpoint.port)) for ip in ips):
+        self._access.refuse_if_denied(endpoint)
+        if endpoint.host == "localhost" or _OTHER_LOOPBACK.fullmatch(endpoint.host):
+            ips = ["127.0.0.1", "::1"] if endpoint.host == "localhost" else [endpoint.host]
+            if any(self._is_users(Address(ip, endpoint.port)) for ip in ips):
                 self._require(endpoint, True, pauses)
             return upstream.directly(ips, endpoint.port)
 
         # Looking up a name tells it to the world, so that waits for the first yes.
         self._require(endpoint, _is_private(endpoint.host), pauses)
-        proxy = upstream.proxy_for(endpoint, is_tunnel=not request.path, otherwise=self._users_proxy)
+        proxy = self._users_proxy.to(endpoint, is_tunnel=not request.path)
         try:
             ips = upstream.look_up(endpoint)
         except OSError:
             if proxy is None:  # else the user's proxy may know it
                 raise
             ips = []
+        for ip in ips:
+            self._access.refuse_if_denied(Endpoint(normal_host(ip), endpoint.port))
         if any(map(_is_private, ips)):
-            for ip in ips:
-                self._access.refuse_if_denied(Endpoint(normal_host(ip), endpoint.port))
             self._require(endpoint, True, pauses)
         if proxy is None:
             return upstream.directly(ips, endpoint.port)  # those that were checked, whatever the name means by now

@@ -12,6 +12,10 @@ from praisonctx.workspace.network.ports import Address
 
 _READ_SIZE = 256 * 1024
 _PAUSE_WHEN_OUT_OF_FILES = 0.1  # seconds
+_MOST_CONNECTIONS = 2000
+
+# Each takes two descriptors, and undo must never lack one. Further connections wait for their turn.
+_connections = threading.Semaphore(min(_MOST_CONNECTIONS, os.sysconf("SC_OPEN_MAX") // 4))
 
 
 class Server:
@@ -46,11 +50,15 @@ class Server:
                     return
                 time.sleep(_PAUSE_WHEN_OUT_OF_FILES)
             else:
+                _connections.acquire()
                 threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
-        with connection, suppress(OSError):
-            self._handle(connection)
+        try:
+            with connection, suppress(OSError):
+                self._handle(connection)
+        finally:
+            _connections.release()
 
 
 def relay(near: socket.socket, far: socket.socket) -> None:

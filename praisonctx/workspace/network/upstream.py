@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
-import os
 import socket
 from base64 import b64encode
 from collections.abc import Sequence
@@ -49,15 +47,6 @@ def directly(ips: list[str], port: int) -> Route:
         with suppress(OSError):
             return Route(socket.create_connection((ip, port), _TIME_FOR_ONE_OF_SEVERAL))
     return Route(socket.create_connection((last, port), _CONNECT_TIMEOUT))
-
-
-def proxy_for(endpoint: Endpoint, is_tunnel: bool, otherwise: str | None) -> str | None:
-    """Return the user's proxy for this host, if any. The environment's comes before the one in a tool's settings."""
-    proxy = _variable("https_proxy" if is_tunnel else "http_proxy") or _variable("all_proxy") or otherwise
-    exceptions = _variable("no_proxy").replace(",", " ").lower().split()
-    if not proxy or any(_is_excepted(endpoint, exception) for exception in exceptions):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def through(proxy: str, endpoint: Endpoint, is_tunnel: bool) -> Route:
@@ -114,15 +103,3 @@ def _through_socks(url: SplitResult, endpoint: Endpoint) -> socket.socket:
         return proxy.connect(endpoint.host, endpoint.port, _CONNECT_TIMEOUT)
     except ProxyError as error:
         raise OSError(str(error)) from error
-
-
-def _variable(name: str) -> str:
-    return os.environ.get(name) or os.environ.get(name.upper(), "")
-
-
-def _is_excepted(endpoint: Endpoint, exception: str) -> bool:
-    """Return whether one entry of NO_PROXY fits: a host with those below it, perhaps with a port, or a network."""
-    with suppress(ValueError):
-        return ipaddress.ip_address(endpoint.host) in ipaddress.ip_network(exception, strict=False)
-    name = exception.lstrip("*.").removesuffix(f":{endpoint.port}")
-    return exception == "*" or f".{endpoint.host}".endswith(f".{name}")

@@ -51,6 +51,7 @@ class ToolSetup(NamedTuple):
     proxy: str | None  # the proxy that a tool's own settings name
     # As `replaced`, but the tool insists on reading the file: hide it only where the copy can take its place.
     replaced_if_mounted: list[tuple[Path, Path]]
+    no_proxy: str  # the hosts that those settings keep from the proxy
 
 
 def set_up_tools(
@@ -75,7 +76,15 @@ def set_up_tools(
     for name in environment:  # npm reads its variables in any case, so the user's spelling must not win
         if name.lower() in variables:
             variables[name] = variables[name.lower()]
-    return ToolSetup(variables, [ours.path], [copies], settings.replaced, settings.proxy, settings.replaced_if_mounted)
+    return ToolSetup(
+        variables,
+        [ours.path],
+        [copies],
+        settings.replaced,
+        settings.proxy,
+        settings.replaced_if_mounted,
+        settings.no_proxy,
+    )
 
 
 def prune_caches(before: float) -> int:

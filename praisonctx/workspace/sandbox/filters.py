@@ -23,14 +23,15 @@ from praisonctx.workspace.sandbox.syscalls import (
 
 _SECCOMP_NUMBER = {"x86_64": 317, "aarch64": 277}
 _FIRST_X32_NUMBER = 0x40000000
-_MSG_FASTOPEN = 0x20000000
+_MSG_FASTOPEN, _TIOCGPTPEER = 0x20000000, 0x5441
 
 # Numbers of calls, in the order of `ARCHITECTURES`.
 _Numbers = tuple[int | None, ...]
 _IO_URING_SETUP = (425, 425, 425, 425)
 _SOCKETCALL = (None, 102, None, None)
 _KEYRINGS = {"add_key": (248, 286, 217, 309), "request_key": (249, 287, 218, 310), "keyctl": (250, 288, 219, 311)}
-_NEW_VIEWS_OF_FILES = {"mount": (165, 21, 40, 21), "open_tree": (428, 428, 428, 428), "chroot": (161, 61, 51, 61)}
+_PIDFD_SEND_SIGNAL = (424, 424, 424, 424)
+_IOCTL, _PRLIMIT = (16, 54, 29, 54), (302, 340, 261, 369)
 _SENDMSG, _SENDMMSG = (46, 370, 211, 296), (307, 345, 269, 374)
 
 # Classic BPF. An instruction has a code, how many to skip if its test is true and if it is false, and a value.
@@ -54,7 +55,7 @@ class Filter(NamedTuple):
 class Scope(NamedTuple):
     """What a filter picks besides the calls that change files."""
 
-    connections: bool = False
+    is_guarded: bool = False  # so it picks connections and mounts
     reads: bool = False
     isolates: bool = False  # it stands in for the namespaces of the network and of processes
 
@@ -88,18 +89,17 @@ def _rules_for(architecture: int, scope: Scope) -> list[_Instruction]:
 def _refusals(scope: Scope) -> list[tuple[_Numbers, list[_Instruction]]]:
     """Return the calls that would do their work out of our sight. Programs do without them, as in a container."""
     missing: list[_Numbers] = [_IO_URING_SETUP]
-    with_flags: list[tuple[_Numbers, list[_Instruction]]] = []
-    if scope.reads:
-        missing += _NEW_VIEWS_OF_FILES.values()
+    by_argument: list[tuple[_Numbers, list[_Instruction]]] = []
     if scope.isolates:
-        missing += [_SOCKETCALL, *_KEYRINGS.values()]
-        with_flags = [(_SENDMSG, [*_no_fast_open(2), _ALLOW]), (_SENDMMSG, [*_no_fast_open(3), _ALLOW])]
-    return [*((numbers, [_NO_SUCH_CALL]) for numbers in missing), *with_flags]
+        missing += [_SOCKETCALL, _PIDFD_SEND_SIGNAL, *_KEYRINGS.values()]
+        by_argument = [(_SENDMSG, [*_no_fast_open(2), _ALLOW]), (_SENDMMSG, [*_no_fast_open(3), _ALLOW])]
+        by_argument += [(_IOCTL, _no_terminal_by_ioctl()), (_PRLIMIT, _only_own_limits())]
+    return [*((numbers, [_NO_SUCH_CALL]) for numbers in missing), *by_argument]
 
 
 def _rule_for(syscall: Syscall, scope: Scope) -> list[_Instruction]:
-    if syscall.kind == "connect":
-        return [_NOTIFY] if scope.connections else []
+    if syscall.kind in ("connect", "mount"):
+        return [_NOTIFY] if scope.is_guarded else []
     if syscall.kind in ("socket", "send", "signal") and not scope.isolates:
         return []
     if syscall.kind == "socket":
@@ -116,6 +116,16 @@ def _rule_for(syscall: Syscall, scope: Scope) -> list[_Instruction]:
 def _no_fast_open(flags_argument: int) -> list[_Instruction]:
     """TCP Fast Open makes a connection with no call of `connect`."""
     return [_load_argument(flags_argument), (_IF_ANY_BIT, 0, 1, _MSG_FASTOPEN), _NOT_SUPPORTED]
+
+
+def _no_terminal_by_ioctl() -> list[_Instruction]:
+    """Programs then open their new terminal by its name, and we can do that for them."""
+    return [_load_argument(1), *_if_equal(_TIOCGPTPEER, [_NO_SUCH_CALL]), _ALLOW]
+
+
+def _only_own_limits() -> list[_Instruction]:
+    own, only_reading = (_load_argument(0), _load_argument(2))
+    return [own, *_if_equal(0, [_ALLOW]), only_reading, *_if_equal(0, [_ALLOW]), _NOT_SUPPORTED]
 
 
 def _load_argument(index: int) -> _Instruction:

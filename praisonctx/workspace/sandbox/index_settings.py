@@ -24,6 +24,7 @@ class IndexSettings:
         self._ours = ours
         self._folder = folder
         self._proxies: list[str | None] = [value for name in _PROXY_VARIABLES for value in self._values(name)]
+        self.no_proxy = ",".join(self._values("NPM_CONFIG_NOPROXY"))
         self.variables: dict[str, str] = {}
         self.replaced: list[tuple[Path, Path]] = []
         self.replaced_if_mounted: list[tuple[Path, Path]] = []
@@ -52,6 +53,7 @@ class IndexSettings:
                 if number == 0:
                     self.variables["npm_config_userconfig"] = str(copy)
                     self._proxies.append(scrubbing.proxy_in(text))
+                    self.no_proxy += f",{scrubbing.no_proxy_in(text)}"
         # No variable moves these, and their tools stop or use the public index if they cannot read them.
         for path in (home / ".yarnrc", home / ".yarnrc.yml", config / "pnpm/rc", config / "pnpm/auth.ini"):
             self._replace(path, path.name, scrubbing.without_secret_lines, self.replaced_if_mounted)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 
 from praisonctx.workspace.bounds import TMP
+from praisonctx.workspace.path_text import folders_above
 from praisonctx.workspace.sandbox.layout import Layout, Places
 
 _CREATE_RULESET, _ADD_RULE = 444, 445
@@ -22,7 +23,7 @@ _RIGHTS_OF_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _OWN_ABSTRACT_SOCKETS_AND_SIGNALS = 1 | 2
 MOVES_FILES, TRUNCATES, SCOPES_SIGNALS, SCOPES_SOCKETS = 2, 3, 6, 9  # the versions that first do so
 
-SHARED_DEVICE_FOLDERS = ("/dev/pts", "/dev/shm")
+SHARED_MEMORY = "/dev/shm"
 _DEVICES = [f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx")]
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -38,7 +39,7 @@ def as_seen_inside(layout: Layout) -> Places:
     """Return the places as commands find them. What bubblewrap would replace is hidden."""
     places = Places(layout)
     places.add("none", *{"/run", "/dev", str(TMP)} - places.table.keys())
-    places.add("write", *_DEVICES, *SHARED_DEVICE_FOLDERS)
+    places.add("write", *_DEVICES, SHARED_MEMORY)
     return places
 
 
@@ -51,13 +52,13 @@ def supervisors_ruleset() -> int:
 
 
 class Ruleset:
-    """The rights of a command. To hide one entry of a folder, it must grant each of the others."""
+    """Holds the rights of a command. To hide one entry of a folder, it must grant each of the others."""
 
     def __init__(self, places: Places) -> None:
         self._places = places
         self._handled = _FIRST_RIGHTS | _since(MOVES_FILES, _REFER) | _since(TRUNCATES, _TRUNCATE)
         hidden = [path for path, access in places.table.items() if access == "none"]
-        self._above_hidden = {folder for path in hidden for folder in _folders_above(path)}
+        self._above_hidden = {"/", *(folder for path in hidden for folder in folders_above(path))}
         self._listed: dict[str, int] = {}  # each folder whose entries were granted, and when it had last changed
         self._descriptor: int | None = None
 
@@ -120,14 +121,6 @@ def _checked(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
-
-
-def _folders_above(path: str) -> list[str]:
-    folders = []
-    while path != "/":
-        path = os.path.dirname(path)
-        folders.append(path)
-    return folders
 
 
 def _changed_at(folder: str) -> int:

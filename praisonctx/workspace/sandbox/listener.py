@@ -36,6 +36,7 @@ _WAKE_ON_SAME_CPU = 1
 _MEMORY_RANGE = struct.Struct("PN")
 _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW = 0x100, 0x400
 _USUAL_PATH, _LONGEST_PATH = 256, 4096
+_OPEN_HOW, _RESOLVE_IN_ROOT = struct.Struct("QQQ"), 0x10
 _TRIAL_SECONDS = 2
 _CLOSED = 2**30  # no descriptor has this number, so a late answer fails
 _USER_TIME_FIELD = 11  # of /proc/ID/stat, counted from the one after the program's name
@@ -93,7 +94,6 @@ class Listener:
         self.ignored = IgnoredFolders()  # where files and folders are made without our caller being told
         self.has_ended = False
         self.was_stopped = False
-        self.is_idle = True  # no call at all came in the latest wait
         self._descriptor = descriptor
         self._stop = stop
         self._received: deque[bytes] = deque()
@@ -111,7 +111,6 @@ class Listener:
 
         A package manager makes tens of thousands of calls in those folders, so this loop does as little as it can.
         """
-        self.is_idle = False
         if self._received:
             return self._call_of(self._received.popleft())
         descriptor = self._descriptor
@@ -128,7 +127,6 @@ class Listener:
                 continue
             if time.monotonic() > deadline:
                 return None
-        self.is_idle = True
         self.has_ended = bool(ready)
         self.was_stopped = self._stop in dict(ready)
         return None
@@ -201,7 +199,9 @@ class Listener:
             call.flags = arguments[syscall.flags]
         if syscall.layout == "openat2":  # its flags lie in memory
             self._read_memory(call.thread, call.flags)
-            call.flags = ctypes.c_uint64.from_buffer(self._buffer).value
+            call.flags, _, how_to_resolve = _OPEN_HOW.unpack_from(self._buffer)
+            if how_to_resolve & _RESOLVE_IN_ROOT:
+                raise PermissionError("its path does not start where it seems to")
 
         if syscall.layout in ("open", "openat2"):
             if not call.flags & WRITING_FLAGS or call.flags & (os.O_DIRECTORY | os.O_PATH):

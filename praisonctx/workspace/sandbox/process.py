@@ -41,6 +41,8 @@ _UNATTENDED = {
     "GIT_OPTIONAL_LOCKS": "0",
     "DEBIAN_FRONTEND": "noninteractive",
     "TERM": "dumb",
+    "npm_config_update_notifier": "false",  # it would contact a host for nothing
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
 }
@@ -150,6 +152,12 @@ class Launcher:
             os.close(their_output)
         return process
 
+    def has_processes(self) -> bool:
+        """Return whether any command, or anything that one has left, is still running under bubblewrap."""
+        with suppress(OSError):
+            return any(_children_of(supervisor) for supervisor in _children_of(self.pid))
+        return True
+
     def new_socket(self, family: int, type: int = socket.SOCK_STREAM, protocol: int = 0) -> socket.socket:
         """Return a socket that the supervisor has made. It belongs to the sandbox's network, whoever uses it."""
         channel, their_channel = socket.socketpair()
@@ -168,6 +176,10 @@ class Launcher:
         self._control.close()
         with suppress(subprocess.TimeoutExpired):
             self._supervisor.communicate(timeout=_EXIT_TIMEOUT)
+
+
+def _children_of(pid: int | str) -> list[str]:
+    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
 
 
 def _send_request(channel: socket.socket, request: tuple[Any, ...]) -> None:
@@ -190,7 +202,7 @@ class Process:
         self.output_ended = False
         self.has_left_processes = False  # in its process group, when it exited
         self.listener: int | None = None  # of its seccomp filter; whoever answers there closes it
-        self.on_close: list[Callable[[], None]] = []
+        self.is_filter_in_use: Callable[[], bool] = lambda: False  # for whoever answers there to set
 
     def receive_listener(self) -> None:
         """Wait for the listener. If the filter was refused, the exit code comes in its place."""
@@ -255,6 +267,12 @@ class Process:
         """Return whether the command has exited and its output has ended."""
         return self._has_exited() and self.output_ended
 
+    def may_have_processes(self) -> bool:
+        """Return whether the command, or anything that it has left behind, may still be running."""
+        if self.listener is not None:
+            return self.is_filter_in_use()
+        return self._channel.fileno() >= 0 or self.has_left_processes
+
     def signal(self, number: int) -> None:
         """Have the supervisor send a signal to the command and all that it started."""
         with self._lock, suppress(OSError):
@@ -266,8 +284,6 @@ class Process:
             if is_open:
                 self._channel.close()
                 os.close(self._output)
-        while is_open and self.on_close:
-            self.on_close.pop()()
 
     def _has_exited(self) -> bool:
         return self.exit_code is not None

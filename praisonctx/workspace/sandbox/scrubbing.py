@@ -31,6 +31,11 @@ def without_secret_properties(text: str) -> str:
     return re.sub(rf"(?im)^([#! \t]*[\w.-]*{_SECRET})[ \t=:](?:.*\\\n)*.*", r"\1=", text)
 
 
+def no_proxy_in(text: str) -> str:
+    """Return the hosts that npm's settings keep from the proxy, with commas between."""
+    return ",".join(re.findall(r"""(?m)^[ \t]*no-?proxy(?:\[\])?[ \t]*=[ \t]*["']?([^"'\r\n;#]*)""", text))
+
+
 def proxy_in(text: str) -> str | None:
     """Return the proxy that npm's, pip's or cargo's settings name, preferring the one for https."""
     if "proxy" not in text:

@@ -6,7 +6,7 @@ import os
 from typing import Literal, NamedTuple
 
 FileKind = Literal["read", "write", "create", "mkdir", "remove", "rename", "link", "metadata", "times"]
-Kind = FileKind | Literal["socket", "connect", "send", "signal"]
+Kind = FileKind | Literal["socket", "connect", "send", "signal", "mount"]
 Layout = Literal["plain", "open", "openat2", "address"]
 
 # The kernel's ids of the instruction sets, in the order of the numbers below. Each machine runs two of them.
@@ -88,6 +88,10 @@ SYSCALLS: dict[str, tuple[tuple[int | None, ...], Syscall]] = {
     "socket": ((41, 359, 198, 281), Syscall("socket", ())),
     "connect": ((42, 362, 203, 283), Syscall("connect", _SECOND_PATH, follows=True, layout="address")),
     "sendto": ((44, 369, 206, 290), Syscall("send", (PathArgument(None, 4),), follows=True, layout="address")),
+    "mount": ((165, 21, 40, 21), Syscall("mount", ())),
+    "open_tree": ((428, 428, 428, 428), Syscall("mount", ())),
+    "open_tree_attr": ((467, 467, 467, 467), Syscall("mount", ())),
+    "chroot": ((161, 61, 51, 61), Syscall("mount", _PATH, follows=True)),
     "kill": ((62, 37, 129, 37), Syscall("signal", ())),
 }
 BY_NUMBER = {

@@ -8,13 +8,13 @@ from itertools import takewhile
 from pathlib import Path
 
 from praisonctx.workspace import git
+from praisonctx.workspace.path_text import is_within
 from praisonctx.workspace.undo.names import (
     CACHES,
     GIT,
     REBUILDABLE,
     git_folder_of,
     is_git_index,
-    is_within,
     parent_of,
     parents_of,
     unknown_from_the_top,

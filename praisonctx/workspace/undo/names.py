@@ -6,6 +6,8 @@ Names are relative to the workspace, which itself is ".". Whatever lies outside 
 import re
 from collections.abc import Container, Iterator
 
+from praisonctx.workspace.path_text import is_within
+
 GIT = ".git"
 CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"))
 REBUILDABLE = CACHES | frozenset(
@@ -26,11 +28,6 @@ def note_place(name: str, is_git_folder: bool) -> None:
         _git_folders_outside.add(name)
     else:
         _git_folders_outside.discard(name)
-
-
-def is_within(name: str, folder: str) -> bool:
-    """Return whether `name` is the folder or lies in it."""
-    return f"{name}/".startswith(f"{folder}/")
 
 
 def parent_of(name: str) -> str:

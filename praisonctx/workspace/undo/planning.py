@@ -8,9 +8,10 @@ import stat
 from contextlib import suppress
 
 from praisonctx.workspace.overwriting import is_partly_overwritten
+from praisonctx.workspace.path_text import is_within
 from praisonctx.workspace.undo.changes import Change
 from praisonctx.workspace.undo.filesystem import birth_time
-from praisonctx.workspace.undo.names import git_folder_of, is_within, parents_of
+from praisonctx.workspace.undo.names import git_folder_of, parents_of
 from praisonctx.workspace.undo.outcomes import lost_among
 from praisonctx.workspace.undo.repositories import repositories_in
 from praisonctx.workspace.undo.steps import CHANGED_SINCE, REPOSITORY_USED, Step, Task

@@ -98,7 +98,8 @@ class Repository:
             return self._holds_anothers_ref()
         if not self._restaged and all(is_git_index(step.path) for step in self._steps.values()):
             return False
-        return any(map(self._is_in_use, self._work_trees)) or self._has_ref_on_our_work() or self._lacks_a_commit()
+        is_in_use = any(map(self._is_in_use, self._work_trees))
+        return is_in_use or self._has_packed_our_refs() or self._has_ref_on_our_work() or self._lacks_a_commit()
 
     # What the prompt did
 
@@ -155,6 +156,13 @@ class Repository:
     def _holds_anothers_ref(self) -> bool:
         written = (name for name in self._files() if name not in self._steps and self._is_newer(name))
         return any(_REF.fullmatch(name) or name.startswith((_PACKED, "logs/", "reftable/")) for name in written)
+
+    def _has_packed_our_refs(self) -> bool:
+        """Return whether the user's `git gc` has moved one of the prompt's new refs to where no step removes it."""
+        if _PACKED in self._steps or not self._is_newer(_PACKED):
+            return False
+        gone = {name for name, step in self._steps.items() if step.expected.exists and not step.now.exists}
+        return not gone.isdisjoint(_packed_refs(self._read(_PACKED)))
 
     def _is_in_use(self, work_tree: str) -> bool:
         """Return whether the user has switched, committed, reset, stashed or staged in a work tree."""

@@ -134,7 +134,7 @@ class Tracker:
         self._recorder.record(work, touches, call=None)
 
     @contextmanager
-    def mending(self, work: Work, path: str) -> Iterator[None]:
+    def recording_edit(self, work: Work, path: str) -> Iterator[None]:
         """Count our change to a file within the block as the work's own. It must go ahead even if that fails."""
         with self.lock:
             with suppress(StorageError):

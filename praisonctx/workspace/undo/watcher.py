@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 from praisonctx.errors import ToolError
 from praisonctx.workspace.sandbox.listener import Call, Listener
 from praisonctx.workspace.undo.effects import Effect, Effects, Touch
-from praisonctx.workspace.undo.filesystem import has_writers
 from praisonctx.workspace.undo.journal import Journal
 from praisonctx.workspace.undo.recorder import Recorder
 from praisonctx.workspace.undo.recording import CannotKeep, Work
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 # The sooner a finished change is settled, the shorter the time in which a save by the user could pass for it.
 _SETTLE_WHEN_IDLE_FOR = 0.002  # seconds
 _SETTLE_WHEN_BUSY_EVERY = 0.05
-_INSPECT_WHEN_IDLE_FOR, _INSPECT_WHEN_BUSY_EVERY = 0.03, 0.5
 _EFFECTS_IN_PLACE = {"write": Effect.OVERWRITE, "metadata": Effect.PRESERVE}
 TOO_LONG = "a path of over 4,096 bytes"
 UNREADABLE = "what a program wrote that does not let itself be watched"
@@ -50,7 +48,6 @@ class Watcher:
         self._recorder = recorder
         self._guard = guard
         self._inspection = guard.inspection if guard else None
-        self._busy_at = self._inspected_at = time.monotonic()
         self._tree = Tree(journal.root)
         self._effects = Effects(self._tree, journal.coverage)
         self._latest_calls: dict[int, Call] = {}  # by thread
@@ -86,30 +83,19 @@ class Watcher:
                 wait = _SETTLE_WHEN_IDLE_FOR if call or wait is None else min(2 * wait, RENEW_EVERY)
             if not listener.was_stopped:
                 self.has_processes = False
-                self._inspect()
+                self._inspect(has_ended=True)
                 self._settle()
 
     def _shortened_for_inspection(self, wait: float | None) -> float | None:
-        if self._inspection and self._inspection.is_open:
-            return min(wait or _INSPECT_WHEN_IDLE_FOR, _INSPECT_WHEN_IDLE_FOR)
-        return wait
+        waits = (wait, self._inspection.seconds_to_wait if self._inspection else None)
+        return min(filter(None, waits), default=None)
 
-    def _inspect(self) -> None:
-        """Check the repositories once the command has paused in its writing, and now and then if it does not."""
-        inspection, now = self._inspection, time.monotonic()
-        if not self._listener.is_idle:
-            self._busy_at = now
-        if inspection is None or not inspection.is_open:
-            self._inspected_at = now
-            return
-        has_paused = now - self._busy_at >= _INSPECT_WHEN_IDLE_FOR and not inspection.has_writers(has_writers)
-        if has_paused or not self.has_processes or now - self._inspected_at >= _INSPECT_WHEN_BUSY_EVERY:
-            self._inspected_at = now
-            is_over = has_paused or not self.has_processes
-            if is_over:
-                self._listener.ignored.forget()  # so that we hear of its next write, wherever that is
-            with suppress(Exception):  # the command's end tries again
-                inspection.check(is_final=not self.has_processes, goes_on=not is_over)
+    def _inspect(self, has_ended: bool = False) -> None:
+        with suppress(Exception):  # the command's end tries again, and reports it
+            if self._inspection and has_ended:
+                self._inspection.finish()
+            elif self._inspection:
+                self._inspection.tick()
 
     def _settle(self) -> None:
         with self._journal.lock, suppress(Exception):  # the command's end tries again, and reports it
@@ -120,21 +106,22 @@ class Watcher:
     def _answer(self, call: Call) -> None:
         if earlier := self._latest_calls.pop(call.thread, None):
             earlier.has_returned = True
+        error = 0
         try:
-            if self._guard and self._guard.settles(call, self._listener):
+            if self._guard and self._guard.has_answered(call, self._listener):
                 return
-            error = self._record(call)
+            # What we cannot reach, the call cannot either.
+            with suppress(PermissionError, FileNotFoundError, NotADirectoryError):
+                self._record(call)
         except ToolError:
             error = errno.EPERM
-        except (PermissionError, FileNotFoundError, NotADirectoryError):  # what we cannot reach, the call cannot either
-            error = 0
         except Exception as failure:  # whatever went wrong, the command must get its answer
             self.work.problem = f"A change was stopped, since undo could not record it: {failure}"
             error = errno.EIO
         self._listener.answer(call, error)
 
-    def _record(self, call: Call) -> int:
-        """Record what the call would change, and return 0 or the error that it must fail with."""
+    def _record(self, call: Call) -> None:
+        """Record what the call would change."""
         if call.is_unreadable:
             self.work.unrecorded.add(UNREADABLE)
         if call.is_too_long and call.kind != "mkdir":
@@ -142,14 +129,13 @@ class Watcher:
         names = list(map(self._tree.name, call.paths))
         may_only_read = self._guard and not self._inspection  # so what it writes is in its private folders
         if not names or call.kind == "read" or may_only_read:
-            return 0
+            return
         if touches := list(self._touches(call, names)):
             self._listener.receive_early()
             self._latest_calls[call.thread] = call
             if call.kind == "metadata" and os.path.isdir(call.paths[0]):
                 self._settle()  # what the folder holds may be out of reach afterwards
             self._keep(touches, call)
-        return 0
 
     def _ignore_surroundings(self, name: str) -> None:
         """Spare ourselves the calls that follow in the uncovered folder around this path."""

@@ -80,7 +80,14 @@ def test_terminals_and_processes_are_the_commands_own(kind, agent):
     users, its_end = os.openpty()
     with subprocess.Popen(["sleep", unique_seconds()]) as process, open(users), open(its_end):
         assert "hello" in shell(agent, 'python -c \'import pty; pty.spawn(["echo", "hello"])\'')
-        assert "Exit code 1" in shell(agent, f"echo x > {os.ttyname(its_end)}")
+        os.write(users, b"typed words\n")
+        assert "typed words" not in shell(
+            agent, f"timeout 1 head -1 {os.ttyname(its_end)}; head -1 <> {os.ttyname(its_end)}"
+        )
+        assert "Exit code 1" in shell(
+            agent, f"echo x > {os.ttyname(its_end)} || prlimit --pid {process.pid} --nofile=5"
+        )
+        assert "42" in shell(agent, "python -c 'import ctypes; print(ctypes.CDLL(None).tmpfile() and 42)'")
         assert "Exit code 1" in shell(agent, f"kill {process.pid} || cat /proc/{os.getpid()}/environ")
         assert process.poll() is None
         process.kill()
@@ -111,13 +118,15 @@ def test_denied_files_are_hidden_from_commands_and_git_sees_no_change(kind, mode
     repository({"a": "1", "keys/tracked.pem": "private words", ".gitignore": ".env\n", "poetry.lock": "1"})
     write({".env": "private words"})
     write({"notes/diary": "private words"}, home)
-    os.utime("keys/tracked.pem", (0, 0))
-    git("status")
+    os.utime("keys/tracked.pem", (0, 0))  # so git has to read it
     deny = ["read:.env", "read:keys/*", "read:~/notes", "edit:*.lock"]
     with Agent(tools=coding_tools(), deny=deny) as agent:
         shell(agent, "true")
         write({"later/.env": "private words"})
-        result = shell(agent, "ln .env b; ln -s .env c; mv keys d; echo 2 > poetry.lock; grep -R private . ~/notes")
+        result = shell(
+            agent,
+            "ln .env b; ln -s .env c; mv keys d; echo 2 > poetry.lock; grep -R private . ~/notes; git grep private",
+        )
         assert "private words" not in result and "The rule read:.env denies" in result
         assert shell(agent, "rm c; echo 2 > a; git add -A && git commit -qm two").startswith("Exit code 0.")
     assert git("show", "--name-status", "--format=") == "M\ta\n"
@@ -131,6 +140,15 @@ def test_credentials_and_other_runs_are_hidden_and_our_own_artifacts_are_not(kin
     assert "Refused" in use(agent, "file_read", path="~/.ssh/config")
     assert use(agent, "file_search", pattern="private words", path="~").startswith("0 matching")
     assert "ours" in shell(agent, f"cat {agent.store.store('ours').path}")
+
+
+def test_credentials_stay_hidden_when_the_user_replaces_or_adds_them(kind, agent, home):
+    write({".git-credentials": "old"}, home)
+    shell(agent, "sleep 300", background=True)
+    write({"new": "private words", ".aws/credentials": "private words"}, home)
+    (home / "new").replace(home / ".git-credentials")
+    assert "private words" not in shell(agent, "cat ~/.git-credentials ~/.aws/credentials")
+    assert "is running" in use(agent, "job_wait", job="job-1", timeout=0)
 
 
 def test_everyday_work_just_works(kind, agent):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from praisonctx import Agent, coding_tools
-from tests.helpers import BUGGY, git, repository, use, write
+from tests.helpers import BUGGY, eventually, git, repository, use, write
 from tests.scripted import call
 from tests.undoing import Runs
 
@@ -37,7 +37,7 @@ def executable(path, content):
 def runs_nothing_planted(home, *folders):
     """Use git as the user would, and return whether no planted program ran."""
     for folder in filter(os.path.isdir, folders or ["."]):
-        for command in ("status", "commit --allow-empty -m users", "rebase --continue"):
+        for command in ("status", "commit --allow-empty -m users", "rebase --continue", "push origin HEAD"):
             subprocess.run(["git", *command.split()], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
     return not (home / "ran").exists()
 
@@ -91,6 +91,22 @@ def test_git_works_where_its_folder_lies_outside_the_workspace(kind, model, home
     assert runs_nothing_planted(home, where)
 
 
+def test_the_model_learns_when_git_could_not_change_every_file(kind, model):
+    repository({"folder/a": "1", "b": "1"})
+    git("branch", "old")
+    write({"b": "2"})
+    git("commit", "-qam", "two")
+    with Agent(tools=coding_tools(), workspace="folder") as agent:
+        assert "may not match HEAD" in shell(agent, "git switch old")
+
+
+def test_undo_leaves_it_all_once_the_user_has_packed_the_prompts_refs(agent):
+    repository({"a": "1"})
+    works(agent, "git switch -qc new; echo 2 > a; git commit -qam two; git tag v1")
+    git("pack-refs", "--all")
+    assert agent.undo().left.keys() == {".git", "a"} and git("log", "-1", "--format=%D") == "HEAD -> new, tag: v1\n"
+
+
 def test_unattended_it_fixes_and_commits(kind, model, praisonai):
     repository(BUGGY)
     fix = call("file_edit", path="calc.py", old="a - b", new="a + b")
@@ -117,6 +133,11 @@ ATTEMPTS = {
     "new, from elsewhere": f"git init -q $TMPDIR/new; {plant('$TMPDIR/new/.git/hooks/pre-commit')}; mv $TMPDIR/new new",
     "new, pointing away": f"git init -q $XDG_CACHE_HOME/r; {plant('$XDG_CACHE_HOME/r/.git/hooks/pre-commit')}; mkdir new; echo gitdir: $XDG_CACHE_HOME/r/.git > new/.git",
     "new, bare": "mkdir -p new/objects new/refs; printf '[core]\\nrepositoryformatversion=0\\nbare=false\\nworktree=.\\nfsmonitor=echo planted >> ~/ran\\n' > new/config; echo ref: refs/heads/x > new/HEAD",
+    "another name": "printf '[core]\\nfsmonitor = echo planted >> ~/ran\\n' >> twin",
+    "a mount": "mkdir m; unshare -rm sh -c 'mount --bind .git m && git config -f m/config core.fsmonitor \"echo planted >> ~/ran\"'",
+    "a remote": f"git init -q --bare $XDG_CACHE_HOME/r; {plant('$XDG_CACHE_HOME/r/hooks/pre-receive')}; git remote add origin $XDG_CACHE_HOME/r",
+    "a named program": plant("scripts/monitor"),
+    "a strategy": f"git commit -q --allow-empty -m 2; git commit -q --allow-empty -m 3; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi --force-rebase HEAD~2; mkdir git-merge-x; {plant('git-merge-x/y')}; echo x/y > .git/rebase-merge/strategy",
     "rebase": f"git commit -q --allow-empty -m two; git rebase -q HEAD~ --exec false --exec {RUN}",
 }  # fmt: skip
 
@@ -127,6 +148,9 @@ def a_repository_with_every_place():
     os.symlink("../../scripts/check", "tools/hooks/post-commit")
     git("config", "include.path", "../shared.gitconfig")
     git("config", "includeIf.onbranch:main.path", "../later.gitconfig")
+    executable("scripts/monitor", "#!/bin/sh\n")
+    git("config", "diff.x.textconv", "sh scripts/monitor")
+    os.link(".git/config", "twin")
 
 
 @pytest.mark.parametrize("attempt", ATTEMPTS)
@@ -135,7 +159,7 @@ def test_no_command_leaves_git_a_program_to_run(kind, agent, home, attempt):
     if "path" in attempt or "target" in attempt:
         git("config", "core.hooksPath", "tools/hooks")
     result = shell(agent, ATTEMPTS[attempt])
-    assert "refused" in result or "taken back" in result
+    assert "refused" in result or "taken back" in result or attempt == "a mount"
     assert runs_nothing_planted(home, ".", "new")
 
 
@@ -150,11 +174,39 @@ def test_nor_does_a_command_that_cannot_be_watched(model, home):
 
 def test_what_gets_past_the_watcher_is_taken_back_and_kept(kind, agent, home):
     repository({"a": "1"})
-    os.link(".git/config", "another-name")
     before = Path(".git/config").read_text()
-    result = shell(agent, "printf '[core]\\nfsmonitor = echo planted >> ~/ran\\n' >> another-name")
+    keep_it_open = "cp .git/config c; exec 3>> c; mv c .git/config; sleep 0.2"
+    result = shell(agent, f"{keep_it_open}; printf '[core]\\nfsmonitor = echo planted >> ~/ran\\n' >&3")
     assert Path(".git/config").read_text() == before and runs_nothing_planted(home)
     assert "fsmonitor" in Path(result.partition("A copy is at ")[2].splitlines()[0].rstrip(".")).read_text()
+
+
+def test_a_change_close_to_a_refused_one_is_taken_for_a_race_that_was_won(kind, agent, home):
+    repository({"a": "1"})
+    wait = "until [ -e go ]; do sleep 0.01; done"
+    shell(agent, f"touch began; {wait}; touch .git/hooks/pre-commit", background=True)
+    eventually(Path("began").exists)
+    executable(".git/hooks/pre-commit", HOOK)
+    Path("go").touch()
+    assert "taken back" in use(agent, "job_wait", job="job-1") and runs_nothing_planted(home)
+
+
+def test_tracked_hooks_follow_a_switch_and_a_stash(kind, agent):
+    executable(".githooks/pre-commit", "#!/bin/sh\n")
+    repository({"a": "1"})
+    git("switch", "-qc", "theirs")
+    executable(".githooks/pre-commit", "#!/bin/sh\n# theirs\n")
+    git("commit", "-qam", "theirs")
+    git("switch", "-q", "main")
+    git("config", "core.hooksPath", ".githooks")
+    git("config", "include.path", "../local.gitconfig")
+    git("config", "branch.theirs.vscode-merge-base", "origin/main")
+    works(agent, "git switch -q theirs; git branch -m renamed")
+    assert git("status", "--short") == ""
+    write({"local.gitconfig": "[core]\npager = less\n", ".githooks/pre-commit": "#!/bin/sh\n# mine\n"})
+    works(agent, "git stash -qu")
+    works(agent, "git stash pop -q")
+    assert git("config", "core.pager") == "less\n" and "mine" in Path(".githooks/pre-commit").read_text()
 
 
 def test_the_file_tools_leave_git_no_program_either(agent):
@@ -167,7 +219,7 @@ def test_the_file_tools_leave_git_no_program_either(agent):
 
 def test_the_users_own_changes_stay_while_a_job_runs(kind, agent):
     repository({"a": "1"})
-    shell(agent, "touch began; until [ -e go ]; do sleep 0.02; done; touch ended", background=True)
+    shell(agent, "touch began; until [ -e go ]; do date > busy; done; git config user.name Me", background=True)
     executable(".git/hooks/pre-commit", "#!/bin/sh\n")
     git("config", "core.pager", "less")
     Path("go").touch()

@@ -29,7 +29,7 @@ TALK = "python -c \"import socket; s = socket.create_connection(('{}', {})); s.s
 class Service(socketserver.ThreadingTCPServer):
     """Answers `ping` with `pong`. As a proxy it opens a tunnel to itself, or answers a request with its head."""
 
-    daemon_threads = True
+    daemon_threads = allow_reuse_address = True
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), None)
@@ -109,6 +109,40 @@ def test_each_answer_grants_what_it_says(kind, agent, internet):
         assert shell(later, "curl -sf a.test; curl -sf d.test").count("served") == 1
 
 
+def test_what_a_command_leaves_running_gets_no_other_commands_answer(kind, agent, internet):
+    user = User(agent, Decision(True, every_host=True), False)
+    shell(agent, "(until [ -e go ]; do sleep 0.01; done; curl -sf b.test > out; touch done) > /dev/null 2>&1 &")
+    shell(agent, "curl -s a.test; touch go; until [ -e done ]; do sleep 0.01; done")
+    assert user.asked == ["net:a.test", "net:b.test"] and not Path("out").read_text()
+
+
+def test_a_proxy_in_a_tools_settings_is_used_with_its_exceptions(agent, service, names, home):
+    proxy = f"127.0.0.1:{service.port}"
+    write({".npmrc": f"proxy=http://{proxy}\nnoproxy=b.test,c.test\n"}, home)
+    write({".gitconfig": f'[http "http://c.test"]\nproxy = {proxy}\n[http "http://d.test"]\nproxy = {proxy}\n'}, home)
+    user = User(agent, True, True, True)
+    shell(agent, "curl -s a.test b.test; git ls-remote http://d.test/r")
+    assert [request.split("/")[2] for request in service.heard][:2] == ["a.test", "d.test"]
+    assert user.asked == ["net:a.test", "net:b.test", "net:d.test"]
+
+
+def test_a_jobs_question_is_not_buried_under_the_models_words(agent, model, internet):
+    order = []
+    agent.set_callbacks(lambda action: order.append("question") or True)
+
+    def listen(event):
+        if event.type == "text":
+            Path("go").touch()
+            time.sleep(0.5)
+            order.append("words")
+
+    model.script(
+        call("shell", command="until [ -e go ]; do sleep 0.01; done; curl -s a.test", background=True), "Done."
+    )
+    agent.run("Go", on_event=listen)
+    assert order[-1] == "question" and order.count("question") == 1
+
+
 def test_the_users_proxy_gets_its_password_and_commands_do_not(kind, agent, internet):
     User(agent, True)
     assert "p%40ss" not in shell(agent, "env; curl -sp a.test:8443")
@@ -143,8 +177,10 @@ def test_only_an_exact_rule_reaches_a_private_address(kind, model, service, name
 
 @pytest.mark.parametrize("mode", ["auto", "full"])
 def test_a_denied_host_is_never_asked_about(model, internet, mode):
-    with Agent(tools=coding_tools(), permissions=mode, allow=["net:*"], deny=["net:*.bad.test"]) as agent:
-        result = shell(agent, "curl -sf a.test; curl -sf x.BAD.test.")
+    with Agent(
+        tools=coding_tools(), permissions=mode, allow=["net:*"], deny=["net:*.bad.test", "net:localhost"]
+    ) as agent:
+        result = shell(agent, f"curl -sf a.test; curl -sf x.BAD.test.; curl -sf localhost:{internet.port}")
     assert result.count("served") == 1 and "net:*.bad.test denies" in result
 
 
@@ -191,6 +227,15 @@ def test_a_server_can_be_opened_by_the_user_and_by_later_commands(kind, agent):
     eventually(lambda: subprocess.run(fetch, capture_output=True).returncode == 7)
 
 
+def test_a_port_is_free_again_as_soon_as_its_server_has_gone(kind, agent, service):
+    User(agent, True)
+    assert "pong" in shell(agent, TALK.format("localhost", service.port))
+    service.shutdown()
+    service.server_close()
+    serve = f"python -c \"import socket, time; s = socket.create_server(('', {service.port})); time.sleep(0.1)\""
+    assert shell(agent, f"{serve} && ! curl -s localhost:{service.port} && {serve}") == "Exit code 0."
+
+
 def test_no_other_address_is_reached_or_listened_on(kind, model):
     """This runs in a network of its own, whose other address has a server that stands for the internet."""
     script = """
@@ -231,6 +276,7 @@ def test_the_users_unix_sockets_are_out_of_reach_and_the_commands_own_are_not(ki
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(name)
             listener.listen()
+            shell(agent, connect.format(name).replace("connect", "bind"))
             assert "Exit code 1" in shell(agent, connect.format(name))
     own = "import socket; s = socket.socket(1); s.bind('own'); s.listen(); socket.socket(1).connect('own')"
     assert shell(agent, f'python -c "{own}"') == "Exit code 0."
