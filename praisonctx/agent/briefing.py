@@ -53,9 +53,12 @@ def _rules(workspace: Workspace) -> str:
 
 
 def _without_a_user(workspace: Workspace) -> str:
-    allowing = [rule for rule in workspace.permissions.rules if rule.startswith(("command:", "net:"))]
-    exceptions = prompts.RULES_THAT_ALLOW.format(rules=_listed(allowing)) if allowing else ""
-    return prompts.NOBODY_IS_ASKED.format(exceptions=exceptions)
+    sentences = [prompts.NOBODY_IS_ASKED]
+    if hosts := workspace.permissions.allowed("net"):
+        sentences.append(prompts.ALLOWED_HOSTS.format(rules=_listed(hosts)))
+    if commands := workspace.permissions.allowed("command"):
+        sentences.append(prompts.ALLOWED_UNSANDBOXED.format(rules=_listed(commands)))
+    return " ".join(sentences)
 
 
 def _listed(rules: list[str]) -> str:

@@ -39,13 +39,17 @@ LONG_PROJECT_FILE = "Read {path} before you start."
 SKILLS = "Skills. When one fits the task, read its file first:\n{skills}"
 PLACE = "Workspace: {root} ({platform}). Today is {date}."
 SANDBOX = (
-    "Commands run in a sandbox. They can write {writable}, use local git and package managers, and serve on localhost "
-    "ports, which the user can open. Credentials are hidden, so a push or a signed commit needs unsandboxed=true."
+    "Commands run in a sandbox. They can write only {writable}. They can commit, install packages, and serve on "
+    "localhost ports, which the user can open until this run ends. Credentials are hidden."
 )
 READ_ONLY_SANDBOX = "Commands run in a sandbox with no network, and can write only $TMPDIR."
-USER_IS_ASKED = "The user is asked about that, and about each new host as a command connects to it."
-NOBODY_IS_ASKED = "Nobody can be asked, so that is refused, as is each host and local service{exceptions}."
-RULES_THAT_ALLOW = ", except as these rules allow: {rules}"
+USER_IS_ASKED = (
+    "The user is asked about each new host as a command connects. Anything else, such as a push or a signed commit, "
+    "needs unsandboxed=true, which asks too."
+)
+NOBODY_IS_ASKED = "Nobody can be asked, so hosts, the user's local services and unsandboxed=true are refused."
+ALLOWED_HOSTS = "These hosts are allowed: {rules}."
+ALLOWED_UNSANDBOXED = "These commands may use unsandboxed=true: {rules}."
 RULES_THAT_DENY = "The user forbids: {rules}."
 INSTRUCTIONS_WITHDRAWN = "[The {name} instructions no longer apply.]"
 

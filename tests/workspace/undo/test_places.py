@@ -39,7 +39,7 @@ def test_an_added_folder_goes_back_and_forth_with_the_workspace(source, other):
             assert agent.undo(redo).left == {}
             assert (snapshot(), snapshot(other)) == wanted
         assert os.path.samefile("linked", other / "twin")
-        run_approved(agent, f"rm -r {other}")
+        run_approved(agent, f"chmod u+w {other}/locked; rm -rf {other}")
         assert agent.undo().left == {}
         assert snapshot(other).keys() >= before[1].keys() - {"node_modules", "node_modules/x"}
         assert git("status", "--short", "tracked", cwd=other) == ""
