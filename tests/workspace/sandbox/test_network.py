@@ -334,3 +334,19 @@ def test_the_proxy_reads_any_head_as_one_plain_host_or_not_at_all(pieces):
     with suppress(ValueError):
         host, port = parse_request(b"".join(pieces) + b"\r\n\r\n").endpoint
         assert host and not set(host) & set(" *?[/@\r\n") and 0 < port < 65536
+
+
+@pytest.mark.parametrize("kind", ["landlock"], indirect=True)
+@pytest.mark.parametrize("version", [1, 4])
+def test_an_older_landlock_in_a_container_keeps_the_same_bounds(kind, agent, service, home, monkeypatch, version):
+    monkeypatch.setattr("praisonctx.workspace.sandbox.landlock.version", lambda: version)
+    monkeypatch.setattr("praisonctx.workspace.guard.socket_calls.can_take_sockets", lambda: False)
+    write({"kept": "1"}, home)
+    user = User(agent, False, True)
+    talk = TALK.format("localhost", service.port)
+    assert "pong" not in shell(agent, talk) and "pong" in shell(agent, talk) and len(user.asked) == 2
+    with subprocess.Popen(["sleep", "300"]) as process:
+        shell(agent, f"kill {process.pid}; python -c \"import os; os.truncate('{home}/kept', 0)\"")
+        assert process.poll() is None and (home / "kept").read_text() == "1"
+        process.kill()
+    assert shell(agent, "git init -q && git add -A && mkdir a && touch b && mv b a") == "Exit code 0."
