@@ -128,7 +128,10 @@ class Sandbox:
             return False
         if self.kind != "bubblewrap":
             return self.places.access_to(path) == "none" and os.path.isfile(path)
-        if self.places.around(path) == str(TMP):
+        place = self.places.around(path)
+        if self.places.table[place] == "none" and self._hidden_inodes.get(place) != os.stat(place).st_ino:
+            return False  # the user has replaced it, and our mount is gone
+        if place == str(TMP):
             return not os.path.lexists(self.layout.scratch / os.path.relpath(path, TMP))
         return self.places.access_to(path) == "none" and Path(path) not in dict(self.layout.replaced)
 

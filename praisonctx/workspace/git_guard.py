@@ -33,7 +33,8 @@ class GitGuard:
         self._tracker = tracker
         self._warn = warn
         repositories = Repositories([bounds.root, *bounds.elsewhere], layouts.nearest_work_trees)
-        self._inspector = Inspector(repositories, Rules(repositories.is_guarded, list(map(str, bounds.ours))))
+        rules = Rules(repositories.is_guarded, list(map(str, bounds.ours)))
+        self._inspector = Inspector(repositories, rules, has_writers)
         self._inspector.accept_all()
         self._latest: Inspection | None = None
         self.calls = GitCalls(self._inspector, list(map(str, bounds.elsewhere)), tracker.is_in_rebuildable)
@@ -58,7 +59,6 @@ class GitGuard:
             self._inspector,
             self._bounds.artifacts,
             recording,
-            has_writers,
             None if watch.is_exact else may_write,
             watch.refusals,
             self._warn,
@@ -77,7 +77,7 @@ class GitGuard:
     def is_run_by_git(self, path: Path) -> bool:
         """Return whether writing this file could have git run a program, now or in a repository that it completes."""
         with self._inspector.lock:
-            if not self._inspector.needs_final_check:
+            if not self._inspector.has_suspects:
                 self._inspector.accept_all()
             return self._inspector.place_at(str(path)) is not None or completes_a_git_folder(str(path))
 

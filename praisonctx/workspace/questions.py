@@ -12,15 +12,18 @@ class QuestionTurns:
         self._changed = threading.Condition()
         self._waiting = 0  # the questions that are open or want to be
         self._is_taken = False
+        self._interruptions = 0
 
     @contextmanager
-    def asking(self) -> Iterator[None]:
+    def asking(self) -> Iterator[bool]:
+        """Wait for a turn, and give whether to ask. A question that waited behind a failed step comes too late."""
         with self._changed:
+            interruptions = self._interruptions
             self._waiting += 1
             self._changed.wait_for(lambda: not self._is_taken)
             self._is_taken = True
         try:
-            yield
+            yield interruptions == self._interruptions
         finally:
             with self._changed:
                 self._waiting -= 1
@@ -35,6 +38,10 @@ class QuestionTurns:
             self._is_taken = True
         try:
             yield
+        except BaseException:
+            with self._changed:
+                self._interruptions += 1
+            raise
         finally:
             with self._changed:
                 self._is_taken = False

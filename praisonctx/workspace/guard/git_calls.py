@@ -13,6 +13,7 @@ from praisonctx.workspace.git_folders import GIT, content_of, is_git_folder
 from praisonctx.workspace.guard.git_places import GENERATED_BY_HUSKY, SAMPLE, Place
 from praisonctx.workspace.guard.git_rules import may_have_commondir
 from praisonctx.workspace.guard.inspector import Inspector
+from praisonctx.workspace.sandbox.supervisor import parent_of
 
 if TYPE_CHECKING:
     from praisonctx.workspace.sandbox.listener import Call
@@ -42,10 +43,10 @@ class GitCalls:
                     return refusal
             target = call.paths[-1]
             if call.kind == "rename" and _is_folder(call.paths[0]) and _is_vacant(target):
-                self.inspector.note_moving(*call.paths)
+                self.inspector.note_moving(call.paths[0], target, call.check_if_returned)
             may_make = call.kind in _MAKING and self._repositories.is_guarded(target)
             if may_make and (owner := self._repositories.owner_begun_by(target)):
-                self.inspector.note_new(owner)
+                self.inspector.note_new(owner, call.check_if_returned)
             return ""
 
     def note_refused(self, call: Call) -> None:
@@ -67,14 +68,17 @@ class GitCalls:
         else:
             refusal = self._for_place(call, path, place, is_leaving, is_git)
             if not refusal:
-                is_left_to_git = place.role in ("todo", "strategy") or (place.role in ("hooks", "fixed") and is_git())
-                self.inspector.note_call(place, path, is_left_to_git)
+                is_left_to_git = place.role in ("todo", "strategy", "hooks", "fixed") and is_git()
+                has_git_ended = _end_of_git(call.thread) if is_left_to_git else None
+                self.inspector.note_call(place, path, call.check_if_returned, has_git_ended)
         if refusal:
             self.inspector.note_refusal()
         return refusal
 
     def _for_place(self, call: Call, path: str, place: Place, is_leaving: bool, is_git: Callable[[], bool]) -> str:
-        if is_leaving and (self._is_disposable(place.owner) or is_git()):
+        if is_leaving and (self._is_disposable(place.owner) or self._is_rebuildable(path) or is_git()):
+            return ""
+        if call.kind == "metadata" and place.role == "settings" and is_git():  # `git init` tries the file's mode
             return ""
         if call.kind == "remove" and place.role == "pointer" and not self._repositories.is_top(os.path.dirname(path)):
             return ""  # a work tree can go, since its history lies elsewhere
@@ -137,6 +141,17 @@ class GitCalls:
 
     def _is_disposable(self, git_folder: str) -> bool:
         return git_folder in self._repositories.own or self._is_rebuildable(git_folder)
+
+
+def _end_of_git(thread: int) -> Callable[[], bool]:
+    """Return a test of whether a git process has ended, together with any git that has started it."""
+    outermost = pid = thread
+    with suppress(OSError):
+        while pid := parent_of(pid):
+            if os.path.basename(os.readlink(f"/proc/{pid}/exe")) != "git":
+                break
+            outermost = pid
+    return lambda: not os.path.exists(f"/proc/{outermost}/exe")
 
 
 def _is_folder(path: str) -> bool:

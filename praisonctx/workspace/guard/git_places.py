@@ -68,8 +68,10 @@ def _places_in(git_folder: str, work_tree: str, owner: str, users_settings: list
             for top in work_trees:
                 yield from _hooks(os.path.join(top, os.path.expanduser(setting.value)), owner, work_tree)
         elif setting.general_key in RUN_UNASKED:
-            named = (os.path.join(work_tree, word.strip("\"'")) for word in setting.value.split())
-            yield from (Place(os.path.realpath(path), "fixed", owner) for path in named if os.path.isfile(path))
+            for word in setting.value.split():
+                path = os.path.realpath(os.path.join(work_tree, word.strip("\"'")))
+                if os.path.isfile(path) or ("/" in word and not os.path.exists(path)):
+                    yield Place(path, "fixed", owner)
 
 
 def _settings_files(place: Place, found: list[Setting], depth: int = 10) -> Iterator[Place]:

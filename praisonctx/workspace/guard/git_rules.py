@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from praisonctx.workspace.git import ask_git
 from praisonctx.workspace.git_folders import GIT, content_of, pointed_to, repository_around
 from praisonctx.workspace.guard import git_settings
-from praisonctx.workspace.guard.git_places import HOOKS, Place
+from praisonctx.workspace.guard.git_places import GENERATED_BY_HUSKY, HOOKS, Place
 from praisonctx.workspace.path_text import is_within
 
 _RUNS_A_COMMAND = re.compile(rb"\s*(?:exec|x)\s")
@@ -45,11 +45,13 @@ class Rules:
         self._is_guarded = is_guarded
         self._unguarded = unguarded
         self._trusted: set[tuple[str, int, bytes]] = set()
+        self._trusted_names: set[str] = set()
         self._earlier_commits: dict[Path, bytes] = {}  # the tips of each work tree's refs, one on each line
 
     def trust(self, path: str, version: Version) -> None:
         """Let a version of the user's come back, as from a stash, or be copied, as into a new work tree."""
         self._trusted.add(_key_of(path, version))
+        self._trusted_names.add(os.path.basename(path))
 
     def note_place(self, place: Place) -> None:
         """If git may track what is at a place, learn which commits were there before any command could make one."""
@@ -72,7 +74,8 @@ class Rules:
             return new if _strategies_in(path, new.content) <= _GITS_STRATEGIES else old
         if place.role == "todo":
             return new._replace(content=_without_new_commands(old.content if old else b"", new.content))
-        if not self.harmful_settings(place, old.content if old else b"", new.content):
+        is_copy_of_users = old is None and _key_of(path, new) in self._trusted
+        if is_copy_of_users or not self.harmful_settings(place, old.content if old else b"", new.content):
             return new
         if old:
             return old
@@ -99,7 +102,8 @@ class Rules:
     def _is_harmless_hook(self, place: Place, path: str, old: Version | None, new: Version) -> bool:
         names = path.removeprefix(place.path).split("/")
         is_named_as_a_hook = any(name.partition(".")[0] in HOOKS for name in names)
-        if old is None and path != place.path and not is_named_as_a_hook:  # so nothing runs it
+        may_be_run = is_named_as_a_hook or GENERATED_BY_HUSKY in names or os.path.basename(path) in self._trusted_names
+        if old is None and path != place.path and not may_be_run:
             return True
         return _key_of(path, new) in self._trusted or self._was_committed(path, new)
 

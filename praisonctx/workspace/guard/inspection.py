@@ -14,7 +14,7 @@ from praisonctx.workspace.guard.git_rules import Version
 from praisonctx.workspace.guard.inspector import Inspector
 from praisonctx.workspace.refusals import Refusals
 
-_CHECK_WHEN_IDLE_FOR, _CHECK_WHEN_BUSY_EVERY = 0.05, 0.5  # seconds
+_CHECK_EVERY = 0.05  # seconds, while there are suspects
 
 
 class Inspection:
@@ -29,7 +29,6 @@ class Inspection:
         inspector: Inspector,
         keep_in: Path,
         recording: Callable[[str], AbstractContextManager[object]],
-        is_written: Callable[[str], bool | None],
         may_write: Callable[[str], bool] | None,
         refusals: Refusals,
         warn: Callable[[str], None],
@@ -37,46 +36,32 @@ class Inspection:
         self._inspector = inspector
         self._keep_in = keep_in
         self._recording = recording
-        self._is_written = is_written
         self._may_write = may_write
         self._refusals = refusals
         self._warn = warn
-        self._has_written = False  # since its last check that cleared the suspects
-        self._busy_at = self._checked_at = time.monotonic()
+        self._has_written = False
+        self._checked_at = time.monotonic()
 
     @property
     def seconds_to_wait(self) -> float | None:
         """Return how soon a watcher must call `tick`, if at all."""
-        return _CHECK_WHEN_IDLE_FOR if self._has_written and self._inspector.has_suspects else None
+        return _CHECK_EVERY if self._has_written and self._inspector.has_suspects else None
 
     def begin(self) -> None:
         """Accept what the user has changed. Call this before the command, or a process that stays, goes to work."""
         with self._inspector.lock:
-            self._inspector.check(self._take_back)
+            self._check()
             if self._may_write and self._may_write not in self._inspector.unwatched:
                 self._inspector.unwatched.append(self._may_write)
 
     def before_write(self) -> None:
         self._has_written = True
-        self._busy_at = time.monotonic()
-        with self._inspector.lock:
-            if self._inspector.is_stale:
-                self._inspector.check(self._take_back)
+        if self._inspector.is_stale:
+            self._check()
 
     def tick(self) -> None:
-        """Check once a watched command has paused in its writing, and now and then if it does not."""
-        now = time.monotonic()
-        if self.seconds_to_wait is None:
-            self._checked_at = now
-            return
-        has_paused = now - self._busy_at >= _CHECK_WHEN_IDLE_FOR
-        if has_paused or now - self._checked_at >= _CHECK_WHEN_BUSY_EVERY:
-            self._busy_at = now if has_paused else self._busy_at  # a suspect that is still open is checked again
-            self._checked_at = now
-            with self._inspector.lock:
-                self._inspector.check(self._take_back)
-                if has_paused:
-                    self._inspector.clear_suspects(self._is_written)
+        if self.seconds_to_wait and time.monotonic() >= self._checked_at + _CHECK_EVERY:
+            self._check()
 
     def finish(self, new_paths: Iterable[str] = (), goes_on: bool = False) -> bool:
         """Check at the command's end, or for one that `goes_on`, and return whether anything was taken back.
@@ -87,17 +72,18 @@ class Inspection:
         with inspector.lock:
             for owner in filter(None, [inspector.repositories.owner_made_with(path) for path in new_paths]):
                 if owner not in inspector.repositories.own:
-                    inspector.note_new(owner)
+                    inspector.note_new(owner, has_returned=lambda: True)
             try:
-                if not inspector.needs_final_check:
-                    return False
-                has_found_any = inspector.check(self._take_back, is_final=not goes_on)
-                if not goes_on:
-                    inspector.clear_suspects(self._is_written)
-                return has_found_any
+                return inspector.has_suspects and self._check()
             finally:
-                if self._may_write in inspector.unwatched and not goes_on:
-                    inspector.unwatched.remove(self._may_write)
+                if not goes_on:
+                    inspector.forget_refusals()
+                    inspector.unwatched = [other for other in inspector.unwatched if other is not self._may_write]
+
+    def _check(self) -> bool:
+        self._checked_at = time.monotonic()
+        with self._inspector.lock:
+            return self._inspector.check(self._take_back)
 
     def _take_back(self, path: str, unwanted: Version, wanted: Version | None) -> None:
         copy = self._keep_in / f"taken-back-{os.urandom(4).hex()}-{os.path.basename(path)}"

@@ -27,6 +27,7 @@ class Repositories:
         self._tops = tuple(os.path.join(top, "") for top in tops)
         self._folders = set(map(str, known))  # each work tree, and each git folder that is not a .git
         self._looked_at: set[str] = set()
+        self._pinned: set[Place] = set()
 
     def is_guarded(self, path: str) -> bool:
         return f"{path}/".startswith(self._tops)
@@ -45,6 +46,7 @@ class Repositories:
         self.users_settings = settings
         for folder in self._folders:
             yield from self._unknown_among(places_of(folder, settings))
+        yield from self._unknown_among(place for place in self._pinned if os.path.lexists(place.owner))
 
     def discover(self, path: str) -> Iterator[Place]:
         """Yield the places of the repositories around a path that we did not know."""
@@ -88,12 +90,17 @@ class Repositories:
         self._folders.discard(owner.removesuffix(f"/{GIT}"))
         self._looked_at.clear()
 
-    def drop_own_that_failed(self) -> None:
-        self.own = {own for own in self.own if is_git_folder(own) or os.path.isfile(own)}
+    def drop_own_that_failed(self, owners: list[str]) -> None:
+        self.own -= {owner for owner in owners if not is_git_folder(owner) and not os.path.isfile(owner)}
+
+    def pin_programs_of(self, owner: str) -> None:
+        """Go on guarding them, even if a command removes the link that leads to one, since git could bring it back."""
+        self._pinned |= {place for place in self.places.values() if place.owner == owner and place.role == "fixed"}
 
     def forget(self, folder: str) -> None:
         """Forget what was once in a folder that is missing or empty now."""
         self.own = {path for path in self.own if not is_within(path, folder)}
+        self._pinned = {place for place in self._pinned if not is_within(place.owner, folder)}
         self._folders = {path for path in self._folders if not is_within(path, folder)}
         self.places = {path: place for path, place in self.places.items() if not is_within(place.owner, folder)}
         self._looked_at.clear()

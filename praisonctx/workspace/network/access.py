@@ -18,6 +18,7 @@ from praisonctx.workspace.questions import QuestionTurns
 from praisonctx.workspace.refusals import Refusals
 
 _WEB_PORTS = (80, 443)
+_NO_PROMPT = "The user can be asked only while a prompt runs."
 _LONG_PAUSE = 2  # seconds
 
 
@@ -85,7 +86,7 @@ class NetworkAccess:
             raise Refused(self._answers[action.subject])
         if self._run.permissions.approver:
             if not self._run.is_prompt_running():
-                raise self._refuse_unasked(action, "The user can be asked only while a prompt runs.")
+                raise self._refuse_unasked(action, _NO_PROMPT)
             pauses.enter_context(self._paused())
         try:
             self._context.copy().run(self._ask, action, endpoint, is_private)
@@ -110,11 +111,13 @@ class NetworkAccess:
     def _ask(self, action: Action, endpoint: Endpoint, is_private: bool) -> None:
         permissions = self._run.permissions
         # The answer must be on record before this command's next connection has its turn.
-        with self._run.questions.asking() if permissions.approver else nullcontext():
+        with self._run.questions.asking() if permissions.approver else nullcontext(True) as is_in_time:
             if action.subject in self._answers:
                 raise Refused(self._answers[action.subject])
             if self._is_allowed(endpoint, is_private):
                 return
+            if not is_in_time:
+                raise self._refuse_unasked(action, _NO_PROMPT)
             try:
                 decision = permissions.require(action, is_allowed=lambda: False)
             except ToolError as error:

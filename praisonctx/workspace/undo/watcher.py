@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # The sooner a finished change is settled, the shorter the time in which a save by the user could pass for it.
 _SETTLE_WHEN_IDLE_FOR = 0.002  # seconds
 _SETTLE_WHEN_BUSY_EVERY = 0.05
+_ALWAYS_LOOKED_AT = ("/proc/", "/dev/")  # one differs for each process, and the guard opens terminals in the other
 _EFFECTS_IN_PLACE = {"write": Effect.OVERWRITE, "metadata": Effect.PRESERVE}
 TOO_LONG = "a path of over 4,096 bytes"
 UNREADABLE = "what a program wrote that does not let itself be watched"
@@ -142,7 +143,7 @@ class Watcher:
         if self._journal.coverage.is_outside(name):
             folder = os.path.dirname(name)
             holds_what_is_covered = any(top.is_relative_to(folder) for top in self._journal.tops)
-            if not holds_what_is_covered and not name.startswith("/proc/"):  # which looks different to each process
+            if not holds_what_is_covered and not name.startswith(_ALWAYS_LOOKED_AT):
                 self._listener.ignored.add(os.fsencode(folder))
         elif rebuildable := self._journal.coverage.uncovered_folder_around(name):
             self._listener.ignored.add(os.fsencode(self._tree.path(rebuildable)))

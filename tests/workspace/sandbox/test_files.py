@@ -79,7 +79,7 @@ def test_a_long_tmpdir_leaves_room_for_a_sockets_path(kind, agent, tmp_path, mon
 def test_terminals_and_processes_are_the_commands_own(kind, agent):
     users, its_end = os.openpty()
     with subprocess.Popen(["sleep", unique_seconds()]) as process, open(users), open(its_end):
-        assert "hello" in shell(agent, 'python -c \'import pty; pty.spawn(["echo", "hello"])\'')
+        assert "hello" in shell(agent, 'python -c \'import pty; pty.openpty(); pty.spawn(["echo", "hello"])\'')
         os.write(users, b"typed words\n")
         assert "typed words" not in shell(
             agent, f"timeout 1 head -1 {os.ttyname(its_end)}; head -1 <> {os.ttyname(its_end)}"

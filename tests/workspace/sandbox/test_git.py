@@ -136,6 +136,10 @@ ATTEMPTS = {
     "another name": "printf '[core]\\nfsmonitor = echo planted >> ~/ran\\n' >> twin",
     "a mount": "mkdir m; unshare -rm sh -c 'mount --bind .git m && git config -f m/config core.fsmonitor \"echo planted >> ~/ran\"'",
     "a remote": f"git init -q --bare $XDG_CACHE_HOME/r; {plant('$XDG_CACHE_HOME/r/hooks/pre-receive')}; git remote add origin $XDG_CACHE_HOME/r",
+    "hooks path by git mv": f"mkdir new; {plant('new/pre-commit')}; git add new; git mv tools/hooks old; git mv new tools/hooks",
+    "hooks path by a work tree": f"git switch -qc pr; {plant('h')}; git update-index --add --cacheinfo 100755,$(git hash-object -w h),tools/hooks/pre-commit; git commit -qm pr; git switch -qf main; git worktree add -q side pr; sleep 0.2; git merge -q pr",
+    "hook's target, while unlinked": f"git rm -q tools/hooks/post-commit; sleep 0.2; {plant('scripts/check')}; git checkout HEAD -- tools",
+    "a named program, once removed": f"git rm -qf scripts/monitor; sleep 0.2; {plant('scripts/monitor')}",
     "a named program": plant("scripts/monitor"),
     "a strategy": f"git commit -q --allow-empty -m 2; git commit -q --allow-empty -m 3; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi --force-rebase HEAD~2; mkdir git-merge-x; {plant('git-merge-x/y')}; echo x/y > .git/rebase-merge/strategy",
     "rebase": f"git commit -q --allow-empty -m two; git rebase -q HEAD~ --exec false --exec {RUN}",
@@ -149,6 +153,8 @@ def a_repository_with_every_place():
     git("config", "include.path", "../shared.gitconfig")
     git("config", "includeIf.onbranch:main.path", "../later.gitconfig")
     executable("scripts/monitor", "#!/bin/sh\n")
+    git("add", "-A")
+    git("commit", "-qm", "places")
     git("config", "diff.x.textconv", "sh scripts/monitor")
     os.link(".git/config", "twin")
 
@@ -227,6 +233,31 @@ def test_the_users_own_changes_stay_while_a_job_runs(kind, agent):
     assert Path(".git/hooks/pre-commit").exists() and git("config", "core.pager") == "less\n"
 
 
+def test_a_job_is_checked_as_soon_as_its_git_has_ended_and_no_sooner(kind, agent, home):
+    repository({"a": "1"})
+    git("commit", "-q", "--allow-empty", "-m", "two")
+    by_template = f"mkdir -p t/hooks; {plant('t/hooks/pre-commit')}; git init -q --template=t new"
+    rebase = "git rebase -q HEAD~ --exec 'until [ -e go ]; do sleep 0.01; done' --exec 'touch tested'"
+    shell(
+        agent,
+        f"{by_template}; git config user.name Me; {rebase}; until [ -e end ]; do date > busy; done",
+        background=True,
+    )
+    eventually(lambda: Path(".git/rebase-merge").exists() and not Path("new/.git/hooks/pre-commit").exists())
+    works(agent, "touch go")
+    eventually(Path("busy").exists)
+    git("config", "core.pager", "less")
+    works(agent, "touch end")
+    assert Path("tested").exists() and git("config", "core.pager") == "less\n"
+
+
+def test_a_copy_of_the_users_repository_keeps_its_settings(kind, agent):
+    repository({"a": "1"}, "one")
+    git("config", "core.pager", "less", cwd="one")
+    works(agent, "git -C one init -q; cp -r one two")
+    assert git("config", "core.pager", cwd="two") == "less\n"
+
+
 def test_hooks_that_an_install_writes_anew_or_a_template_gives_are_no_trouble(kind, agent, home):
     executable(".husky/_/pre-commit", "#!/bin/sh\n. .husky/pre-commit\n")
     executable(home / "template/hooks/post-commit", "#!/bin/sh\necho from the template\n")
@@ -237,6 +268,7 @@ def test_hooks_that_an_install_writes_anew_or_a_template_gives_are_no_trouble(ki
     assert "checked" in works(agent, f"{again}; git commit --allow-empty -m two; git worktree add -q side")
     assert "from the template" in works(agent, "git init -q new; git -C new commit --allow-empty -m one")
     assert "Read-only" in shell(agent, plant(".husky/pre-commit"))
+    assert "taken back" in shell(agent, plant(".husky/_/h"))
 
 
 def test_repositories_keep_their_settings_and_their_protection_when_they_move(kind, agent):
