@@ -16,6 +16,7 @@ _FICLONE = 0x40049409
 _AT_FDCWD = -100
 _STATX_BTIME = 0x800
 _STATX = struct.Struct("I76xqI164x")  # which fields are filled in, then the birth time's seconds and nanoseconds
+_MOST_LISTINGS = 5  # a busy machine always has a new process
 
 _libc = ctypes.CDLL(None)
 
@@ -58,11 +59,22 @@ def has_writers(path: str) -> bool | None:
 
 def writers_of(path: str, among: Iterable[str] | None = None) -> Iterator[str]:
     """Yield the ids of the processes that have this file open for writing. That takes long, unless `among` a few."""
-    for process in filter(str.isdigit, os.listdir("/proc") if among is None else among):
+    for process in _all_processes() if among is None else filter(None, among):
         with suppress(OSError):
             links = [f"/proc/{process}/fd/{name}" for name in os.listdir(f"/proc/{process}/fd")]
             if any(_is_for_writing(link, path) for link in links):
                 yield process
+
+
+def _all_processes() -> Iterator[str]:
+    """Yield each process's id. One may pass its files to a child and end while we look, so the new ones follow."""
+    seen: set[str] = set()
+    for _ in range(_MOST_LISTINGS):
+        new = [name for name in os.listdir("/proc") if name.isdigit() and name not in seen]
+        if not new:
+            return
+        seen.update(new)
+        yield from new
 
 
 def _is_for_writing(link: str, path: str) -> bool:
