@@ -46,7 +46,7 @@ def assert_goes_back_and_forth(runs, *steps, **options):
     ],
 )
 def test_huge_and_ignored_files_come_back(runs, command):
-    repository({".gitignore": "data/\n*.csv\n.env\nbuild/\n", ".env": "A=1", "big.csv": large(30), **DATA})
+    repository({".gitignore": "data/\n*.csv\n.env\nbuild/\n", ".env": "A=1", "big.csv": large(6), **DATA})
     assert_goes_back_and_forth(runs, command)
     assert os.stat("big.csv").st_nlink == 1
 

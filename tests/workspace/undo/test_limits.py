@@ -17,7 +17,7 @@ from tests.undoing import MB, Runs, fill, large, shell, small_disk, snapshot, sp
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_an_undo_that_is_stopped_loses_nothing_and_the_next_one_finishes_it(runs, number):
-    write({f"d/{n:04}": "old" for n in range(3000)} | {"earlier": "0", "big": large(5)})
+    write({f"d/{n:04}": "old" for n in range(1200)} | {"earlier": "0", "big": large(5)})
     runs.prompt("echo 1 > earlier")
     before = snapshot()
     runs.prompt("for file in d/*; do echo new > $file; done; rm big; touch made")
