@@ -27,7 +27,6 @@ _MORE_PARTS = "(?:" + _PART + "++){0,8}"
 FORMS = [
     # Model providers
     Form("api-key", "sk-", _URL_SAFE + "{20,}"),  # OpenAI, Anthropic, OpenRouter, DeepSeek, Langfuse and others
-    Form("api-key", "T3BlbkFJ", _URL_SAFE + "{20,}", head="sk-" + _URL_SAFE + "{20,190}"),  # OpenAI
     Form("api-key", "sess-", _ALNUM + "{40}"),  # OpenAI session
     Form("api-key", "gsk_", _ALNUM + "{24,}"),  # Groq
     Form("api-key", "xai-", _URL_SAFE + "{24,}"),  # xAI
@@ -81,9 +80,11 @@ FORMS = [
     Form("aws-key", r"Atz[ar]\|", _URL_SAFE + "{100,}"),  # Login with Amazon token
     # Azure and Microsoft
     Form("azure-key", "[78]Q~", "[A-Za-z0-9_.~-]{30,33}[A-Za-z0-9_~-]", head="[A-Za-z0-9_.~-]{3}"),  # Entra secret
-    Form("azure-key", "JQQJ9[9DH]", _ALNUM + "{26}(?:" + _ALNUM + "{2}==|" + _ALNUM + "{4})?", head=_ALNUM + "{52}"),
-    Form("azure-key", r"(?:\+ASt|ACDb|\+ABa|\+AMC|APIM)", _BASE64 + "{6}==", head=_BASE64 + "{76}"),  # 64-byte keys
-    Form("azure-key", r"(?:AzCa|AIoT|\+ASb|\+AEh|\+ARm)", _BASE64 + "{6}=", head=_BASE64 + "{33}"),  # 32-byte keys
+    Form("azure-key", "JQQJ9[9DH]", _ALNUM + "{26,30}={0,2}", head=_ALNUM + "{52}"),  # DevOps, OpenAI and newer keys
+    # Storage, Cosmos DB, Batch, Machine Learning and API Management
+    Form("azure-key", r"(?:\+ASt|ACDb|\+ABa|\+AMC|APIM)", _BASE64 + "{6}==", head=_BASE64 + "{76}"),
+    # Redis, IoT, Event Grid, Service Bus, Event Hubs and Relay
+    Form("azure-key", r"(?:AzCa|AIoT|AZEG|\+ASb|\+AEh|\+ARm)", _BASE64 + "{6}=", head=_BASE64 + "{33}"),
     Form("azure-key", "AzFu", _URL_SAFE + "{6}==", head=_URL_SAFE + "{44}"),  # Functions
     Form("azure-key", r"\+ACR", _BASE64 + "{6}", head=_BASE64 + "{42}"),  # Container Registry
     Form("azure-key", "AzSe", _ALNUM + "{6}", head=_ALNUM + "{42}"),  # AI Search
@@ -101,8 +102,8 @@ FORMS = [
     Form("cloud-token", "[AI]KID", _ALNUM + "{32}"),  # Tencent secret id
     Form("cloud-token", "AKLT", _URL_SAFE + "{40,}"),  # Volcengine access key id
     Form("cloud-token", "AQVN", _URL_SAFE + "{35,38}"),  # Yandex API key
-    Form("cloud-token", "YC[MNOP]", _URL_SAFE + "{37}"),  # Yandex static key
-    Form("cloud-token", r"t1\.", _URL_SAFE + "{40,}={0,2}" + _PART + "{86}={0,2}"),  # Yandex IAM token
+    Form("cloud-token", "YC[A-Za-z]", "(?=[A-Z0-9_-]{0,36}[a-z])" + _URL_SAFE + "{37}"),  # Yandex static key
+    Form("cloud-token", r"[tc]1\.", _URL_SAFE + "{40,}={0,2}" + _PART + "{86}={0,2}"),  # Yandex IAM
     Form("cloud-token", "y[0-3]_[A_]", _URL_SAFE + "{50,}"),  # Yandex OAuth token
     Form("cloud-token", "do[opr]_v1_", _ALNUM + "{24,}"),  # DigitalOcean
     Form("cloud-token", "cf(?:k|ut|at)_", _ALNUM + "{40,}"),  # Cloudflare
@@ -116,9 +117,13 @@ FORMS = [
     Form("cloud-token", "vercel_blob_rw_", _ALNUM + "{12,}_" + _ALNUM + "{24,}"),  # Vercel Blob
     Form("cloud-token", "nf[pcoub]_", _ALNUM + "{24,}"),  # Netlify
     Form("cloud-token", "rnd_", _ALNUM + "{28,32}"),  # Render
+    Form("cloud-token", r"rw_Fe26\.2\*\*", "[A-Za-z0-9_*~-]{100,}"),  # Railway session
     Form("cloud-token", "tk-us-", _URL_SAFE + "{40,}"),  # Scalingo
     Form("cloud-token", "sha256~", _URL_SAFE + "{43}"),  # OpenShift
     Form("cloud-token", "tskey-", _URL_SAFE + "{20,}"),  # Tailscale
+    Form("cloud-token", "hskey-", _URL_SAFE + "{40,}"),  # Headscale
+    Form("cloud-token", "ngrok_pat_", _URL_SAFE + "{20,}"),  # ngrok
+    Form("cloud-token", "nbt_", _ALNUM + r"{12}\." + _ALNUM + "{40,}"),  # NetBox
     Form("cloud-token", "nbp_", _ALNUM + "{36}"),  # NetBird
     Form("cloud-token", "dnkey-", _UPPER + "{26}-" + _UPPER + "{52}"),  # Defined Networking
     Form("cloud-token", "dd[op]_", _ALNUM + "{36}"),  # Deno Deploy
@@ -135,14 +140,14 @@ FORMS = [
     Form("vault-token", r"hv[sbr]\.", _URL_SAFE + "{24,}" + _MORE_PARTS),  # HashiCorp Vault
     Form("vault-token", r"b\.AAAAAQ", _URL_SAFE + "{80,}"),  # HashiCorp Vault, the older batch token
     Form("vault-token", "ops_eyJ", _ANY_BASE64 + "{100,}=*"),  # 1Password service account
-    Form("vault-token", "A3-", _UPPER + "{6}-" + _UPPER + "{6}-?" + _UPPER + "{5}(?:-" + _UPPER + "{5}){3}"),  # its key
+    Form("vault-token", "A3-", _UPPER + "{6}-" + _UPPER + "{5,6}(?:-?" + _UPPER + "{5}){4}"),  # 1Password secret key
     Form("vault-token", r"dp\.(?:pt|ct|sa|said|scim|audit)\.", _ALNUM + "{24,}"),  # Doppler
     Form("vault-token", r"dp\.st\.", r"(?:[a-z0-9_-]{1,60}\.)?" + _ALNUM + "{24,}"),  # Doppler service token
     Form("vault-token", r"st\.", "[0-9a-f-]{24,36}" + r"(?:\." + _HEX + "{32}){1,2}"),  # Infisical
     Form("vault-token", "pss_(?:user|service):v[12]:", _HEX + "{64}(?::" + _HEX + "{64}){3}"),  # Phase
     Form("vault-token", "dotenv://:key_", _HEX + "{64}"),  # Dotenv Vault
     Form("api-key", "SSWS 00", _URL_SAFE + "{40}"),  # Okta
-    Form("api-key", "ory_(?:at|rt|ac|st|pat|wak)_", _URL_SAFE + "{30,}" + _MORE_PARTS),  # Ory
+    Form("api-key", "ory_(?:at|rt|ac|st|pat|wak|apikey)_", _URL_SAFE + "{30,}" + _MORE_PARTS),  # Ory
     Form("api-key", "secret-(?:live|test)-", _URL_SAFE + "{35}="),  # Stytch
     Form("api-key", "permit_key_", _ALNUM + "{60,}"),  # Permit
     Form("api-key", "unkey_", _ALNUM + "{22,}"),  # Unkey
@@ -159,7 +164,7 @@ FORMS = [
     Form("atlassian-token", "ATOA", _URL_SAFE + "{60,}"),  # OAuth client secret
     Form("atlassian-token", "BBDC-", _BASE64 + "{40,}=*"),  # Bitbucket Data Center
     Form("api-key", "sgp_", "(?:(?:" + _HEX + "{16}|local)_)?" + _HEX + "{40,}"),  # Sourcegraph
-    Form("api-key", "(?:sgd|slk)_", _HEX + "{64}"),  # Sourcegraph Cody gateway and licence
+    Form("api-key", "(?:sgd|sgs|slk)_", _HEX + "{64}"),  # Sourcegraph Cody gateway and licence
     Form("api-key", "gt[ao]_", "[a-z2-7]{52}"),  # Gitea OAuth
     # Building and checking
     Form("ci-token", "CCI(?:PAT|PRJ)_", _WORD + "{40,}"),  # CircleCI
@@ -188,7 +193,7 @@ FORMS = [
     Form("registry-token", "CLOJARS_", _HEX + "{60}"),  # Clojars
     Form("registry-token", "dckr_[po]at_", _URL_SAFE + "{24,}"),  # Docker
     Form("registry-token", "jsr[pwd]_", _ALNUM + "{30,}"),  # JSR
-    Form("registry-token", "ovsx(?:at|p)_", _UUID),  # Open VSX
+    Form("registry-token", "ovsx(?:at|p)[_-]", _URL_SAFE + "{36,}"),  # Open VSX
     Form("registry-token", "packagist_(?:ort|out|uut|cut|acs)_", _HEX + "{60,}"),  # Private Packagist
     Form("registry-token", "pfx[_-]", _ALNUM + "{36}"),  # prefix.dev
     Form("registry-token", "AKCp", _ALNUM + "{60,}"),  # JFrog API key
@@ -218,17 +223,16 @@ FORMS = [
     Form("api-key", "NR(?:AK|AA|RA|II|IQ)-", _URL_SAFE + "{25,}"),  # New Relic
     Form("api-key", "NRAL", "", head=_LOWER + "{6}[0-9a-fA-F]{30}"),  # New Relic licence key
     Form("api-key", r"dt0[a-z][0-9][0-9]\.", _ALNUM + r"{8,}\." + _UPPER + "{64}"),  # Dynatrace
-    Form("api-key", "sntry[uai]_", _ALNUM + "{30,}"),  # Sentry
+    Form("api-key", "sntry[uaim]_", _ALNUM + "{30,}"),  # Sentry
     Form("api-key", "sntrys_", "[A-Za-z0-9+/=_]{30,}"),  # Sentry organisation
     Form("api-key", "hc[a-z]i[kc]_", _LOWER + "{58}"),  # Honeycomb ingest key
     Form("api-key", "hc[a-z]mk_", _LOWER + "{26}:" + _LOWER + "{32}"),  # Honeycomb management key
     Form("api-key", "ph[xsar]_", _ALNUM + "{40,}"),  # PostHog
-    Form("api-key", "dd(?:pat|app)_", _WORD + "{30,}"),  # Datadog
+    Form("api-key", "dd(?:pat|sat|app)_", _WORD + "{30,}"),  # Datadog
     Form("api-key", "xa[ap]t-", _UUID),  # Axiom
     Form("api-key", "pylf_v[12]_", _URL_SAFE + "{40,}"),  # Logfire
-    Form("api-key", "pdus[+]_", _WORD + "{20,}" + _URL_SAFE + "*"),  # PagerDuty
+    Form("api-key", r"pd(?:us|eu)\+_", _URL_SAFE + "{30,}"),  # PagerDuty
     Form("api-key", "rootly_", _HEX + "{64}"),  # Rootly
-    Form("api-key", "api-", _HEX + "{8}-" + _HEX + "{4}-4" + _HEX + "{3}-" + _HEX + "{4}-" + _HEX + "{12}"),  # LD
     # Payment and commerce
     Form("payment-key", "[sr]k_(?:live|test|prod|org)_", _WORD + "{16,}"),  # Stripe, Clerk, Paystack and WorkOS
     Form("payment-key", "whsec_", _BASE64 + "{16,}=*"),  # Stripe and Svix webhook secret
@@ -254,7 +258,7 @@ FORMS = [
     Form("payment-key", "cfsk_ma_(?:prod|test)_", _HEX + "{32}_" + _HEX + "{8}"),  # Cashfree
     Form("payment-key", "aact_(?:prod|hmlg)_", _BASE64 + "{60,}=*"),  # Asaas
     Form("payment-key", "ramp_sec_", _ALNUM + "{40,}"),  # Ramp
-    Form("payment-key", "waka_", _UUID),  # WakaTime
+    Form("payment-key", "mercury_(?:production|sandbox)_", _WORD + "{40,}"),  # Mercury
     Form("payment-key", "cs_", _HEX + "{40}"),  # WooCommerce
     # Mail
     Form("mail-key", r"SG\.", _URL_SAFE + "{16,32}" + _PART + "{32,}"),  # SendGrid
@@ -267,12 +271,13 @@ FORMS = [
     Form("mail-key", "fmu1-", _HEX + "{8}-[0-9a-f-]{60,}"),  # Fastmail
     # Chat and telephony
     Form("slack-token", "xox[abeoprsc]-", r"\d" + _URL_SAFE + "{16,}"),
-    Form("slack-token", r"xoxe\.xox[bp]-", r"\d" + _URL_SAFE + "{16,}"),  # rotating
+    Form("slack-token", r"xoxe\.(?:xox[bp]|xapp)-", r"\d" + _URL_SAFE + "{16,}"),  # rotating
     Form("slack-token", "(?:xapp|xwfp)-", r"\d" + _URL_SAFE + "{16,}"),  # app and workflow
     Form("slack-token", "xoxd-", "[A-Za-z0-9+/%]{40,}=*"),  # session cookie
-    Form("chat-token", r"\.[GXY]", _URL_SAFE + "{5}" + _PART + "{27,}", head="[MNO][TDjz]" + _ALNUM + "{21,25}"),
+    # A Discord bot's token starts with the base64 of its decimal id.
+    Form("chat-token", "[MNO][DTjz][AEIMQUYcgk][w-z0-5]", _ALNUM + "{19,24}" + _PART + "{6}" + _PART + "{27,}"),
     Form("chat-token", r"mfa\.", _URL_SAFE + "{84}"),  # Discord user
-    Form("telegram-token", "[0-9]:AA", _URL_SAFE + "{32,34}", head=r"(?:bot)?\d{6,12}"),
+    Form("telegram-token", "[0-9]:AA", _URL_SAFE + "{32,34}", head=r"(?:bot)?\d{6,12}"),  # Telegram bot
     Form("chat-token", "syt_", _ALNUM + "{2,}_[A-Za-z]{20}_" + _ALNUM + "{6}"),  # Matrix Synapse
     Form("chat-token", "SK[0-9a-f]", _HEX + "{31}"),  # Twilio API key
     Form("chat-token", "KEY0", "[0-9A-F]{31}_" + _ALNUM + "{22}"),  # Telnyx
@@ -284,7 +289,7 @@ FORMS = [
     Form("webhook", r"\.office(?:365)?\.com/webhook(?:b2)?/", _UUID + "@[A-Za-z0-9/_-]{60,}"),  # Teams
     Form("webhook", r"hooks\.zapier\.com/hooks/(?:catch|standard)/", r"\d+/" + _ALNUM + "{5,}"),
     Form("webhook", r"chat\.googleapis\.com/v1/spaces/", _URL_SAFE + r"+/messages\?[A-Za-z0-9%&=_-]{60,}"),
-    Form("webhook", r"\.(?:make|integromat)\.com/", _LOWER + "{32}", head=r"hook(?:\.[a-z]{2}\d)?"),
+    Form("webhook", r"hook\.(?:(?:eu|us)[0-9]\.make|integromat)\.com/", _LOWER + "{32}"),  # Make
     Form("webhook", r"/open-apis/bot/v2/hook/", _UUID),  # Feishu and Lark
     Form("webhook", r"dingtalk\.com/robot/send\?access_token=", _HEX + "{64}"),
     Form("webhook", r"weixin\.qq\.com/cgi-bin/webhook/send\?key=", _UUID),  # WeCom
@@ -292,10 +297,11 @@ FORMS = [
     Form("webhook", r"api\.vercel\.com/v1/integrations/deploy/", _WORD + "{20,}/" + _ALNUM + "{8,}"),
     Form("webhook", r"api\.render\.com/deploy/", "srv-" + _LOWER + r"{16,}\?key=" + _URL_SAFE + "{8,}"),
     Form("webhook", r"sumologic\.com/receiver/v1/(?:http|otlp)/", _URL_SAFE + "{60,}=*"),
+    Form("webhook", r"\.(?:oraclecloud|customer-oci)\.com/p/", _URL_SAFE + "{40,}=*"),  # Oracle's signed link
     # Social networks
     Form("api-key", "EAA[A-Za-z]", "(?=[A-Za-z0-9]{0,200}Z[ABCD])" + _ALNUM + "{90,}"),  # Facebook
     Form("api-key", "IG(?:QV|QW|AA)", _URL_SAFE + "{120,}"),  # Instagram
-    Form("api-key", "AAAAAAAAAAAAAAAAAAAAA", "[A-Za-z0-9%]{20,70}%3D" + _ALNUM + "{40,}"),  # X
+    Form("api-key", "A{21}[B-Za-z0-9%]", "[A-Za-z0-9%+/]{20,70}(?:%3D|=)" + _ALNUM + "{40,}", head="A{0,4}"),  # X
     Form("api-key", r"WPL_AP[01]\.", _ALNUM + r"{16}\." + _BASE64 + "{6}=="),  # LinkedIn
     Form("api-key", "pin[ar]_", _UPPER + "{80,}"),  # Pinterest
     Form("api-key", r"vk1\.a\.", _URL_SAFE + "{100,}"),  # VK
@@ -326,14 +332,16 @@ FORMS = [
     Form("api-key", r"1000\.", _HEX + r"{32}\." + _HEX + "{32}"),  # Zoho
     Form("api-key", "AAP[KT]", _URL_SAFE + "{80,}" + _MORE_PARTS),  # ArcGIS
     Form("api-key", "cal_live_", _HEX + "{32}"),  # Cal.com
+    Form("api-key", "waka_", _UUID),  # WakaTime
+    Form("api-key", "api-", _UUID),  # LaunchDarkly
     Form("api-key", "sk_(?:dev|prod)_", _URL_SAFE + "{60,}"),  # Liveblocks
     Form("api-key", "NF-", _ALNUM + "{32}"),  # Nightfall
     Form("api-key", "BBFF-", _ALNUM + "{30,}"),  # Ubidots
     Form("api-key", "aio_", _ALNUM + "{28}"),  # Adafruit IO
     Form("api-key", r"NNSXS\.", _UPPER + r"{39}\." + _UPPER + "{52}"),  # The Things Stack
     # Signed tokens and keys
-    Form("jwt", "eyJ", _URL_SAFE + "{8,}+" + _PART + "{8,}+" + _PART + "{8,}"),  # JWT
-    Form("jwt", "eyJ", _URL_SAFE + "{8,}+" + _PART + "*+" + _PART + "{8,}+(?:" + _PART + "{8,}+){2}"),  # JWE
+    # A JWT has three parts. A JWE has five, and its second may be empty.
+    Form("jwt", "eyJ", _URL_SAFE + "{8,}+" + _PART + "*+" + _PART + "{8,}+(?:(?:" + _PART + "{8,}+){2})?"),
     Form("jwt", r"v[1-4]\.(?:local|public)\.", _URL_SAFE + "{40,}" + _MORE_PARTS),  # PASETO
     Form("private-key", r"k[1-4]\.(?:local|secret)\.", _URL_SAFE + "{43,}"),  # PASETO key
     Form("private-key", "AGE-SECRET-KEY-", "(?:PQ-)?1" + _UPPER + "{50,}"),  # age
