@@ -1,167 +1,170 @@
 """Finding values that only their name marks as secret, such as a password in a settings file."""
 
 import re
-from typing import NamedTuple
+import string
 
-from praisonctx.redaction.spans import BEHIND, Spans, line_end
-from praisonctx.redaction.values import is_generated, is_generic_word, is_mixed, is_path, is_placeholder, is_wordy
+from praisonctx.redaction.names import KEY_NAME, PASSWORD_NAME, VAGUE_NAME, Label, label_of
+from praisonctx.redaction.spans import AHEAD, Rule, Span
+from praisonctx.redaction.verdicts import Setting, is_secret
 
-_PASSWORD_NAME = r"pass(?:word|wd|phrase)|\bpass|_pass|_pwd?|\bpwd"
-SECRET_NAME = (
-    rf"{_PASSWORD_NAME}|secret|token|credentials?|_auth|(?:hub|lab|ops|gh)_pat|key_base|key-data"
-    r"|(?:api|access|secret|private|account|auth|app|client|encryption|signing|master|license|service)[-_.]?key"
-)
-_ENDS_IN_PASSWORD_NAME = rf"(?i)(?:{_PASSWORD_NAME})$".encode()
-_ENDS_IN_SECRET_NAME = rf"(?i)(?:{SECRET_NAME})$".encode()
-_HARMLESS_NAME = (
-    # The tokens of paging, of requests and of language models.
-    rb"(?i)(?:page|next|prev|continuation|pagination|sync|idempotency|client|request|change|cancel\w*|[bes]os|pad|unk"
-    rb"|sep|cls|mask|start|end|stop|per|public_?key)[-_]?token$"
-    rb"|(?:first|second|last|render|single)_pass$"
-    rb"|tokens$"
-    rb"|(?:public|publishable|cache|gpg|partition|test)_key$"
-    # A fact about a secret, rather than the secret itself.
-    rb"|[-_](?:id|ids|url|uri|hash|sha\d*|digest|arn|file|name|type)$"
-)
+_CLOSING = r"""(?:\\*["'`]\]?|\[\d*\]|\])?"""  # of a name in quotes or brackets, or of an array in C
+_TYPE = r"(?::? ?&?[A-Za-z][\w.\[\]?]*(?: \| \w+)?)"
+_SETS = r"[ \t]*(?:=>|<-|\|\|=|:-|[:?]?=|:)[ \t]*"
+# A name is also followed by its value in a call, a comparison, a fallback, a command, a sentence and XML.
+_CALLS = r"(?:\(|\.equals\(|, ?|\)? ?(?:[=!]==?|\|\||\?\?|\?:|or) ?)"
+_PRECEDES = r"(?:[ \t]+(?:is:? |to )?|>)"
+_NEXT_LINE = r"(?:[|>]-?)?\r?\n[ \t]+"
+_QUOTE = r"""(?:[a-zA-Z@]?\\*["'`])"""
 
-ASSIGNMENT_TRIGGER = (
-    rf"(?:(?i:{SECRET_NAME})(?:[_-][A-Za-z0-9]+|[sS])?"  # a secret's name, perhaps with a suffix,
-    r"|[A-Z]_KEY)"  # or any key in capitals,
-    r"""(?:\\?["']\]?)?"""  # then perhaps a closing quote and bracket,
-    r"[ \t]*[:=]"  # and the sign
-)
-_ASSIGNMENT = (
-    rb"(?P<name>[\w.-]+)"
-    rb"""(?P<closing_quote>\\?["']\]?)?"""
-    rb"""(?::\ ?[\w&|\[\]\ ]{1,24}(?==\ ?["']))?"""  # a type annotation
-    rb"(?P<sign>[ \t]{0,40}(?:=>|:=|[:=])[ \t]{0,40})"
+_ASSIGNMENT = re.compile(
+    rf"""(?P<name>[\w.-]++)(?P<closing>{_CLOSING})"""
+    rf"""(?:(?P<calls>{_CALLS})(?={_QUOTE})"""
+    rf"""|(?P<sets>(?:{_TYPE}(?= ?= ?{_QUOTE}))?{_SETS})(?:(?P<block>[|>]-?\r?\n[ \t]+)|\r?\n[ \t]+(?=["']))?"""
+    rf"""|(?P<precedes>{_PRECEDES}))"""
     # The value is the last group to match. Each group is named for the quotes around it.
-    rb"""(?:\\"(?P<escaped>[^"\\]{4,2000})\\"|"""
-    rb"""["](?P<double>(?:[^"\\]|\\.){4,2000})"|"""
-    rb"""'(?P<single>[^']{4,2000})'|"""
-    rb"""(?P<bare>[^\s"'`\\=][^\s"'`\\]{3,2000}))"""
+    r"""(?:[bruLNf@]?(?:\\+"(?P<escaped>[^"\\\n]++)\\+["]"""
+    r"""|"{3}(?P<triple>[^"\n]++)"{3}"""
+    r"""|"(?P<double>(?:[^"\\\n]|\\.)++)["]"""
+    r"""|'(?P<single>(?:[^'\\\n]|\\[^\n]|''|\\)++)'"""
+    r"""|`(?P<backtick>[^`\n]++)`)"""
+    r"""|(?:<!\[CDATA\[)?(?P<bare>[^\s"'`\\=\0-\x1f][^\s"'`\\\0-\x1f]*+))""".encode()
 )
-_NAME_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
-_LINE_START = (
-    rb"(?:^|[\d:+>-])"  # the true start, or the end of what grep, cat -n or a diff put there
-    rb"[ \t]*(?:(?:export|ENV|ARG)[ \t]+)?$"
+_NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
+_NAME_CONTEXT = 120
+_MOST_NAMES_TRIED = 3
+_LINE_START = re.compile(
+    rb"(?:^|[\n\0\d:+>#-]|\xef\xbb\xbf)"  # the true start, or the end of what grep, cat -n or a diff put there
+    rb"[ \t]*(?:(?:export|ENV|ARG|set|SET|local|readonly|declare -\w+)[ \t]+|\$env:)?\Z"
 )
-_LONGEST_LINE_START = 12
-
-_ASSIGNED_CALL = re.compile(rb"[:=] *[a-z_][a-z_.]{2,}[(\[]")
-_POSSIBLY_CODE = (
-    rb"[\w.]*[(\[{]"  # a call, an index or a literal
-    rb"|[\w.]+[,;:)\]}]+(?:$|\.\w)"  # a name that ends an argument or a statement
-    rb"|[*&!|~/-]\w*[-_/.]"  # a name after an operator
-    rb"|[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+[,;)(\[]*$"  # a.b, a::b or a->b
+_LONGEST_LINE_START = 16
+_SETS_WITH_A_SPACE = re.compile(
+    rb"(?:\b(?:ENV|setenv|setx|set(?: -\w+)?|configure set|config set|login \S+) +|\n[ \t]*)\Z"
 )
-_CLEARLY_CODE = (
-    rb"[A-Za-z_][A-Za-z_.]{2,}[(\[]"  # a call or an index
-    rb"|[a-z_]+(?:\.[A-Za-z_]+)+$"  # a.b
-)
+_REST_OF_LINE = re.compile(rb"[^\r\n\0]*?(?=[ \t]*(?:[\r\n\0]|\Z)|[ \t]+[#;])")
+_PHRASE = re.compile(rb"[A-Za-z]+(?: [A-Za-z\d!?]+){1,7}")
+_END_OF_PARAMETER = re.compile(rb"[&;,<]|[)\]}]+(?![\w!@#$%^*])|\.\Z")
 
 
-def find_assigned_secret(data: bytes, sign_at: int) -> Spans:
-    """Return the span of the value after the `=` or `:` at `sign_at`, if that value is a secret."""
-    if _ASSIGNED_CALL.match(data, sign_at, sign_at + BEHIND):  # by far the most common case in code
+def _rule(words: tuple[bytes, ...], trigger: str) -> Rule:
+    """Return a rule whose trigger ends within the value, and whose name has one of these `words`."""
+
+    def find(data: bytes, _: int, end: int) -> list[Span]:
+        # Hyperscan cannot track the start of so large a pattern, so we look back for the name.
+        start = end - _NAME_CONTEXT if end > _NAME_CONTEXT else 0
+        text = data[start:end].lower()
+        for _ in range(_MOST_NAMES_TRIED):
+            at = max(map(text.rfind, words))
+            if at < 0:
+                break
+            match = _ASSIGNMENT.match(data, start + at, end + AHEAD)
+            if match and match.start(match.lastgroup or 0) < end:
+                return _secret_of(match, data)
+            text = text[:at]
         return []
-    before_sign = data[max(sign_at - BEHIND, 0) : sign_at].rpartition(b"\n")[2]
-    before_name = before_sign.rstrip(b" \t").rstrip(b"\\\"']").rstrip(_NAME_CHARACTERS)
-    name_at = sign_at - len(before_sign) + len(before_name)
-    end = line_end(data, sign_at)
-    match = re.compile(_ASSIGNMENT).match(data, name_at, end)
-    if not match or not match.lastgroup:
-        return []
-    quoted = match.lastgroup != "bare"
-    if match["closing_quote"] and not quoted:  # a number in JSON, or an expression in code
-        return []
 
-    value = match[match.lastgroup]
-    alone = _is_line_start(before_name) and _is_blank_or_comment(data[match.end() : end])
-    if not quoted and not alone and _is_in_parameter_list(value, before_name):
-        value = re.split(rb"[&;,<]", value)[0]
-    if not Assignment(match["name"], match["sign"], value, quoted, alone).is_secret():
+    return Rule("secret", trigger, find)
+
+
+def _secret_of(match: re.Match[bytes], data: bytes) -> list[Span]:
+    """Return the span of an assignment's value, if that is a secret. The match may start in the middle of the name."""
+    assert match.lastgroup
+    start = match.start()
+    context = data[start - _NAME_CONTEXT : start] if start > _NAME_CONTEXT else b"\n" + data[:start]
+    before = context.rstrip(_NAME_CHARACTERS)
+    name = context[len(before) :] + match["name"]
+    label = label_of(name)
+    if label is Label.VAGUE and before.lower().endswith((b"api ", b"secret ", b"access ", b"license ")):
+        label = Label.KEY
+    if label is None or (match["calls"] == b"(" and not _takes_a_secret(name)):
         return []
     value_at = match.start(match.lastgroup)
-    return [(value_at, value_at + len(value))]
+    value = match[match.lastgroup]
+    if match.lastgroup != "bare":
+        setting = _setting_of_quoted(name, match)
+    elif match["closing"].endswith((b'"', b"]")) and not match["precedes"]:  # a number in JSON, or code
+        return []
+    else:
+        value, setting = _read_bare(data, match, name, before)
+    return [(value_at, value_at + len(value))] if is_secret(label, value, setting) else []
 
 
-def _is_line_start(before_name: bytes) -> bool:
-    return bool(re.search(_LINE_START, before_name[-_LONGEST_LINE_START:]))
+def _takes_a_secret(function: bytes) -> bool:
+    """Return whether a function of this name is given a secret, rather than the name of one to look up."""
+    return not re.search(rb"(?i)(?:^|[._])(?:get|read|load|fetch|find|has|is|ask|prompt|delete|parse)", function)
 
 
-def _is_blank_or_comment(text: bytes) -> bool:
-    return text.lstrip()[:1] in (b"", b"#")
+def _setting_of_quoted(name: bytes, match: re.Match[bytes]) -> Setting:
+    if match["sets"] == b"=" and name.isupper():
+        return Setting.ENVIRONMENT
+    if match["sets"] or name.startswith(b"--"):
+        return Setting.QUOTED
+    return Setting.ARGUMENT
 
 
-def _is_in_parameter_list(value: bytes, before_name: bytes) -> bool:
-    """Return whether an unquoted value may run on into other parameters, as in a URL or a connection string."""
-    if b"=" in value or before_name.endswith(b";"):
-        return True
-    return not value.endswith((b",", b";"))  # that ending is kept, since it shows that the value is code
+def _read_bare(data: bytes, match: re.Match[bytes], name: bytes, before: bytes) -> tuple[bytes, Setting]:
+    """Return a value that has no quotes, as far as it goes, and the setting in which it stands."""
+    word, sign = match["bare"], match["sets"] or match["precedes"]
+    if sign == b">":
+        element = re.compile(rb"[^<\n]*?(?=(?:\]\]>)?</)").match(data, match.start("bare"), match.end() + _NAME_CONTEXT)
+        return (element[0] if element and before.endswith((b"<", b":")) else b""), Setting.QUOTED
+    if match["precedes"]:
+        is_set = name.startswith(b"-") or _SETS_WITH_A_SPACE.search(before[-2 * _LONGEST_LINE_START :])
+        return (word, Setting.OPTION) if is_set else (word.rstrip(b".,;:)"), Setting.PROSE)
+    if sign == b":-":  # the fallback of a shell's variable
+        return word.partition(b"}")[0], Setting.OPTION
+
+    is_variable = sign == b"=" and name.isupper()
+    if _LINE_START.search(before[-_LONGEST_LINE_START:]) and not re.search(rb"[&;]\w+=", word):
+        rest = _REST_OF_LINE.match(data, match.start("bare"), match.end() + _NAME_CONTEXT)
+        line = rest[0] if rest else b""
+        is_whole = len(line.split()) == 1 and not line.endswith((b",", b";", b'"', b"'", b"`")) and b"\\n" not in line
+        if is_whole or _PHRASE.fullmatch(line):
+            if is_variable:
+                return line, Setting.ENVIRONMENT
+            return line, Setting.CODE_OR_LINE if b" =" in sign or b":=" in sign else Setting.LINE
+    value = _END_OF_PARAMETER.split(word, maxsplit=1)[0]
+    if sign == b"=" and (name.startswith(b"-") or before.endswith((b";", b"?", b"&"))):
+        return value, Setting.OPTION
+    if is_variable and not word.endswith(b","):
+        return value, Setting.OPTION
+    return value, Setting.CODE
 
 
-class Assignment(NamedTuple):
-    name: bytes
-    sign: bytes  # with the spaces around it
-    value: bytes
-    quoted: bool
-    alone: bool  # nothing else is on its line, as in a settings file
+def _with_a_digit(character: str, length: int) -> str:
+    """Return a pattern for `length` or more characters that hold a digit, which matches at only one end."""
+    either = rf"(?:{character}|\d)"
+    choices = [rf"\d{either}{{{length - 1}}}", rf"{character}{{{length - 1},}}\d"]
+    for before in range(1, length - 1):
+        choices.append(rf"{character}{{{before}}}\d{either}{{{length - before - 1}}}")
+    return f"(?:{'|'.join(choices)})"
 
-    def is_secret(self) -> bool:
-        """Return whether to hide the value. The less this looks like a setting, the more random the value must be."""
-        value = self.value
-        if re.search(_HARMLESS_NAME, self.name):
-            return False
-        if is_placeholder(value) or is_generic_word(value) or is_path(value) or self._is_code():
-            return False
-        if not re.search(_ENDS_IN_SECRET_NAME, self.name):  # such as STRIPE_KEY or TOKEN_PROD, which could be anything
-            shortest = 8 if b"password" in self.name.lower() else 20
-            return len(value) >= shortest and is_generated(value)
-        if re.search(_ENDS_IN_PASSWORD_NAME, self.name):
-            return self._is_password()
-        return self._is_key()
 
-    def _sets_environment_variable(self) -> bool:
-        """Return whether this has the form `NAME=value`, and is not an argument in a call."""
-        is_argument = not self.quoted and self.value.endswith(b",")
-        return self.name.isupper() and self.sign == b"=" and not is_argument
+_IN_QUOTES = r"""[^\s"'`\d]"""
+_IN_A_TOKEN = r"[A-Za-z_.+/~!@#$%^*-]"
+_ANY_SIGN = rf"(?:{_TYPE}?{_SETS}(?:{_NEXT_LINE})?|{_CALLS}|{_PRECEDES})"
+_LONG_WORD = r"[A-Za-z+/_-]{20}"
+_PASSWORD_VALUE = (
+    rf"""(?:{_TYPE}?{_SETS}(?:{_NEXT_LINE})?|{_CALLS}|{_PRECEDES})(?:""|{_QUOTE})?{_QUOTE}[^"'`\n]{{4}}"""
+    # Without quotes, it has a character that a name in code has not, or fills its line.
+    rf"""|(?:{_SETS}(?:{_NEXT_LINE})?|{_PRECEDES})[^\s\d!@#%^&*,;"'`\x80-\xff]*[\d!@#%^&*\x80-\xff]"""
+    rf"""|(?:{_SETS}(?:{_NEXT_LINE})?|>)[A-Za-z$+/=-][A-Za-z $+/=_-]{{5,}}[\r\n\0;&<#]"""
+)
+_KEY_VALUE = (
+    rf"""{_ANY_SIGN}(?:(?:""|{_QUOTE})?{_QUOTE}{_with_a_digit(_IN_QUOTES, 8)}"""
+    rf"""|{_with_a_digit(_IN_A_TOKEN, 10)}|{_QUOTE}?{_LONG_WORD})"""
+    rf"""|{_SETS}{_QUOTE}[A-Za-z !_-]{{8,}}["']"""
+)
 
-    def _is_code(self) -> bool:
-        """Return whether the value is an expression in a program."""
-        if self.quoted:
-            return False
-        if self.alone and self._sets_environment_variable():
-            return bool(re.match(_CLEARLY_CODE, self.value))
-        return bool(re.match(_POSSIBLY_CODE, self.value))
+_PASSWORD_WORDS = (b"pass", b"pw", b"psw")
+_KEY_WORDS = (b"secret", b"token", b"key", b"cred", b"auth")
+_RARE_WORDS = (b"psk", b"pepper", b"pat", b"bearer", b"jwt", b"salt")
 
-    def _is_key(self) -> bool:
-        """Return whether the value could be a key or a token, which a machine usually generates."""
-        value = self.value
-        if self._sets_environment_variable():
-            if is_wordy(value):
-                return self.alone and len(value) >= 8
-            return True
-        return len(value) >= 12 and b" " not in value and is_mixed(value) and not is_wordy(value)
-
-    def _is_password(self) -> bool:
-        """Return whether the value could be a password, which a person may have chosen."""
-        if self._sets_environment_variable():
-            return True
-        if is_wordy(self.value):
-            return self._is_word_used_as_password()
-        return len(self.value) >= 6 and b" " not in self.value
-
-    def _is_word_used_as_password(self) -> bool:
-        """Return whether a value made of words is a password, rather than a variable, a type or a label."""
-        value = self.value
-        if not self.alone and not self.quoted:
-            return False
-        if len(value) < 7 or re.search(rb"[_. /]", value):
-            return False
-        if re.search(rb"\d$", value):
-            return True
-        could_be_variable = not self.quoted and b"=" in self.sign
-        if could_be_variable and re.search(rb"(?i)pass|secret|token|key|cred", value):
-            return False
-        return value.islower()
+ASSIGNMENT_RULES = [
+    _rule(_PASSWORD_WORDS, f"{PASSWORD_NAME}{_CLOSING}(?:{_PASSWORD_VALUE})"),
+    _rule(_KEY_WORDS + _RARE_WORDS, f"{KEY_NAME}{_CLOSING}(?:{_KEY_VALUE})"),
+    _rule(
+        (b"key", b"session", b"cookie", b"salt", b"hmac"),
+        rf"{VAGUE_NAME}{_CLOSING}{_SETS}{_QUOTE}?[\w+/-]{{16}}",
+    ),
+    _rule(_PASSWORD_WORDS + _KEY_WORDS, rf"(?:PASS|PW|SECRET|TOKEN|KEY|CRED)[A-Z\d_]*={_QUOTE}?[^\s$]\S{{3}}"),
+]

@@ -146,7 +146,6 @@ FORMS = [
     Form("vault-token", r"st\.", "[0-9a-f-]{24,36}" + r"(?:\." + _HEX + "{32}){1,2}"),  # Infisical
     Form("vault-token", "pss_(?:user|service):v[12]:", _HEX + "{64}(?::" + _HEX + "{64}){3}"),  # Phase
     Form("vault-token", "dotenv://:key_", _HEX + "{64}"),  # Dotenv Vault
-    Form("api-key", "SSWS 00", _URL_SAFE + "{40}"),  # Okta
     Form("api-key", "ory_(?:at|rt|ac|st|pat|wak|apikey)_", _URL_SAFE + "{30,}" + _MORE_PARTS),  # Ory
     Form("api-key", "secret-(?:live|test)-", _URL_SAFE + "{35}="),  # Stytch
     Form("api-key", "permit_key_", _ALNUM + "{60,}"),  # Permit
@@ -345,7 +344,6 @@ FORMS = [
     Form("jwt", r"v[1-4]\.(?:local|public)\.", _URL_SAFE + "{40,}" + _MORE_PARTS),  # PASETO
     Form("private-key", r"k[1-4]\.(?:local|secret)\.", _URL_SAFE + "{43,}"),  # PASETO key
     Form("private-key", "AGE-SECRET-KEY-", "(?:PQ-)?1" + _UPPER + "{50,}"),  # age
-    Form("private-key", "LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0t", _BASE64 + "{60,}=*"),  # a PEM key, encoded again
     Form("private-key", "nsec1", _LOWER + "{58}"),  # Nostr
     Form("private-key", "[xyzt]prv", _ALNUM + "{107}"),  # a wallet's extended key
 ]

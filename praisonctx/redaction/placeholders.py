@@ -1,13 +1,25 @@
-"""The marks that stand in for text which the model was not shown. They must never reach a user's file."""
+"""The marks that stand in for text which the model was not shown."""
 
 import re
 
-PLACEHOLDER = re.compile(r"\[REDACTED(?::[\w-]+)?\]|\[moved to artifact [0-9a-f]+\]")
+TAG_BYTES = 4  # of a secret's keyed hash, which tell it from other secrets
+
+SECRET = re.compile(rf"\[REDACTED:[a-z-]+-(?P<tag>[0-9a-f]{{{2 * TAG_BYTES}}})\]")
+LOOK_ALIKE = re.compile(r"\[REDACTED(?::[\w:-]+)?\]")  # any of ours, and what a person would write
+MOVED = re.compile(r"\[moved to artifact [0-9a-f]+\]")
 
 
-def redacted(kind: str) -> str:
+def redacted(kind: str, tag: str) -> str:
     """Return the mark that replaces a secret of this kind."""
-    return f"[REDACTED:{kind}]"
+    return f"[REDACTED:{kind}-{tag}]"
+
+
+def of_length(mark: bytes, length: int) -> bytes:
+    """Return as much of a mark as fits exactly in place of a secret, for content whose offsets must not move."""
+    for choice in (mark, b"[REDACTED]"):
+        if len(choice) <= length:
+            return choice.ljust(length, b"*")
+    return b"*" * length
 
 
 def moved(artifact_id: str) -> str:

@@ -1,18 +1,34 @@
-"""How far a rule may look from its trigger, and the form of what it finds.
+"""What a rule is, how far it may look, and the form of what it finds.
 
-A rule may look `BEHIND` bytes back and `AHEAD` bytes on, and only the rule for private keys may look past the end
-of its line. These bounds let a stream be redacted the same wherever it is cut.
+A rule may look `BEHIND` bytes back and `AHEAD` bytes on. These bounds let a stream be redacted the same wherever it
+is cut.
 """
 
-BEHIND = 256
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+BEHIND = 1024
 AHEAD = 16 * 1024
 
-Spans = list[tuple[int, int]]  # the start and end of each run of bytes to hide
+Span = tuple[int, int]  # the start and the end of some bytes to hide
 
 
-def line_end(data: bytes, start: int) -> int:
-    """Return the end of the line that holds `start`, or the furthest place a rule may look if that comes first."""
-    newline = data.find(b"\n", start, start + AHEAD)
-    if newline >= 0:
-        return newline
-    return min(start + AHEAD, len(data))
+class Rule(NamedTuple):
+    """Finds one kind of secret. `find` gets the data, the end of the trigger's previous match, and that of this one.
+
+    A trigger should match once for each secret and seldom otherwise, since each match costs a call in Python. It
+    gives no start, since tracking that would make the scan three times slower.
+    """
+
+    kind: str
+    trigger: str
+    find: Callable[[bytes, int, int], Iterable[Span]]
+
+
+def start_of_run(data: bytes, end: int, characters: bytes) -> int:
+    """Return the start of the run of these characters that ends at `end`, looking no further back than `AHEAD`."""
+    for reach in (256, AHEAD):
+        start = end - reach if end > reach else 0
+        if before := data[start:end].rstrip(characters):
+            return start + len(before)
+    return start

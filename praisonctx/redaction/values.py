@@ -1,39 +1,60 @@
-"""Judging by its shape whether a value is a secret, or only a placeholder, a path or ordinary words."""
+"""Judging by its shape whether a value is a secret, or only a placeholder, a path, an id or ordinary words."""
 
 import re
+import string
+
+BASE64 = (string.ascii_letters + string.digits + "+/").encode()
 
 _PLACEHOLDER = (
     # Anywhere in the value: what documentation writes in place of a secret,
-    rb"(?i)your|example|placeholder|redacted|dummy|x{4}|\*{3}|\.{3}"
+    rb"(?i)your|example|placeholder|redacted|dummy|x{4}|\*{3}|\.{3}|\xe2\x80[\xa2\xa6]"
     rb"|change[-_]?(?:me|this)|replace[-_]?(?:me|this|with)|[-_]here\b"
-    rb"|\$\{\w+[:}]|\{\{|%\(\w+\)s|\{[\w.]*\}|<[\w -]+>"  # a template's field: ${A}, {{a}}, %(a)s, {a} or <a>,
-    rb"|\]\{\d"  # part of a regular expression, as in [a-z]{8},
-    rb"|\$\([a-z]+$"  # or the start of a shell substitution.
+    rb"|\$\{[\w.]+[:}\[]|\{\{ ?[\w.$(-]|%\(\w+\)s|#?\{[\w.]*\}|#\{[@a-z]|<[\w -]+>|<%="  # a template's field,
+    rb"|\]\{\d|\\[dswb][+*{]|\[\^|[a-z0]-[z9]\]|\.[*+]\??[)$]"  # part of a regular expression,
+    rb"|\$\([a-z]+(?:$| )"  # or the start of a shell substitution.
     # At the start of the value:
-    rb"|^(?:\$[{(]|\$[a-z_]+$|(?-i:\$[A-Z_]{2,}\b)|%\w+%"  # a variable of a Unix or Windows shell,
-    rb"|%s|[{<]|\(\?"  # a format, markup or a regular expression,
-    rb"|![a-z]+$"  # a YAML tag,
-    rb"|[\^~>=<]*v?\d+\.\d+\.\w"  # a version,
-    rb"|\w+://)"  # or a URL.
+    rb"|^(?:\$[{(]|(?-i:\$[a-z][a-zA-Z_]*\d?\b|\$[A-Z_]{2,}\d*\b)|%\w+%$|@\w+@$"  # a variable of a shell or a build,
+    rb"|%[sdv]|[{<]\W|<[\w /-]+>|\(\?"  # a format, markup or a regular expression,
+    rb"|![a-z]+(?:$| )|[&*][a-z_-]+$"  # a YAML tag or anchor,
+    rb"|[\^~>=<]* ?v?\d+\.\d+(?:\.[\dx*]|$)"  # a version,
+    rb"|[\w+]+://|(?:urn|arn|env|file|vault|workspace|npm):)"  # or an address.
 )
 _GENERIC_WORD = (
     # A name for a secret, such as db_password or apikey2.
-    rb"(?i)(?:my|the|db|user|new|old)?[-_]?(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api)?[-_]?key|auth|port)\d?"
+    rb"(?i)(?:my|the|db|user|new|old|current)?[-_ ]?"
+    rb"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api)?[-_]?key|auth|port)s?\d?"
     # A constant, a type or an option.
     rb"|none|null|true|false|undefined|required|optional|string|bytes|boolean|callable|default|unknown|test|empty|value"
-    rb"|hidden|include|omit|write|read|(?:dis|en)abled"
+    rb"|hidden|include|omit|write|read|(?:dis|en)abled|filtered|number|object|text|nullptr|integer|function|prompt"
     # Anything too short to be a secret.
     rb"|.{0,3}"
 )
 _DIGITS_IN_A_WORD = (
-    rb"(?<=[a-z])\d{1,5}(?=[A-Z][a-z]{2})"  # base64Encode
-    rb"|\d{1,2}$"  # utf8
+    rb"(?<=[a-zA-Z])\d{1,5}(?=[A-Z][a-z]{2})"  # base64Encode
+    rb"|\d{1,2}$|(?:128|192|256|384|509|512)$"  # utf8, sha256
     rb"|^\d{3,4}$"  # 2024
-    rb"|(?<=^[a-z])\d(?=[a-z]$)"  # k8s
+    rb"|(?<=^[a-z])\d\d?(?=[a-z]$)"  # k8s
 )
-_CAMEL_CASE_PART = rb"[A-Z]?[a-z]{1,20}|[A-Z]{1,20}(?![a-z])"  # HTTPServer has the parts HTTP and Server
+_CAMEL_CASE_PART = rb"[A-Z]?[a-z]{1,19}(?![a-z])|[A-Z]{1,19}(?![a-z])"  # HTTPServer has the parts HTTP and Server
 _SHORTEST_AVERAGE_PART = 3  # random letters change case more often than this
-_PATH_START = rb"[.~]{0,2}/(?:[a-z_.][a-z\d_.-]+|Users|Library)/"  # /etc/, ~/.ssh/ or ../keys/
+_UNPRONOUNCEABLE = rb"(?i)[b-df-hj-np-tv-xz]{8}"
+_PATH = (
+    rb"[.~]{0,2}/(?:[a-z_.][a-z\d_.-]+|Users|Library)/"  # /etc/, ~/.ssh/ or ../keys/
+    rb"|[A-Z]:[\\/]|\.\.?/"
+    rb"|[\w./-]+\.(?:pem|key|crt|json|ya?ml|txt|p12|pfx|jks|pub|png|html?|[jt]sx?|py|rb|go|rs|md|gpg|enc)$"
+)
+_OBJECT_ID = (
+    rb"[0-9a-fA-FxX-]+$"  # a hash or a UUID
+    rb"|[0-7][0-9A-HJKMNP-TV-Z]{25}$"  # a ULID
+    rb"|(?:sha\d+|md5|h1)[-:=]"  # a checksum
+)
+
+# Each capital becomes A, each small letter a, and each digit 0.
+_CLASSES = bytes.maketrans(
+    (string.ascii_uppercase + string.ascii_lowercase + string.digits).encode(), b"A" * 26 + b"a" * 26 + b"0" * 10
+)
+_CHANGES_OF_CLASS = (b"aA", b"AAa", b"a0", b"0a", b"A0", b"0A")
+_CHARACTERS_PER_CHANGE = 4  # random text has a change in every two or three, and a name one in every six or more
 
 
 def is_placeholder(value: bytes) -> bool:
@@ -43,22 +64,30 @@ def is_placeholder(value: bytes) -> bool:
 
 def is_generic_word(value: bytes) -> bool:
     """Return whether the value is a word that names a secret or its absence, such as `password` or `none`."""
-    return bool(re.fullmatch(_GENERIC_WORD, value.strip(b"[]")))
+    return bool(re.fullmatch(_GENERIC_WORD, value.strip(b"[]():")))
 
 
 def is_path(value: bytes) -> bool:
-    return bool(re.match(_PATH_START, value))
+    return bool(re.match(_PATH, value))
 
 
-def is_mixed(value: bytes) -> bool:
-    """Return whether the value has at least two of digits, capitals and small letters, as generated keys do."""
-    kinds_present = [kind for kind in (rb"\d", rb"[A-Z]", rb"[a-z]") if re.search(kind, value)]
-    return len(kinds_present) >= 2
+def could_be_secret(value: bytes) -> bool:
+    return not (is_placeholder(value) or is_generic_word(value) or is_path(value))
+
+
+def is_object_id(value: bytes) -> bool:
+    return bool(re.match(_OBJECT_ID, value))
+
+
+def is_random(value: bytes) -> bool:
+    """Return whether capitals, small letters and digits alternate as often as in a generated key. This is quick."""
+    changes = sum(map(value.translate(_CLASSES).count, _CHANGES_OF_CLASS))
+    return changes * _CHARACTERS_PER_CHANGE > len(value)
 
 
 def is_generated(value: bytes) -> bool:
-    """Return whether the value looks like random characters rather than something a person wrote."""
-    return b" " not in value and is_mixed(value) and not is_wordy(value.rstrip(b"="))
+    """Return whether the value is one run of characters that is neither words nor a number."""
+    return b" " not in value and not value.isdigit() and (is_random(value) or not is_wordy(value.rstrip(b"=")))
 
 
 def is_wordy(value: bytes) -> bool:
@@ -70,6 +99,6 @@ def _is_word(text: bytes) -> bool:
     """Return whether the text is one word, or several in camel case."""
     letters = re.sub(_DIGITS_IN_A_WORD, b"", text)
     parts = re.findall(_CAMEL_CASE_PART, letters)
-    if b"".join(parts) != letters:
+    if b"".join(parts) != letters or any(re.search(_UNPRONOUNCEABLE, part) for part in parts):
         return False
-    return len(parts) <= 1 or len(letters) / len(parts) >= _SHORTEST_AVERAGE_PART
+    return len(parts) <= 2 or len(letters) / len(parts) >= _SHORTEST_AVERAGE_PART

@@ -18,7 +18,7 @@ from praisonctx.cancel import CancelToken
 from praisonctx.errors import Interrupted, LimitError, PraisonError
 from praisonctx.messages import Json
 from praisonctx.paths import make_private_dir
-from praisonctx.redaction.rules import is_secret_name
+from praisonctx.redaction.names import is_secret_name
 from praisonctx.workspace.watch import Confinement, Watch
 from praisonctx.workspace.workspace import Workspace
 

@@ -1,0 +1,95 @@
+"""Finding tokens by their form, whatever they are called."""
+
+import re
+import string
+from collections.abc import Iterator
+from functools import cache
+
+from praisonctx.redaction.forms import FORMS, Form
+from praisonctx.redaction.spans import Rule, Span, start_of_run
+from praisonctx.redaction.values import BASE64, is_random, is_wordy
+
+_PUNCTUATION = "!#$%&*+./:=?@^_|~-"  # what a token, or the URL around it, can hold
+_IN_A_WORD = (string.ascii_letters + string.digits + _PUNCTUATION).encode()
+# A trigger runs to the end of its word, so that it matches once however long the word is.
+_REST_OF_WORD = f"[A-Za-z0-9{_PUNCTUATION}]*[^A-Za-z0-9{_PUNCTUATION}]"
+
+_WORD_START = re.compile(
+    rb"(?<![A-Za-z0-9])"  # after punctuation,
+    rb"|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\\u00[0-9a-f]{2})"  # an escape,
+    rb"|(?<=\[[\dm])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=\[K)"  # or a colour code
+)
+_REST_OF_TOKEN = re.compile(rb"[A-Za-z0-9]*(?:\.(?=[\w-]*[\dA-Z])[\w-]{2,})*")  # in case its vendor has lengthened it
+_EXAMPLE = re.compile(rb"(?i:x{8}|your[-_]|[-_]here\b)|0{12}|A{16}")
+_BLOB = 16  # this much Base64 right before a token shows that it is only a chance part of something longer
+_BINARY_CONTEXT = 200
+
+_SHORTEST_TAIL = 30  # longer than most ids of objects
+_UNKNOWN_FORM = re.compile(
+    rb"(?<![\w+/.-])(?P<prefix>(?:[a-z][a-z\d]{1,11}|[A-Z][A-Z\d]{1,9})[_-](?:[a-z][a-z\d]{0,9}[_-]){0,2})"
+    rb"(?P<tail>[\w-]{%d,}+)(?![/+]|\.[a-z]{2,5}\b)" % _SHORTEST_TAIL
+)
+_PREFIX_OF_AN_ID = (
+    rb"(?i)(?:sha\d*|md5|blake\w*|nonce|id|cs|pk|pub|price|req|msg|resp|call|toolu|chatcmpl|cmpl|file|run|rs|fc"
+    rb"|user|org|acct|trace|span|tx|txn|evt|ssh|ecdsa|etag|hash|cache|tmp)[_-]|.*[_-](?:pk|pub|public|id|publishable)_"
+)
+_PREFIX_OF_A_KEY = rb"(?i)(?:.*[_-])?(?:[a-z]{0,3}(?:sk|ak|pat|tok|tk|key)|api|apikey|token|secret|live)[_-]"
+
+
+def _form_rule(form: Form) -> Rule:
+    is_distinctive = len(form.marker) > 3 and bool(re.search(r"[_-]", form.marker))
+    hidden_part = "tail" if form.kind == "webhook" else 0
+
+    @cache
+    def pattern() -> re.Pattern[bytes]:
+        return re.compile(f"{form.head}(?:{form.marker})(?P<tail>{form.tail})".encode())
+
+    def find(data: bytes, _: int, end: int) -> Iterator[Span]:
+        for match in pattern().finditer(data, start_of_run(data, end - 1, _IN_A_WORD), end):
+            start, stop = match.span(hidden_part)
+            random_part = match[0] if form.head else match["tail"]
+            looks_random = is_random(random_part)
+            if not looks_random and (_EXAMPLE.search(random_part) or is_wordy(random_part)):
+                continue
+            if hidden_part or (is_distinctive and looks_random) or _stands_apart(data, start, stop):
+                yield start, _end_of_token(data, stop)
+
+    return Rule(form.kind, f"(?:{form.marker}){form.tail}{_REST_OF_WORD}", find)
+
+
+def _stands_apart(data: bytes, start: int, end: int) -> bool:
+    """Return whether these bytes start a word, outside any blob of Base64. In binary data, fields just adjoin."""
+    if not _WORD_START.match(data, start):
+        return b"\0" in data[max(start - _BINARY_CONTEXT, 0) : end + _BINARY_CONTEXT]
+    if data[start - 1 : start] not in (b"+", b"/", b"-", b"_"):
+        return True
+    before = data[max(start - 1 - _BLOB, 0) : start - 1]
+    return bool(before.translate(None, BASE64 + b"-_")) or not is_random(before)
+
+
+def _end_of_token(data: bytes, end: int) -> int:
+    rest = _REST_OF_TOKEN.match(data, end)
+    return rest.end() if rest else end
+
+
+def _find_unknown_form(data: bytes, _: int, end: int) -> Iterator[Span]:
+    """Yield the words that are a short prefix with a long random tail."""
+    for match in _UNKNOWN_FORM.finditer(data, start_of_run(data, end - 1, _IN_A_WORD), end):
+        prefix, tail = match.groups()
+        has_both_cases = not tail.islower() and not tail.isupper()
+        # A tail in one case is more often a hash, unless the prefix speaks of a key.
+        if (has_both_cases or re.match(_PREFIX_OF_A_KEY, prefix)) and is_random(tail):
+            longest_part = max(map(len, re.split(rb"[_-]", tail)))
+            if longest_part >= _SHORTEST_TAIL // 2 and not re.match(_PREFIX_OF_AN_ID, prefix):
+                yield match.start(), _end_of_token(data, match.end())
+
+
+FORM_RULES = [_form_rule(form) for form in FORMS]
+UNKNOWN_FORM_RULE = Rule(
+    "token",
+    # Either the tail has a capital and a digit before any dash, or the prefix speaks of a key.
+    r"(?:[A-Za-z\d][_-][\w-]*[a-z][A-Z][A-Za-z]*\d[\w-]{10}"
+    rf"|(?i:sk|ak|pat|tok|tk|key|api|token|secret|live)[_-](?:[a-z\d]+[_-])?[A-Za-z\d]{{{_SHORTEST_TAIL}}})"
+    + _REST_OF_WORD,
+    _find_unknown_form,
+)

@@ -1,0 +1,127 @@
+"""Deciding whether a named value is a secret, from its name, its shape and the setting in which it stands."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from praisonctx.redaction.names import Label
+from praisonctx.redaction.values import could_be_secret, is_generated, is_object_id, is_path, is_random, is_wordy
+
+_TOKEN = re.compile(rb"[\w+/~-][\w+/=.~-]*")
+_SHORTEST = {
+    Label.PASSWORD: 4,
+    Label.QUALIFIED_PASSWORD: 6,
+    Label.KEY: 8,
+    Label.QUALIFIED_KEY: 16,
+    Label.VAGUE: 20,
+}
+_SURELY_RANDOM = 16  # a shorter name can change class as often as a key does
+_SHORTEST_WORD = 6
+_SHORTEST_IN_CODE = 12
+
+_EXPRESSION = (
+    rb"[$@:&*!]*[A-Za-z_][\w.$?!:>-]*[(\[{<]"  # a call, an index or a generic type,
+    rb"(?!.*[)\]}>][A-Za-z\d])"  # with no letter straight after a bracket, which no language allows
+    rb"|[$@]?[A-Za-z_]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*)+[?!]?$"  # a.b, a?.b, a::b or a->b
+    rb"|[$@:&*!]+[a-z_]+\d?$|[(\[{][\w$\"' ]*$|\[\]|/.*/[a-z]*$"
+)
+_CALL_OF_A_WORD = rb"[a-z_][a-z_.]{2,}[(\[](?!.*[)\]][A-Za-z\d])|[a-z_]+(?:\.[A-Za-z_]+)+$"
+_WORDS_OF_A_LABEL = (
+    rb"(?i)pass|secret|token|key|cred|contrase|senha|wachtwoord|kennwort|senord|adgangskode|salasana|heslo|parol"
+    rb"|\b(?:is|not|must|the|an?|to|be|of|for|enter|please|invalid|required|and|or|if|in|with|de|la)\b"
+)
+
+
+class Setting(Enum):
+    """Where a value stands. The further down, the likelier it is to be something other than a secret."""
+
+    ENVIRONMENT = auto()  # NAME=value, in capitals and alone on its line or in quotes
+    OPTION = auto()  # of a command, a URL or a connection string
+    LINE = auto()  # with no quotes, alone on its line in a settings file
+    QUOTED = auto()
+    CODE_OR_LINE = auto()  # `name = value`, which may be either
+    ARGUMENT = auto()  # in quotes, in a call or a comparison
+    CODE = auto()  # with no quotes, in the middle of a line
+    PROSE = auto()
+
+
+_MAY_BE_CODE = (Setting.LINE, Setting.CODE_OR_LINE, Setting.CODE, Setting.PROSE)
+
+
+def is_secret(label: Label, value: bytes, setting: Setting) -> bool:
+    if len(value) >= _SURELY_RANDOM and is_random(value) and _TOKEN.fullmatch(value):
+        if label is Label.VAGUE:
+            return len(value) >= _SHORTEST[label] and not is_object_id(value) and not is_path(value)
+        return not is_path(value)
+    return label is not Label.VAGUE and _is_chosen_secret(label, value, setting)
+
+
+@lru_cache(maxsize=4096)
+def _is_chosen_secret(label: Label, value: bytes, setting: Setting) -> bool:
+    """Judge a value that is not plainly a generated token."""
+    if len(value) < _SHORTEST[label] or not could_be_secret(value) or _is_code(value, setting):
+        return False
+    if label is Label.PASSWORD:
+        return _is_password(value, setting)
+    if label is Label.QUALIFIED_PASSWORD:
+        return _is_password(value, setting) and (setting is Setting.ENVIRONMENT or _is_made_up(value))
+    if label is Label.KEY and setting is Setting.ENVIRONMENT:
+        return not value.isdigit()
+    if setting in _MAY_BE_CODE and len(value) < _SHORTEST_IN_CODE:
+        return False
+    if label is Label.KEY and setting in (Setting.OPTION, Setting.LINE, Setting.QUOTED):
+        return _is_made_up(value)
+    return _is_made_up(value) and is_random(value)
+
+
+def _is_code(value: bytes, setting: Setting) -> bool:
+    if setting in _MAY_BE_CODE:
+        return bool(re.match(_EXPRESSION, value))
+    return setting in (Setting.ENVIRONMENT, Setting.OPTION) and bool(re.match(_CALL_OF_A_WORD, value))
+
+
+def _is_made_up(value: bytes) -> bool:
+    """Return whether the value is one word that no dictionary and no program would have."""
+    has_digit = re.search(rb"\d", value)
+    return value.isascii() and is_generated(value) and bool(has_digit or is_random(value))
+
+
+def _is_password(value: bytes, setting: Setting) -> bool:
+    """Return whether the value could be a password, which a person may have chosen."""
+    if setting is Setting.ENVIRONMENT:
+        return True
+    if setting is Setting.PROSE:
+        return len(value) >= _SHORTEST_WORD and _is_made_up(value)
+    if b" " in value:
+        return setting in (Setting.LINE, Setting.QUOTED, Setting.ARGUMENT) and _is_passphrase(value)
+    if not value.isascii():  # without a digit it is more likely a translation
+        return bool(re.search(rb"\d", value))
+    if len(value) < _SHORTEST_WORD:
+        return False
+    if is_wordy(value):
+        return _is_word_used_as_password(value, setting)
+    is_label = re.fullmatch(rb"[A-Za-z_.-]+[:?*]|[#.][a-z_-]+|\W+", value)
+    return not is_label
+
+
+def _is_passphrase(value: bytes) -> bool:
+    """Return whether words with spaces between them are a password, rather than a label or a message."""
+    if not value.isascii() or re.search(rb"[.:,;=?]( |$)|^ | $|%|\\", value) or len(value.split()) > 8:
+        return False
+    if re.search(_WORDS_OF_A_LABEL, value):
+        return bool(re.search(rb"[A-Za-z]\d|\d!|\d\d$", value))
+    return bool(re.search(rb"[\d!@#$&]", value)) or (value.islower() and len(value.split()) >= 3)
+
+
+def _is_word_used_as_password(value: bytes, setting: Setting) -> bool:
+    """Return whether a value made of words is a password, rather than a variable, a type or a label."""
+    if setting is Setting.CODE:
+        return False
+    names_a_secret = re.search(_WORDS_OF_A_LABEL, value)
+    if setting is Setting.CODE_OR_LINE:
+        return not names_a_secret and bool(re.fullmatch(rb"[A-Za-z-]+-?\d\d+|[a-z]+(?:-[a-z]+){2,}", value))
+    if re.search(rb"\d$", value):
+        return not re.search(rb"[./]", value)
+    if setting is Setting.ARGUMENT or re.search(rb"[_./:]", value):
+        return False
+    return value.islower() and (b"-" not in value or not names_a_secret)
