@@ -13,7 +13,7 @@ _COLOURS = re.compile(rb"(%s(?:%s)*)" % (_COLOUR, _COLOUR))
 _COLOUR_THAT_MAY_DISGUISE = [
     rb"[\w=+/-](?:%s)+[\w=+/-]" % _COLOUR,  # within a word
     rb"m\x1b\[K",  # around any match of grep's
-    rb"(?i:pass|pw|secret|token|key|cred|auth)[\w\"':= ]*\x1b",  # after a secret's name
+    rb"(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key|authorization)(?:_\w+)?[\"':= ]*\x1b",  # after a secret's name
 ]
 _UTF_16 = [rb"(?:[ -~]\0){8}"]
 

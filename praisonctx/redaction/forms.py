@@ -27,6 +27,7 @@ _MORE_PARTS = "(?:" + _PART + "++){0,8}"
 FORMS = [
     # Model providers
     Form("api-key", "sk-", _URL_SAFE + "{20,}"),  # OpenAI, Anthropic, OpenRouter, DeepSeek, Langfuse and others
+    Form("api-key", "sk-(?:proj|svcacct|admin|ant|or)-", _URL_SAFE + "{20,}"),  # those that nothing else resembles
     Form("api-key", "sess-", _ALNUM + "{40}"),  # OpenAI session
     Form("api-key", "gsk_", _ALNUM + "{24,}"),  # Groq
     Form("api-key", "xai-", _URL_SAFE + "{24,}"),  # xAI
@@ -338,7 +339,9 @@ FORMS = [
     Form("api-key", "BBFF-", _ALNUM + "{30,}"),  # Ubidots
     Form("api-key", "aio_", _ALNUM + "{28}"),  # Adafruit IO
     Form("api-key", r"NNSXS\.", _UPPER + r"{39}\." + _UPPER + "{52}"),  # The Things Stack
+    Form("api-key", "pk_", _HEX + "{34}"),  # Klaviyo
     # Signed tokens and keys
+    Form("secret", "django-insecure-", "[a-z0-9!@#$%^&*(_=+)-]{50}"),  # as Django generates its key
     # A JWT has three parts. A JWE has five, and its second may be empty.
     Form("jwt", "eyJ", _URL_SAFE + "{8,}+" + _PART + "*+" + _PART + "{8,}+(?:(?:" + _PART + "{8,}+){2})?"),
     Form("jwt", r"v[1-4]\.(?:local|public)\.", _URL_SAFE + "{40,}" + _MORE_PARTS),  # PASETO

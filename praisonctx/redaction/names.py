@@ -4,38 +4,42 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-# The words that make a scan look at a name. Each must end a word of that name.
-_END_OF_NAME = r"(?:[A-Z\d_.-][\w.-]*)?"
-PASSWORD_NAME = r"(?i:pass(?:word|wd|phrase|code)?|psw|pswd|pwd?)" + _END_OF_NAME
-KEY_NAME = (
-    r"(?:(?i:secrets?|token|cred(?:ential)?s?|auth|psk|pepper|[_.-]pat|bearer|jwt"
-    r"|(?:api|access|secret|private|priv|account|app|client|auth|encryption|signing|master|license|subscription)"
-    r"[_. -]?keys?)|SALT|_KEYS?)" + _END_OF_NAME
+# The words that make a scan look at a name, and the patterns in which each ends a word of that name.
+PASSWORD_WORDS = (b"pass", b"pw", b"psw", b"psk")
+KEY_WORDS = (b"key", b"token", b"secret", b"cred", b"auth", b"pat", b"salt", b"pepper", b"bearer", b"jwt", b"session")
+_REST_OF_NAME = r"[\w.-]{0,30}"
+PASSWORD_NAME = (
+    rf"(?:(?i:pass(?:word|wd|phrase|code)?|pswd?|pwd?|psk)(?:[\d_.-]{_REST_OF_NAME})?"
+    rf"|(?:[Pp]ass(?:word|wd|phrase)?|[Pp]wd)[A-Z]{_REST_OF_NAME})"  # but not PASSED
 )
-VAGUE_NAME = r"(?i:keys?|session(?:[_-]?id)?|cookie|salt|hmac)" + _END_OF_NAME
+KEY_NAME = (
+    r'(?i:keys?|token|secrets?|cred(?:ential)?s?|auth|[_."-]pat|salt|pepper|bearer|jwt|session(?:id)?)'
+    rf"(?:[A-Z\d_.-]{_REST_OF_NAME})?"
+)
 
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
-_PASSWORD = r"[a-z]*(?:pass(?:word|wd|phrase|code)?|psw|pswd|pwd)|(?:db|root|admin|user|bind|new|old)?pw"
+_PASSWORD = r"[a-z]*(?:pass(?:word|wd|phrase|code)?|pswd?|pwd|psk)|(?:db|root|admin|user|bind|new|old)?pw"
 _OTHER_PASS = (
     r"(?:by|com|encom|sur|tres|over|under|low|high|band|all|sub|multi|ask|get|use|one|two|first|second|last|next"
     r"|render|compute|single|per|will|should|must|proxy|fastcgi|uwsgi|grpc|to|not|no|did|can) ?pass|oldpwd|getpwd"
+    r"|(?:no|update|generate|change|reset|has|is|show|require|allow|ask|check|verify|validate|forgot|usable) ?password"
 )
-_KEY = r"[a-z]*(?:secrets?|token|cred(?:ential)?s?)|psk|pepper|pat|bearer|jwt|(?:api|basic|proxy|http)?auth"
+_KEY = r"[a-z]*(?:secrets?|token|cred(?:ential)?s?)|pepper|pat|bearer|jwt|(?:api|basic|proxy|http)?auth"
 _KINDS_OF_KEY = (
     r"api|access|secret|private|priv|account|app|application|client|consumer|auth|encryption|encrypt|decryption"
     r"|signing|sign|master|license|licence|service|subscription|shared|session|admin|webhook|hmac|aes|jwt|deploy"
     r"|server|write|integration|developer|instrumentation|validation|preshared|crypto|cipher|ingest|sdk"
 )
-_VAGUE = r"[a-z]*keys?|session|sessionid|cookie|salt|hmac"
+_VAGUE = r"[a-z]*keys?|session|sessionid|salt"
 
 # The tokens of paging, of requests, of parsers and of language models, and keys that are public or only index.
 _HARMLESS = (
     r"\b(?:page|next|prev|previous|continuation|pagination|paging|sync|idempotency|request|change|cancel[a-z]*"
     r"|[bes]os|eot|pad|unk|sep|cls|mask|start|end|stop|per|public key|resume|forward|backward|task|lock|special"
-    r"|image|audio|video|lex|lexer|expected|unexpected|first|last) ?token"
+    r"|progress|image|audio|video|lex|lexer|expected|unexpected|first|last) ?token"
     r"|\b(?:pub|public|publishable|site|cache|gpg|pgp|partition|sort|primary|foreign|idempotency|object|row|hash"
     r"|range|routing|shard|lookup|index|map|group|project|issue|message|translation|host|verify|verifying|meta"
-    r"|dedup|event|tag|node|s3|file|query|state|item|unique|resource|storage path) ?key"
+    r"|web ?socket|ws|dedup|event|tag|node|s3|file|query|state|item|unique|resource|storage path) ?key"
 )
 # A name that ends in one of these, or has one after the secret's word, labels a fact about a secret.
 _FACTS = frozenset(
@@ -47,7 +51,8 @@ _FACTS = frozenset(
     option options opt flag mode method algorithm alg scheme strategy provider backend manager store source status
     state enabled required prompt input reset changed invalid mismatch failed incorrect expired missing chars
     characters alphabet charset description command cmd helper callback handler selector index offset usage oid guid
-    iv nonce address public pub user username login email account issuer audience scope scopes region domain""".split()
+    iv nonce address public pub user username login email account issuer audience scope scopes region domain
+    client change yml yaml json toml txt py js ts tsx go rb rs java html md sh""".split()
 )
 _PLAIN_SUFFIXES = frozenset(["value", "val", "str", "string", "data", "base", "b", "hex", "plain", "confirmation"])
 _LONGEST_NAME = 100
@@ -66,7 +71,7 @@ class Label(Enum):
 @lru_cache(maxsize=4096)
 def label_of(name: bytes) -> Label | None:
     """Return what the name says of its value, or None if that is no secret."""
-    if name in (b"PWD", b"ClientToken", b"clientToken") or len(name) > _LONGEST_NAME:  # the last two mark requests
+    if name in (b"ClientToken", b"clientToken") or len(name) > _LONGEST_NAME:  # these two mark a request to AWS
         return None
     words = [word.lower() for word in re.findall(_WORD, name.decode("latin-1"))]
     for at in reversed(range(len(words))):
@@ -83,6 +88,8 @@ def label_of(name: bytes) -> Label | None:
 
 def is_secret_name(name: str) -> bool:
     """Return whether an environment variable of this name may hold a secret."""
+    if name == "PWD":
+        return False
     return label_of(name.encode(errors="replace")) not in (None, Label.VAGUE) or name.endswith("_DSN")
 
 
@@ -91,7 +98,7 @@ def _label_of_ending(phrase: str, is_qualified: bool) -> Label | None:
     if re.fullmatch(_PASSWORD, word) and not re.search(rf"\b(?:{_OTHER_PASS})$", phrase):
         if not is_qualified:
             return Label.PASSWORD
-        return Label.QUALIFIED_PASSWORD if len(word) > len("pass") or before else Label.VAGUE
+        return Label.QUALIFIED_PASSWORD if word != "pass" or before else Label.VAGUE
     if re.fullmatch(_KEY, word) or re.search(rf"(?:{_KINDS_OF_KEY}) ?keys?$", phrase):
         return Label.QUALIFIED_KEY if is_qualified else Label.KEY
     if re.fullmatch(_VAGUE, word):

@@ -14,6 +14,11 @@ def redacted(kind: str, tag: str) -> str:
     return f"[REDACTED:{kind}-{tag}]"
 
 
+def untagged(kind: str) -> str:
+    """Return the mark for a secret that is hidden in bulk, and is not told from the others."""
+    return f"[REDACTED:{kind}]"
+
+
 def of_length(mark: bytes, length: int) -> bytes:
     """Return as much of a mark as fits exactly in place of a secret, for content whose offsets must not move."""
     for choice in (mark, b"[REDACTED]"):

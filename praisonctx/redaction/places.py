@@ -17,10 +17,10 @@ _OPTIONS = r"[^\n|;]{0,200}?"
 # The two halves of a pair such as {"name": "DB_PASSWORD", "value": "..."}, in any syntax.
 _NAME_FIELD = r"""(?i:name|key|variable|parameter|env)["']?[ \t]*(?:=>|[:=>]|[ \t])[ \t]*\\?["']?"""
 _VALUE_FIELD = re.compile(
-    rb"""(?i:value|default|<string|<val)(?:[ \t]+type="\w+")?\\?["']?[ \t]*(?:=>|[:=>]|[ \t](?=["'])|(?<=--value) )"""
+    rb"""(?i:value|default|<string|<val\b)(?:[ \t]+type="\w+")?\\?["']?[ \t]*(?:=>|[:=>]|[ \t](?=["'])|(?<=--value) )"""
     rb"""[ \t]*(?:\\?"((?:[^"\\\n]|\\[^"\n])+)\\?"|'([^'\n]+)'|(?<=>)([^<\n]+)<|(?P<bare>[^\s"'{<|>][^\s"]*?)(?=,?[\s}]))"""
 )
-_VALUE_NAME = re.compile(rb"(?i:value|default|<string|<val)")
+_VALUE_NAME = re.compile(rb"(?i:value|default|<string|<val\b)")
 _IN_A_NAME = (string.ascii_letters + string.digits + "_.:/-").encode()
 _CONTENT = re.compile(rb"""["'][^<>\n]{0,80}(?<!/)>([^<\n]+)</""")
 _END_OF_PAIR = re.compile(
@@ -50,7 +50,7 @@ def _is_token(value: bytes) -> bool:
 
 
 def _is_made_up(value: bytes) -> bool:
-    return could_be_secret(value) and bool(re.search(rb"[\d!@#$%^&*]", value))
+    return could_be_secret(value) and (is_random(value) or bool(re.search(rb"[\d!@#$%^&*]", value)))
 
 
 def _first_cookie_is_token(cookies: bytes) -> bool:
@@ -110,7 +110,7 @@ PLACE_RULES = [
     # Commands.
     _place(
         "password",
-        trigger=r""" (?:-u ?|--(?:proxy-)?user[ =]|-a |--auth[ =])["']?[\w.@-]+:[^\s/]""",
+        trigger=r""" (?:-u ?|--(?:proxy-)?user[ =]|--auth[ =])["']?[\w.@-]+:[^\s/]""",
         pattern=r""" --?[\w-]+?[ =]?(?:'[\w.@-]+:([^'\n]+)'|"[\w.@-]+:([^"\n]+)"|[\w.@-]+:([^\s"'`\\]{6,}))""",
         accepts=lambda value: _is_made_up(value) and not value.isdigit(),
     ),
@@ -141,9 +141,9 @@ PLACE_RULES = [
     # HTTP.
     _place(
         "auth",
-        trigger=r"""(?i:authorization)\\?["']?\]?(?:[ \t]*[:=,]>?)?[ \t]*\\?["'`]?(?:[A-Za-z-]+ )?[\w.~+/=-]{10}""",
+        trigger=r"""(?i:authorization)\\?["']?\]?(?:[ \t]*[:=,]>?| )[ \t]*\\?["'`]?(?:[A-Za-z-]+ )?[\w.~+/=-]{10}""",
         pattern=(
-            r"""(?i)authorization\\?["']?\]?(?:[ \t]*[:=,]>?)?[ \t]*\\?["'`]?"""  # a header, a key or an argument,
+            r"""(?i)authorization\\?["']?\]?(?:[ \t]*[:=,]>?| )[ \t]*\\?["'`]?"""  # a header, a key or an argument,
             r"(?:(?!aws4)[a-z-]{3,20} (?:token=)?)?([\w.~+/:-]{10,}+=*+)"  # any scheme, then the credentials,
             r"""(?![(\[{\w])(?<!=(?="))"""  # unless they are code or a parameter
         ),

@@ -11,7 +11,7 @@ _BASE64 = "[A-Za-z0-9+/]"
 _KEY_LINE = re.compile(
     rb"(?:\\[nr]|\n\+|(?<![A-Za-z0-9+/\\]))"  # after an escaped newline or the + of a diff, or at a word's start,
     rb"((?:[A-Za-z0-9+/]|\\/){40,}+=*+)"  # a long run of Base64, whose slashes JSON may have escaped,
-    rb"(?![.:\w-])"  # that is not part of a path or a name
+    rb"(?![:\w-]|\.\w)"  # that is not part of a path or a name
 )
 _SHORT_LINE = re.compile(
     rb"(?:\n[+-]?|[\s\"':]|\\[nr])"  # after a diff's sign, a space, an escaped newline, a quote or grep's colon,

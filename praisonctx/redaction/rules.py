@@ -15,6 +15,11 @@ RULES = [*KEY_RULES, *FORM_RULES, *PLACE_RULES, *ASSIGNMENT_RULES, UNKNOWN_FORM_
 
 Finding = tuple[int, int, int]  # a secret's start and end, and the number of the rule that found it
 
+_DENSE = 500  # matches in one piece of input
+_SAME_DIGITS = bytes.maketrans(b"123456789", b"000000000")
+_SHAPE_BEFORE = 48
+_SHAPE_AFTER = 24
+
 
 @cache
 def _scanner() -> Scanner:
@@ -26,8 +31,17 @@ def find_by_rules(data: bytes) -> list[Finding]:
     """Return the secrets in `data`, in no order. One that ends with the data is found only if a newline follows."""
     findings = []
     previous_ends = [0] * len(RULES)
-    for _, number, end in _scanner().scan(data):
-        for secret_start, secret_end in RULES[number].find(data, previous_ends[number], end):
-            findings.append((secret_start, secret_end, number))
+    hits = _scanner().scan(data)
+    # Where matches are dense, they are mostly the same text with other numbers, which need be judged only once.
+    shapes = data.translate(_SAME_DIGITS) if len(hits) > _DENSE else b""
+    harmless = set()
+    for _, number, end in hits:
+        shape = shapes[end - _SHAPE_BEFORE : end + _SHAPE_AFTER]
+        if (number, shape) not in harmless:
+            rule = RULES[number]
+            found = [(*span, number) for span in rule.find(data, previous_ends[number], end)]
+            findings += found
+            if shape and rule.is_local and not found:
+                harmless.add((number, shape))
         previous_ends[number] = end
     return findings

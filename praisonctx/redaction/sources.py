@@ -25,7 +25,7 @@ _PATH_WORD = r"[\w.~/@+-]+"
 def secrets_in(values: Mapping[str, str], setting: Setting) -> Iterator[bytes]:
     """Yield each line of each value that its name shows to be a secret."""
     for name, value in values.items():
-        if label := label_of(encode(name)):
+        if name != "PWD" and (label := label_of(encode(name))):
             for line in map(bytes.strip, encode(value).splitlines()):
                 if not line.startswith(b"-----") and is_secret(label, line, setting):
                     yield line

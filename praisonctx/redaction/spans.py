@@ -23,6 +23,7 @@ class Rule(NamedTuple):
     kind: str
     trigger: str
     find: Callable[[bytes, int, int], Iterable[Span]]
+    is_local: bool = False  # whether the few bytes around the end of a match show that it is no secret
 
 
 def start_of_run(data: bytes, end: int, characters: bytes) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from praisonctx.redaction.bulk import BULK_AFTER, Bulk, Hidden
 from praisonctx.redaction.disguises import Uncoloured, has_disguising_colours, has_utf_16, without_colours
 from praisonctx.redaction.known import KnownSecrets
 from praisonctx.redaction.placeholders import of_length
@@ -13,6 +14,7 @@ from praisonctx.redaction.rules import RULES, Finding, find_by_rules
 from praisonctx.redaction.spans import AHEAD, BEHIND
 
 MOST_LEARNT = 2000  # from one input, so that a dump of secrets leaves room for others
+_SAMPLE = 300  # of a piece's secrets, from which to learn how to hide the next in bulk
 _KINDS = [*(rule.kind for rule in RULES), "secret"]
 _KNOWN = len(RULES)  # in place of a rule's number, for a secret whose value we know
 _SQLITE = b"SQLite format 3\0"
@@ -31,6 +33,8 @@ class RedactingStream:
         self._known = known
         self._found = found
         self._learnt: set[bytes] = set()
+        self._bulk = Bulk()
+        self._count = 0
         self._held = b""
         self._written = 0  # bytes before this place in `_held` have been returned or hidden
         self._signature = b""
@@ -41,7 +45,7 @@ class RedactingStream:
         if self._known is None:
             return data
         self._signature += data[: len(_SQLITE) - len(self._signature)]
-        data = self._held + data
+        data = self._held + self._bulk.hide(data)
         limit = len(data) if final else _safe_limit(data, self._written)
         if limit <= self._written:
             self._held = data
@@ -61,7 +65,7 @@ class RedactingStream:
         """Return the output up to `limit`, or up to the end of a secret that starts before it."""
         text_ends = 0 if self._is_binary or self._signature.startswith(b"%PDF-") else data.find(b"\0")
         self._is_binary = 0 <= text_ends < limit
-        parts = []
+        parts, hidden = [], []
         written = self._written
         for start, end, value, kind in self._secrets(data, known):
             if end <= written or start >= limit:
@@ -73,9 +77,13 @@ class RedactingStream:
             if 0 <= text_ends < end:
                 mark = _at_equal_length(mark, data[start:end])
             parts += (data[written:start], mark)
+            hidden.append(Hidden(start, end, kind, mark))
             written = end
         parts.append(data[written:limit])
         self._written = max(written, limit)
+        self._count += len(hidden)
+        if self._count > BULK_AFTER and text_ends < 0 and self._found is None:
+            self._bulk.learn(data, hidden[-_SAMPLE:])
         return b"".join(parts)
 
     def _secrets(self, data: bytes, known: KnownSecrets) -> list[tuple[int, int, bytes, str]]:
@@ -101,10 +109,18 @@ class RedactingStream:
         for start, end, rule in sorted(findings, key=lambda finding: finding[2]):
             if len(self._learnt) >= MOST_LEARNT:
                 break
-            if data[start:end] not in self._learnt:
-                self._learnt.add(data[start:end])
-                known.learn(without_colours(data[start:end]), _KINDS[rule])
+            if (value := data[start:end]) not in self._learnt:
+                self._learnt.add(value)
+                if not _is_ordinary_word(value, data, findings):
+                    known.learn(without_colours(value), _KINDS[rule])
         return findings + [(start, end, _KNOWN) for start, end in known.find(data)]
+
+
+def _is_ordinary_word(value: bytes, data: bytes, findings: list[Finding]) -> bool:
+    """Return whether a password is a word that the data also uses otherwise, as a project's own name often is."""
+    if not value.replace(b"_", b"").replace(b"-", b"").isalpha() or not value.islower():
+        return False
+    return data.count(value) > len({start for start, end, _ in findings if data[start:end] == value})
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:

@@ -9,10 +9,10 @@ from praisonctx.redaction.forms import FORMS, Form
 from praisonctx.redaction.spans import Rule, Span, start_of_run
 from praisonctx.redaction.values import BASE64, is_random, is_wordy
 
-_PUNCTUATION = "!#$%&*+./:=?@^_|~-"  # what a token, or the URL around it, can hold
+_PUNCTUATION = "!#$%&()*+./:=?@^_|~-"  # what a token, or the URL around it, can hold
 _IN_A_WORD = (string.ascii_letters + string.digits + _PUNCTUATION).encode()
 # A trigger runs to the end of its word, so that it matches once however long the word is.
-_REST_OF_WORD = f"[A-Za-z0-9{_PUNCTUATION}]*[^A-Za-z0-9{_PUNCTUATION}]"
+_REST_OF_WORD = r"[\w-]*[^\w-]"
 
 _WORD_START = re.compile(
     rb"(?<![A-Za-z0-9])"  # after punctuation,
@@ -26,7 +26,7 @@ _BINARY_CONTEXT = 200
 
 _SHORTEST_TAIL = 30  # longer than most ids of objects
 _UNKNOWN_FORM = re.compile(
-    rb"(?<![\w+/.-])(?P<prefix>(?:[a-z][a-z\d]{1,11}|[A-Z][A-Z\d]{1,9})[_-](?:[a-z][a-z\d]{0,9}[_-]){0,2})"
+    rb"(?:(?<![\w+/.-])|(?<=\n[+-]))(?P<prefix>(?:[a-z][a-z\d]{1,11}|[A-Z][A-Z\d]{1,9})[_-](?:[a-z][a-z\d]{0,9}[_-]){0,2})"
     rb"(?P<tail>[\w-]{%d,}+)(?![/+]|\.[a-z]{2,5}\b)" % _SHORTEST_TAIL
 )
 _PREFIX_OF_AN_ID = (
@@ -37,7 +37,8 @@ _PREFIX_OF_A_KEY = rb"(?i)(?:.*[_-])?(?:[a-z]{0,3}(?:sk|ak|pat|tok|tk|key)|api|a
 
 
 def _form_rule(form: Form) -> Rule:
-    is_distinctive = len(form.marker) > 3 and bool(re.search(r"[_-]", form.marker))
+    literal = re.sub(r"\[.*?\]", "x", form.marker)
+    is_distinctive = len(literal) > 3 and bool(re.search(r"[_-]", literal))
     hidden_part = "tail" if form.kind == "webhook" else 0
 
     @cache
@@ -87,7 +88,7 @@ def _find_unknown_form(data: bytes, _: int, end: int) -> Iterator[Span]:
 FORM_RULES = [_form_rule(form) for form in FORMS]
 UNKNOWN_FORM_RULE = Rule(
     "token",
-    # Either the tail has a capital and a digit before any dash, or the prefix speaks of a key.
+    # Either the tail has capitals and a digit, or the prefix speaks of a key.
     r"(?:[A-Za-z\d][_-][\w-]*[a-z][A-Z][A-Za-z]*\d[\w-]{10}"
     rf"|(?i:sk|ak|pat|tok|tk|key|api|token|secret|live)[_-](?:[a-z\d]+[_-])?[A-Za-z\d]{{{_SHORTEST_TAIL}}})"
     + _REST_OF_WORD,

@@ -9,12 +9,14 @@ _PLACEHOLDER = (
     # Anywhere in the value: what documentation writes in place of a secret,
     rb"(?i)your|example|placeholder|redacted|dummy|x{4}|\*{3}|\.{3}|\xe2\x80[\xa2\xa6]"
     rb"|change[-_]?(?:me|this)|replace[-_]?(?:me|this|with)|[-_]here\b"
-    rb"|\$\{[\w.]+[:}\[]|\{\{ ?[\w.$(-]|%\(\w+\)s|#?\{[\w.]*\}|#\{[@a-z]|<[\w -]+>|<%="  # a template's field,
+    rb"|\$\{[\w.]+[:}\[]|\{\{ ?[\w.$(-]|%\(\w+\)s|\{[\w.]*\}$|^\{[\w.]*\}\W|\{[a-z_][\w.]*[}(\[!]|\{\d[.}]|#\{[@a-z]|<[a-z][\w -]+>|<%=|/%[sd]|/\{\}"  # a template's field,
     rb"|\]\{\d|\\[dswb][+*{]|\[\^|[a-z0]-[z9]\]|\.[*+]\??[)$]"  # part of a regular expression,
     rb"|\$\([a-z]+(?:$| )"  # or the start of a shell substitution.
     # At the start of the value:
     rb"|^(?:\$[{(]|(?-i:\$[a-z][a-zA-Z_]*\d?\b|\$[A-Z_]{2,}\d*\b)|%\w+%$|@\w+@$"  # a variable of a shell or a build,
     rb"|%[sdv]|[{<]\W|<[\w /-]+>|\(\?"  # a format, markup or a regular expression,
+    rb"|\)[,;.)]|[,;] ?\w+[.(:=]| ?\+ ?[\w.]+[ (+,]|\[\w+\("  # the code between two strings,
+    rb"|0x[\da-f]{1,8}$|\d{4}-\d\d-\d\d(?:$|[t ])"  # a flag or a date,
     rb"|![a-z]+(?:$| )|[&*][a-z_-]+$"  # a YAML tag or anchor,
     rb"|[\^~>=<]* ?v?\d+\.\d+(?:\.[\dx*]|$)"  # a version,
     rb"|[\w+]+://|(?:urn|arn|env|file|vault|workspace|npm):)"  # or an address.
@@ -25,13 +27,13 @@ _GENERIC_WORD = (
     rb"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api)?[-_]?key|auth|port)s?\d?"
     # A constant, a type or an option.
     rb"|none|null|true|false|undefined|required|optional|string|bytes|boolean|callable|default|unknown|test|empty|value"
-    rb"|hidden|include|omit|write|read|(?:dis|en)abled|filtered|number|object|text|nullptr|integer|function|prompt"
+    rb"|hidden|include|omit|write|read|(?:dis|en)abled?|specify|always|username|sample|filtered|number|object|text|nullptr|integer|function|prompt"
     # Anything too short to be a secret.
     rb"|.{0,3}"
 )
 _DIGITS_IN_A_WORD = (
     rb"(?<=[a-zA-Z])\d{1,5}(?=[A-Z][a-z]{2})"  # base64Encode
-    rb"|\d{1,2}$|(?:128|192|256|384|509|512)$"  # utf8, sha256
+    rb"|\d{1,2}$|(?:128|192|256|384|509|512|25519)$"  # utf8, sha256
     rb"|^\d{3,4}$"  # 2024
     rb"|(?<=^[a-z])\d\d?(?=[a-z]$)"  # k8s
 )
@@ -47,6 +49,7 @@ _OBJECT_ID = (
     rb"[0-9a-fA-FxX-]+$"  # a hash or a UUID
     rb"|[0-7][0-9A-HJKMNP-TV-Z]{25}$"  # a ULID
     rb"|(?:sha\d+|md5|h1)[-:=]"  # a checksum
+    rb"|AAAA[BCE]"  # a public key of SSH
 )
 
 # Each capital becomes A, each small letter a, and each digit 0.
@@ -54,7 +57,8 @@ _CLASSES = bytes.maketrans(
     (string.ascii_uppercase + string.ascii_lowercase + string.digits).encode(), b"A" * 26 + b"a" * 26 + b"0" * 10
 )
 _CHANGES_OF_CLASS = (b"aA", b"AAa", b"a0", b"0a", b"A0", b"0A")
-_CHARACTERS_PER_CHANGE = 4  # random text has a change in every two or three, and a name one in every six or more
+_CAPITALISED_WORD = b"Aaaa"  # which explains a change at each of its ends
+_CHARACTERS_PER_CHANGE = 5  # random text has a change in every two or three
 
 
 def is_placeholder(value: bytes) -> bool:
@@ -81,7 +85,8 @@ def is_object_id(value: bytes) -> bool:
 
 def is_random(value: bytes) -> bool:
     """Return whether capitals, small letters and digits alternate as often as in a generated key. This is quick."""
-    changes = sum(map(value.translate(_CLASSES).count, _CHANGES_OF_CLASS))
+    classes = value.translate(_CLASSES)
+    changes = sum(map(classes.count, _CHANGES_OF_CLASS)) - 2 * classes.count(_CAPITALISED_WORD)
     return changes * _CHARACTERS_PER_CHANGE > len(value)
 
 

@@ -18,16 +18,17 @@ _SHORTEST = {
 _SURELY_RANDOM = 16  # a shorter name can change class as often as a key does
 _SHORTEST_WORD = 6
 _SHORTEST_IN_CODE = 12
+_LONGEST_MADE_UP = 300
 
 _EXPRESSION = (
     rb"[$@:&*!]*[A-Za-z_][\w.$?!:>-]*[(\[{<]"  # a call, an index or a generic type,
     rb"(?!.*[)\]}>][A-Za-z\d])"  # with no letter straight after a bracket, which no language allows
-    rb"|[$@]?[A-Za-z_]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*)+[?!]?$"  # a.b, a?.b, a::b or a->b
-    rb"|[$@:&*!]+[a-z_]+\d?$|[(\[{][\w$\"' ]*$|\[\]|/.*/[a-z]*$"
+    rb"|[$@&*!]*[A-Za-z_]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_$]\w*)+[?!]?$"  # a.b, a?.b, a::b or a->b
+    rb"|[$@:&*!]+[A-Za-z_]+(?:\d|32|64)?\)?$|[(\[{|][\w$\"' \[.:]*[)|]?$|\[\]|/.*/[a-z]*$"
 )
 _CALL_OF_A_WORD = rb"[a-z_][a-z_.]{2,}[(\[](?!.*[)\]][A-Za-z\d])|[a-z_]+(?:\.[A-Za-z_]+)+$"
 _WORDS_OF_A_LABEL = (
-    rb"(?i)pass|secret|token|key|cred|contrase|senha|wachtwoord|kennwort|senord|adgangskode|salasana|heslo|parol"
+    rb"(?i)pass|pwd|psw|psk|auth|user|name|field|invalid|secret|token|(?<![a-z])key|cred|contrase|senha|wachtwoord|kennwort|senord|adgangskode|salasana|heslo|parol"
     rb"|\b(?:is|not|must|the|an?|to|be|of|for|enter|please|invalid|required|and|or|if|in|with|de|la)\b"
 )
 
@@ -52,7 +53,7 @@ def is_secret(label: Label, value: bytes, setting: Setting) -> bool:
     if len(value) >= _SURELY_RANDOM and is_random(value) and _TOKEN.fullmatch(value):
         if label is Label.VAGUE:
             return len(value) >= _SHORTEST[label] and not is_object_id(value) and not is_path(value)
-        return not is_path(value)
+        return not is_path(value) and not (setting in _MAY_BE_CODE and re.fullmatch(_CALL_OF_A_WORD, value))
     return label is not Label.VAGUE and _is_chosen_secret(label, value, setting)
 
 
@@ -83,7 +84,7 @@ def _is_code(value: bytes, setting: Setting) -> bool:
 def _is_made_up(value: bytes) -> bool:
     """Return whether the value is one word that no dictionary and no program would have."""
     has_digit = re.search(rb"\d", value)
-    return value.isascii() and is_generated(value) and bool(has_digit or is_random(value))
+    return len(value) <= _LONGEST_MADE_UP and value.isascii() and is_generated(value) and bool(has_digit or is_random(value))
 
 
 def _is_password(value: bytes, setting: Setting) -> bool:
@@ -91,7 +92,7 @@ def _is_password(value: bytes, setting: Setting) -> bool:
     if setting is Setting.ENVIRONMENT:
         return True
     if setting is Setting.PROSE:
-        return len(value) >= _SHORTEST_WORD and _is_made_up(value)
+        return len(value) >= _SHORTEST_WORD and _is_made_up(value) and not re.search(rb"[(\[=/#]", value)
     if b" " in value:
         return setting in (Setting.LINE, Setting.QUOTED, Setting.ARGUMENT) and _is_passphrase(value)
     if not value.isascii():  # without a digit it is more likely a translation
@@ -121,7 +122,9 @@ def _is_word_used_as_password(value: bytes, setting: Setting) -> bool:
     if setting is Setting.CODE_OR_LINE:
         return not names_a_secret and bool(re.fullmatch(rb"[A-Za-z-]+-?\d\d+|[a-z]+(?:-[a-z]+){2,}", value))
     if re.search(rb"\d$", value):
-        return not re.search(rb"[./]", value)
-    if setting is Setting.ARGUMENT or re.search(rb"[_./:]", value):
+        return value[:1].isupper() or not re.search(rb"[./]", value)
+    if not value.islower() or re.search(rb"[./:]", value):
         return False
-    return value.islower() and (b"-" not in value or not names_a_secret)
+    if value.isalpha():
+        return setting is not Setting.ARGUMENT or not names_a_secret
+    return not names_a_secret and (setting is not Setting.LINE or b"_" not in value)

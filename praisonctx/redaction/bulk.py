@@ -1,0 +1,78 @@
+"""Hiding secrets in bulk, once an input has shown itself to be full of them.
+
+The rules take some microseconds for each secret. In a dump of a million, nearly all repeat one value, one form or
+one field, and a plain substitution hides those many times faster. What it misses is still left to the rules.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from praisonctx.redaction.names import KEY_NAME, PASSWORD_NAME
+from praisonctx.redaction.placeholders import untagged
+
+BULK_AFTER = 5000  # secrets in one input
+_OFTEN = 20  # times in one piece of input
+_MOST_SUBSTITUTIONS = 12
+_FIELD = re.compile(rf"""(?:{PASSWORD_NAME}|{KEY_NAME})[\\"']*[ :=>]+[\\"']*\Z""".encode())
+_LONGEST_FIELD = 48
+_PREFIX = re.compile(rb"[A-Za-z]{2,12}[_-]|[A-Z]{4}|eyJ")
+_LETTERS_AND_DIGITS = rb"A-Za-z0-9"
+
+
+class Hidden(NamedTuple):
+    """A secret that the rules have found."""
+
+    start: int
+    end: int
+    kind: str
+    mark: bytes
+
+
+class Bulk:
+    """Learns substitutions from what the rules find. Only a repeated value keeps the tag in its placeholder."""
+
+    def __init__(self) -> None:
+        self._values: dict[bytes, bytes] = {}
+        self._patterns: dict[bytes, bytes] = {}
+
+    def hide(self, data: bytes) -> bytes:
+        for value, mark in self._values.items():
+            data = data.replace(value, mark)
+        for pattern, replacement in self._patterns.items():
+            data = re.sub(pattern, replacement, data)
+        return data
+
+    def learn(self, data: bytes, secrets: Iterable[Hidden]) -> None:
+        if len(self._values) + len(self._patterns) >= _MOST_SUBSTITUTIONS:
+            return
+        groups: dict[tuple[bytes, bytes], list[Hidden]] = defaultdict(list)
+        for secret in secrets:
+            field = _FIELD.search(data, max(secret.start - _LONGEST_FIELD, 0), secret.start)
+            if field:
+                groups[field[0], b""].append(secret)
+            elif prefix := _PREFIX.match(data, secret.start):
+                groups[b"", prefix[0]].append(secret)
+            else:
+                groups[b"", data[secret.start : secret.end]].append(secret)
+        for (field_text, prefix_text), group in groups.items():
+            if len(group) >= _OFTEN:
+                self._add(field_text, prefix_text, [data[start:end] for start, end, _, _ in group], group[0])
+
+    def _add(self, field: bytes, prefix: bytes, values: list[bytes], example: Hidden) -> None:
+        if len(set(values)) == 1 and not field:
+            self._values[values[0]] = example.mark
+        elif len(set(values)) == 1:
+            self._patterns[re.escape(field + values[0]) + rb"(?=[\s\"'&,;])"] = _literal(field + example.mark)
+        else:
+            punctuation = re.sub(rb"[%s]" % _LETTERS_AND_DIGITS, b"", bytes(sorted(set(b"".join(values)))))
+            character = rb"[%s%s]" % (_LETTERS_AND_DIGITS, re.escape(punctuation))
+            shortest = min(map(len, values)) - len(prefix)
+            # It must end as a word does, so that neither a longer secret nor one that the piece cuts is half hidden.
+            pattern = rb"%s(?!\[REDACTED)%s{%d,}+(?=[\s\"'&,;])" % (re.escape(field + prefix), character, shortest)
+            self._patterns[pattern] = _literal(field + untagged(example.kind).encode())
+
+
+def _literal(replacement: bytes) -> bytes:
+    return replacement.replace(b"\\", b"\\\\")
