@@ -7,7 +7,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from io import BufferedIOBase
@@ -55,6 +55,7 @@ from praisonctx.context.manager import ContextManager
 from praisonctx.errors import UsageError
 from praisonctx.events import Emit, Event, RunResult, RunStarted
 from praisonctx.messages import Json
+from praisonctx.models.endpoints import url_in_use
 from praisonctx.models.routing import route
 from praisonctx.project.project import Project
 from praisonctx.runs.catalog import StoredRun
@@ -129,7 +130,7 @@ class Agent:
         self._services = Services(self.project, events, context_config, self._queue, mcp_servers)
         self.set_callbacks(approve)
 
-        self._chosen_model: str | None = None  # by `set_model`
+        self._has_chosen_model = False  # by `set_model`
         self._attachments: list[Attachment] = []  # for the next prompt
         self._news: list[tuple[str, str]] = []  # what the user has done since the last prompt, each with a title
         self._loop: Loop | None = None  # of the running prompt
@@ -260,14 +261,14 @@ class Agent:
             return
         with self._while_idle():
             conversation = self._new_conversation(stored)
-            self._choose_model_for_resumed(conversation)
+            conversation.resume(self._conversation.model_choice if self._has_chosen_model else None)
             self._replace(conversation)
 
     def reset(self) -> None:
-        """Start a new conversation, with the same model."""
+        """Start a new conversation, with the same model and endpoint."""
         with self._while_idle():
             conversation = self._new_conversation()
-            conversation.model_name = self._conversation.model_name
+            conversation.model_choice = self._conversation.model_choice
             self._replace(conversation)
             self._attachments.clear()
             self._news.clear()
@@ -294,7 +295,7 @@ class Agent:
         if not isinstance(name, str) or not name.strip():
             raise UsageError(f"A model's name must be text, not {name!r}.")
         self._conversation.switch_model(name)
-        self._chosen_model = name
+        self._has_chosen_model = True
 
     def set_permissions(self, mode: PermissionMode) -> None:
         require_one_of("permissions", mode, *PERMISSION_MODES)
@@ -337,7 +338,13 @@ class Agent:
     @property
     def model(self) -> str:
         """The name of the model in use. With none to be had, this raises a `UsageError` that says how to get one."""
-        return route(self._conversation.model_config()).name
+        return route(self._conversation.model_choice.config()).name
+
+    @property
+    def base_url(self) -> str | None:
+        """The URL of the model's server, or None for a provider's usual one and for the embedded model."""
+        url, _ = url_in_use(self._conversation.model_choice.config())
+        return url or None
 
     @property
     def permissions(self) -> PermissionMode:
@@ -453,18 +460,7 @@ class Agent:
         return Budget(self.limits.max_iterations, self.settings.max_cost)
 
     def _new_conversation(self, stored: StoredRun | None = None) -> Conversation:
-        conversation = Conversation(OpenRun(self._services, self.name, stored), self._definition)
-        if stored:
-            conversation.resume()
-        return conversation
-
-    def _choose_model_for_resumed(self, conversation: Conversation) -> None:
-        """Give it the model of `set_model`, else that of the settings, else the one that it had."""
-        if self._chosen_model:
-            conversation.model_name = self._chosen_model
-        elif not self.settings.model and (earlier := conversation.context.window.model):
-            with suppress(UsageError):  # its key or endpoint may be gone
-                conversation.switch_model(earlier)
+        return Conversation(OpenRun(self._services, self.name, stored), self._definition)
 
     def _replace(self, conversation: Conversation) -> None:
         self._conversation.close()

@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from praisonctx.agent.definition import Definition
+from praisonctx.agent.model_choice import ModelChoice
 from praisonctx.agent.open_run import OpenRun
 from praisonctx.artifacts.history import write_history
 from praisonctx.cancel import CancelToken
 from praisonctx.config.defaults import Defaults
-from praisonctx.config.options import ModelConfig
 from praisonctx.context.manager import ContextManager
 from praisonctx.errors import ToolError, UsageError
 from praisonctx.events import Event
-from praisonctx.models.routing import with_model
+from praisonctx.models.endpoints import describe
+from praisonctx.runs.entries import Setup
 from praisonctx.runs.transcript import messages_in, transcript
 from praisonctx.tools.interpreter import AskModel, Interpreter
 from praisonctx.tools.jobs import Jobs
@@ -51,12 +52,9 @@ class Conversation:
         self.parent = parent
         self.name = name
 
-        # The endpoint and key are in `_model_config`. `model_name` is set once another model has been chosen.
-        self._model_config: ModelConfig = definition.model or self.services.settings.model_config()
-        self.model_name: str | None = None
+        self.model_choice: ModelChoice = ModelChoice(definition.model or self.services.settings.model_config())
         if parent and definition.model is None:
-            self._model_config = parent._model_config
-            self.model_name = parent.model_name
+            self.model_choice = parent.model_choice
 
         self.store = run.new_store()
         self._has_written_history = False
@@ -79,28 +77,37 @@ class Conversation:
             name=name,
         )
 
-    def resume(self) -> None:
-        """Become the writer of the run's stored log, and bring the window to where it left off."""
+    def resume(self, chosen: ModelChoice | None) -> None:
+        """Become the writer of the run's stored log, and take up its window and, unless one is `chosen`, its model."""
+        from praisonctx.agent.resuming import choice_for_resumed
+
         log = self.run.log
         assert log
         try:
             self.context.replay(log.resume())
+            self.model_choice = choice_for_resumed(self.context.window, self.services.settings, chosen)
         except BaseException:
             log.close()
             raise
         self.context.answer_open_calls()
 
-    def model_config(self, name: str | None = None) -> ModelConfig:
-        """Return the settings of the model with this name, by default the conversation's own."""
-        return with_model(self._model_config, name or self.model_name)
-
     def model(self, name: str | None = None) -> Model:
-        return self.services.model(self.model_config(name))
+        """Return the model with this name, by default the conversation's own."""
+        return self.services.model(self.model_choice.config(name))
 
     def switch_model(self, name: str) -> None:
         self.model(name)  # a name that leads nowhere raises here, before anything changes
-        self.model_name = name
+        self.model_choice = self.model_choice._replace(name=name)
         self.context.forget_model()
+        if self.context.window.handover.prompts:  # the user may leave before the next one
+            self.record_model()
+
+    def record_model(self) -> None:
+        """Note in the log which model is in use and where it is, if either has changed."""
+        model, window = self.model(), self.context.window
+        endpoint = describe(model.config)
+        if (model.name, endpoint) != (window.model, window.endpoint):
+            self.context.record(Setup(model.name, endpoint))
 
     def emit(self, event: Event) -> None:
         self.services.events.emit(replace(event, agent=self.name) if self.name else event)
@@ -142,7 +149,7 @@ class Conversation:
         try:
             return self.model().window
         except UsageError:  # no model is set, which matters only once there is a prompt
-            return self._model_config.context_window or Defaults.context_window
+            return self.model_choice.config().context_window or Defaults.context_window
 
     @property
     def _history_file(self) -> Path:

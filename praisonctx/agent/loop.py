@@ -142,6 +142,7 @@ class Loop:
         if self._schema:
             guidance.append(self._schema.guidance)
         entry.guidance = "\n".join(part for part in guidance if part)
+        self._conversation.record_model()
         self._context.instruct("agent", self._conversation.definition.instructions)
         self._update_instructions()
         self._record_prompt(entry)
@@ -175,7 +176,7 @@ class Loop:
     def _complete(self, tools: list[Json]) -> Reply:
         """Return the model's reply. A request that is too long or has stale reasoning is changed and sent again."""
         model, emit = self._conversation.model(), self._conversation.emit
-        request = self._context.request(tools, model.name)
+        request = self._context.request(tools)
         self.budget.take_step()
         has_shrunk = has_dropped_reasoning = False
         while True:
@@ -193,7 +194,7 @@ class Loop:
                 has_dropped_reasoning = True
                 emit(Notice("info", "Dropped the model's earlier reasoning, which the provider no longer takes."))
                 self._context.record(ReasoningDropped())
-            request = self._context.request(tools, model.name)
+            request = self._context.request(tools)
 
     def _run_calls(self, calls: tuple[ToolCall, ...]) -> None:
         def context_for(call: ToolCall) -> ToolContext:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from types import UnionType
@@ -43,6 +44,14 @@ class ModelConfig(NamedTuple):
     reasoning_effort: str | None = None
     keep_warm: float = Defaults.keep_warm  # how long litellm or the embedded model stays loaded after its last use
     stall_timeout: float = Defaults.stall_timeout  # the silence after which a reply that has begun counts as lost
+    variables: tuple[tuple[str, str], ...] = ()  # these take the place of the environment's; an empty one is unset
+
+    def environment(self) -> dict[str, str]:
+        """Return the variables in which to look for this model's endpoint and key."""
+        return {name: value for name, value in (os.environ | dict(self.variables)).items() if value}
+
+    def with_variables(self, variables: dict[str, str]) -> ModelConfig:
+        return self._replace(variables=tuple((dict(self.variables) | variables).items()))
 
     def __repr__(self) -> str:
         return f"ModelConfig({self.name!r})"  # the key must stay out of tracebacks

@@ -123,9 +123,9 @@ class ContextManager(ToolBudgets):
             return Allowance(self.store.config.inline_max_bytes, tokens)
         return allowance_of(tokens)
 
-    def request(self, tools: list[Json], model: str = "") -> Request:
+    def request(self, tools: list[Json]) -> Request:
         """Return the next request, after making room for it if need be."""
-        self._record_setup(model, tools)
+        self._record_setup(tools)
         batch = masking.candidates(self.window.items, self.config.protected_tools)
         if self._schedule.is_due(self.window.items, batch):
             with suppress(StorageError):  # it would only have saved money
@@ -169,15 +169,13 @@ class ContextManager(ToolBudgets):
     def _recorded_window(self) -> int:
         return self.window.model_window or Defaults.context_window
 
-    def _record_setup(self, model: str, tools: list[Json]) -> None:
+    def _record_setup(self, tools: list[Json]) -> None:
         setup = Setup()
-        if model != self.window.model:
-            setup.model = model
         if self.window_size != self.window.model_window:
             setup.window = self.window_size
         if tools != self.window.tools:
             setup.tools = tools
-        if (setup.model, setup.window, setup.tools) != (None, None, None):
+        if (setup.window, setup.tools) != (None, None):
             self.record(setup)
 
     def _fits(self) -> bool:

@@ -73,8 +73,9 @@ class Window:
         self.stage: str | None = None
         self.usage = Usage()
         self.masked_count = 0
-        # These three are as of the latest request, and None before the first.
+        # These four are as of the latest `Setup`, and None before the first.
         self.model: str | None = None
+        self.endpoint: entries.Endpoint | None = None  # format 1 has none
         self.model_window: int | None = None
         self.tools: list[Json] | None = None
         self._message_count = 0
@@ -145,6 +146,7 @@ class Window:
     def _set_up(self, entry: entries.Setup) -> None:
         if entry.model is not None:
             self.model = entry.model
+            self.endpoint = entry.endpoint
         if entry.window is not None:
             self.model_window = entry.window
         if entry.tools is not None:

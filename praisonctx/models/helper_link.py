@@ -56,10 +56,10 @@ class HelperLink:
             if not self._address.exists():
                 announce_loading(Path(self._weights), emit)
 
-    def wrap(self, body: Json, timeout: float) -> Json:
+    def wrap(self, body: Json, timeout: float, environment: dict[str, str]) -> Json:
         """Return a request for the helper. Credentials travel with each one, so that the helper need keep none."""
         arguments = {**body, "api_key": self._route.api_key, "api_base": self._route.base_url, "timeout": timeout}
-        return {"arguments": arguments, "environment": dict(os.environ)}
+        return {"arguments": arguments, "environment": environment}
 
     def connect(self) -> HTTPConnection:
         """Return a connection to the helper, starting one if none is listening."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import socket
 import ssl
 import time
@@ -73,7 +72,7 @@ class Model:
         if self.route.way == "embedded":
             return EMBEDDED_WINDOW
         if self.route.is_ollama:
-            url = self.route.base_url or os.environ.get("OLLAMA_API_BASE") or OLLAMA_URL
+            url = self.route.base_url or self.config.environment().get("OLLAMA_API_BASE") or OLLAMA_URL
             name = self.route.wire_name.partition("/")[2]
             return Probe(url, name, self._headers).ollama_window()
         if known := self.facts.get("max_input_tokens"):
@@ -142,7 +141,7 @@ class Model:
             body["reasoning_effort"] = self.config.reasoning_effort
         adapt(body, self)
         if self._helper:
-            return self._helper.wrap(body, self._first_timeout)
+            return self._helper.wrap(body, self._first_timeout, self.config.environment())
         return body
 
     @property

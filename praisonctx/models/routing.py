@@ -1,6 +1,5 @@
 """Which model is meant, and which way leads to it."""
 
-import os
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Literal
@@ -25,6 +24,8 @@ _DIRECT = {
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
 }
+EMBEDDED = "local"  # the embedded model's name, and the prefix of other models that we load ourselves
+_NO_KEY = "none"  # for a server that needs no key, where litellm insists on one
 _UNNAMED_MODEL = "default"  # the name that we send to a server when the user gives none
 _OLLAMA_PREFIX = "ollama_chat/"  # litellm's name for Ollama's own chat endpoint
 NO_MODEL = """No model is set. There are three ways to get one:
@@ -58,8 +59,7 @@ def route(config: ModelConfig) -> Route:
     openai_url = _openai_url(config)
     name = config.name or _default_model(config, openai_url)
     prefix, _, rest = name.partition("/")
-    is_servers_own_name = bool(config.base_url) and not rest  # a server may call its model "local"
-    if prefix == "local" and not is_servers_own_name:
+    if _is_embedded(name, config):
         return Route(name, "embedded", rest)
 
     provider, bare_name = _split_provider(name, openai_url)
@@ -69,16 +69,16 @@ def route(config: ModelConfig) -> Route:
     base_url = _clean_base_url(openai_url if provider == "openai" else config.base_url)
     if provider not in _DIRECT:
         wire_name = _OLLAMA_PREFIX + bare_name if provider == "ollama" else name
-        return Route(name, "litellm", wire_name, provider, base_url, config.api_key)
+        return Route(name, "litellm", wire_name, provider, base_url, config.api_key or _stand_in_key(provider, config))
 
     usual_url, key_variable = _DIRECT[provider]
-    key = (config.api_key or os.environ.get(key_variable, "")).strip()
+    key = (config.api_key or config.environment().get(key_variable, "")).strip()
     if not key and not base_url:
         raise UsageError(f"The model {name} needs a key. Set {key_variable}.")
     if not key.isascii() or not key.isprintable():
         raise UsageError("The API key holds a line break or another character that no key has.")
     if provider == "openai" and _needs_responses_api(name, base_url):
-        return Route(name, "litellm", f"openai/{bare_name}", provider, base_url, key or "none")
+        return Route(name, "litellm", f"openai/{bare_name}", provider, base_url, key or _NO_KEY)
     return Route(name, "direct", bare_name, provider, base_url or usual_url, key)
 
 
@@ -89,14 +89,49 @@ def with_model(config: ModelConfig, name: str | None) -> ModelConfig:
     openai_url = _openai_url(config)
     new_provider, _ = _split_provider(name, openai_url)
     old_provider, _ = _split_provider(config.name or _UNNAMED_MODEL, openai_url)
-    if new_provider != old_provider or name.partition("/")[0] == "local":
+    if new_provider != old_provider or name.partition("/")[0] == EMBEDDED:
         return ModelConfig(name=name, keep_warm=config.keep_warm, stall_timeout=config.stall_timeout)
     return config._replace(name=name)
 
 
+def provider_of(config: ModelConfig) -> str:
+    """Return the provider whose protocol and variables the model takes. It is empty if the name does not tell."""
+    openai_url = _openai_url(config)
+    name = config.name or _default_model(config, openai_url)
+    if _is_embedded(name, config):
+        return EMBEDDED
+    provider, _ = _split_provider(name, openai_url)
+    if not provider and "/" in name:  # litellm has more providers than its table shows
+        provider = name.partition("/")[0]
+    return provider.removesuffix("_chat")  # ollama_chat is another way to ollama
+
+
+def names_provider(name: str) -> bool:
+    """Return whether a model's name starts with its provider, or is that of an embedded model."""
+    prefix, _, rest = name.partition("/")
+    return prefix == EMBEDDED or (bool(rest) and catalog.is_provider(prefix))
+
+
+def is_hosted(provider: str) -> bool:
+    """Return whether this is one of the hosted providers that we know to need a key."""
+    return f"{provider.upper()}_API_KEY" in DEFAULT_MODELS
+
+
+def _is_embedded(name: str, config: ModelConfig) -> bool:
+    prefix, _, rest = name.partition("/")
+    is_servers_own_name = bool(config.base_url) and not rest  # a server may call its model "local"
+    return prefix == EMBEDDED and not is_servers_own_name
+
+
+def _stand_in_key(provider: str, config: ModelConfig) -> str | None:
+    """Return what to send to a server from which a hosted provider's key is hidden."""
+    is_hidden = (f"{provider.upper()}_API_KEY", "") in config.variables
+    return _NO_KEY if config.base_url and is_hosted(provider) and is_hidden else None
+
+
 def _openai_url(config: ModelConfig) -> str | None:
     """Return the URL of the OpenAI-compatible server that the user has named, if any."""
-    return config.base_url or os.environ.get("OPENAI_BASE_URL")
+    return config.base_url or config.environment().get("OPENAI_BASE_URL")
 
 
 def _split_provider(name: str, openai_url: str | None) -> tuple[str, str]:
@@ -124,13 +159,14 @@ def _default_model(config: ModelConfig, openai_url: str | None) -> str:
     """Return the model to use when the user names none."""
     if config.base_url:
         return _UNNAMED_MODEL
-    if openai_url and not os.environ.get("OPENAI_API_KEY"):
+    environment = config.environment()
+    if openai_url and not environment.get("OPENAI_API_KEY"):
         return _UNNAMED_MODEL
     for variable, name in DEFAULT_MODELS.items():
-        if os.environ.get(variable):
+        if environment.get(variable):
             return name
     if find_spec("mistralrs"):
-        return "local"
+        return EMBEDDED
     raise UsageError(NO_MODEL)
 
 
@@ -138,12 +174,12 @@ def _clean_base_url(url: str | None) -> str | None:
     """Return the URL without a trailing slash or endpoint, or raise `UsageError` if it is not a usable one."""
     if not url:
         return None
-    if not _is_http_url(url.strip()):
+    if not is_http_url(url.strip()):
         raise UsageError(f"The base URL must look like http://localhost:8080/v1, not {url!r}.")
     return url.strip().rstrip("/").removesuffix("/chat/completions")
 
 
-def _is_http_url(url: str) -> bool:
+def is_http_url(url: str) -> bool:
     if " " in url:
         return False
     try:

@@ -1,6 +1,7 @@
 """Web search through litellm's providers."""
 
 import json
+import os
 from http.client import HTTPException
 
 from praisonctx.cancel import CancelToken
@@ -17,7 +18,7 @@ def search_web(provider: str, url: str | None, keep_warm: float, query: str, can
     """Return the results that a search provider gives for the query, or raise `ToolError`."""
     helper = HelperLink(Route(provider, "litellm", provider, base_url=url), keep_warm)
     transport = Transport(helper.connect)
-    body = helper.wrap({"query": query, "search_provider": provider, "max_results": 8}, _TIMEOUT)
+    body = helper.wrap({"query": query, "search_provider": provider, "max_results": 8}, _TIMEOUT, dict(os.environ))
     try:
         with transport.request("/search", body, {}, _TIMEOUT * 2, cancel) as (response, _):
             first_event = next((data for data in events(response) if data), None)

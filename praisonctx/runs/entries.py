@@ -60,12 +60,25 @@ class Instructions(Entry):
     text: str
 
 
+@dataclass(repr=False)
+class Endpoint:
+    """Where a model's requests go, without any secret. An empty `url` stands for its provider's usual one."""
+
+    url: str = ""
+    url_variable: str = ""  # the provider's variable that named the URL, unless the setting `base_url` did
+    url_has_secret: bool = False  # whether a password, a query or a token is left out of `url`
+    key_source: str = ""  # `api_key` for that setting, or the variable that held the key
+    key_fingerprint: str = ""
+    context_window: int | None = None  # only if the user gave it
+
+
 @dataclass(eq=False, repr=False)
 class Setup(Entry):
-    """What has changed since the last request. A field of None is as it was."""
+    """What has changed since the last request. A field of None is as it was, but `endpoint` goes with `model`."""
 
     type = "setup"
     model: str | None = None
+    endpoint: Endpoint | None = None
     window: int | None = None
     tools: list[Json] | None = None
 
