@@ -22,6 +22,7 @@ from praisonctx.cli.chat.completer import PromptCompleter
 from praisonctx.cli.chat.editor import Callbacks, Editor, Typed
 from praisonctx.cli.chat.history import PrivateHistory
 from praisonctx.cli.chat.lines import handle_line, is_prompt
+from praisonctx.cli.chat.resume_command import resume_command
 from praisonctx.cli.chat.slash import Chat, Leave
 from praisonctx.cli.mentions import mentioned_files
 from praisonctx.cli.options import Options
@@ -82,7 +83,7 @@ class Repl:
             worker.join(_TIME_TO_STOP)
             self._editor.flush()
         if agent.status().prompt_count:
-            print(paint(f"To go on: praisonai --resume {agent.run_id}", "dim", self._view.colour))
+            print(paint(f"To go on: {resume_command(agent)}", "dim", self._view.colour))
         return 0
 
     # What the editor calls
