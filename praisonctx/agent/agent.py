@@ -221,7 +221,7 @@ class Agent:
         """Run a command with the user's own rights, and return its output. The next prompt tells the model of it."""
         with self._exclusively(), self._services.events.delivering(on_event):
             output = run_users_command(self._conversation, command, cancel or CancelToken())
-        self._news.append(("a command that the user ran", f"$ {command}\n{output}"))
+        self._news.append(("a command that the user ran", f"$ {self._services.redactor.written(command)}\n{output}"))
         return output
 
     def diff(self) -> str:
@@ -468,6 +468,7 @@ class Agent:
 
     def _enter(self, conversation: Conversation) -> None:
         self._conversation = conversation
+        conversation.run.keep_fingerprints()
         if self._queue:  # so that the setup's own store opens this conversation's `history` and `terminal`
             self._queue.store.live = conversation.store.live
 

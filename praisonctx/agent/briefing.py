@@ -34,7 +34,7 @@ def brief(conversation: Conversation, tool_names: Collection[str]) -> None:
         today = time.strftime("%Y-%m-%d")
         context.instruct("place", prompts.PLACE.format(root=root, platform=sys.platform, date=today))
     if "shell" in tool_names:
-        context.instruct("rules", conversation.services.redactor.text(_rules(conversation.workspace)))
+        context.instruct("rules", _rules(conversation.workspace))
 
 
 def _rules(workspace: Workspace) -> str:

@@ -27,6 +27,14 @@ from praisonctx.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from praisonctx.models.model import Model
 
+_FIELDS_TO_REDACT = {
+    "tool_started": "arguments",
+    "plan": "steps",
+    "stage": "reason",
+    "subagent": "objective",
+    "notice": "message",
+}
+
 
 def _no_model(prompts: list[str]) -> list[str]:
     raise ToolError("There is no model to ask outside a run.")
@@ -110,6 +118,7 @@ class Conversation:
             self.context.record(Setup(model.name, endpoint))
 
     def emit(self, event: Event) -> None:
+        event = self._without_secrets(event)
         self.services.events.emit(replace(event, agent=self.name) if self.name else event)
 
     def tool_context(
@@ -144,6 +153,12 @@ class Conversation:
                 self._history_file.unlink()
         if self.parent is None:
             self.run.close()
+
+    def _without_secrets(self, event: Event) -> Event:
+        """Return the event redacted. A result is already, and the model's own words reach the user as they are."""
+        if field := _FIELDS_TO_REDACT.get(event.type):
+            return replace(event, **{field: self.services.redactor.json(getattr(event, field))})
+        return event
 
     def _window_size(self) -> int:
         try:

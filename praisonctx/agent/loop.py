@@ -133,6 +133,7 @@ class Loop:
             return self._is_over
 
     def _add_prompt(self, text: str, files: Sequence[Attachment]) -> None:
+        self._conversation.services.redactor.written(text)  # so that an attachment does not show what this hides
         attached = attach_all(files, self._conversation, self._cancel)
         entry = Prompt(text, attached.text, attached.images, id=self.entry_id)
         guidance = []

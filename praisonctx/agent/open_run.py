@@ -53,10 +53,14 @@ class OpenRun:
         bounds = Bounds(services.root, settings.store, artifacts_folder, services.added_folders)
         self.checkpoints = Checkpoints(bounds, self.id, services.redactor.text, services.events.warn)
         self.workspace = SharedWorkspace(
-            bounds, services.permissions, self.checkpoints, settings.pass_env, services.events.warn
+            bounds, services.permissions, self.checkpoints, settings.pass_env, services.redactor, services.events.warn
         )
         self._checkpoint_users = 0
         self._lock = threading.Lock()
+
+    def keep_fingerprints(self) -> None:
+        """Have the agent's redactor know the secrets that this run has hidden, and note any new ones in it."""
+        self.services.redactor.known.keep_in(self.folder / layout.FINGERPRINTS if self.log else None)
 
     def new_store(self) -> FileSystemArtifactStore:
         """Return a store that writes into this run. Each conversation has one, with its own `history` and jobs."""

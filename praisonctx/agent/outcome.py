@@ -63,6 +63,7 @@ class Outcome:
         Our own errors stop here, in `error`. Any other is raised, once the result has been emitted.
         """
         self._conversation.workspace.unanswered.clear()
+        self._conversation.services.redactor.look_again_for_env_files()
         self._conversation.run.begin_checkpoint(text, loop.entry_id)
         try:
             yield

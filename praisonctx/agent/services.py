@@ -14,7 +14,6 @@ from praisonctx.config.options import ManagerConfig, ModelConfig
 from praisonctx.config.saved_rules import SavedRules
 from praisonctx.messages import Json
 from praisonctx.project.project import Project
-from praisonctx.redaction.redactor import Redactor
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.workspace.permissions import Permissions, Rule
 
@@ -39,13 +38,13 @@ class Services:
         self.added_folders = added_folders(settings, self.root, events.warn)
         self.events = events
         self.context_config = context_config
-        self.permissions = self._new_permissions()
         self.on_stuck: Callable[[str], bool] | None = None  # asked whether a model in a loop may go on
         self.event_loop = EventLoop()
         self.queue_config = queue.store.config if queue else settings.queue_config()
         self.keeps_history = queue.history if queue else True
         self.keeps_terminal_log = queue.terminal if queue else True
-        self.redactor = Redactor([settings.api_key or ""], enabled=self.queue_config.redact_secrets)
+        self.redactor = project.new_redactor(self.queue_config.redact_secrets)
+        self.permissions = self._new_permissions()
         for warning in settings.warnings:
             events.warn(warning)
         self.mcp = self._mcp_servers(configured_servers(self.root, events.warn)) if mcp_servers else None
@@ -70,7 +69,7 @@ class Services:
 
     def _new_permissions(self) -> Permissions:
         settings = self.settings
-        saved = SavedRules(self.root, self.events.warn)
+        saved = SavedRules(self.root, self.events.warn, self.redactor.text)
         saved.read()  # so that a damaged file is reported at the start
         permissions = Permissions(settings.permissions, folders=[self.root, *self.added_folders], saved=saved)
         permissions.add(Rule("allow", text, source) for text, source in settings.items_with_sources["allow"])

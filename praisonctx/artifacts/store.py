@@ -51,7 +51,7 @@ class FileSystemArtifactStore:
     ) -> None:
         self.base_dir = Path(base_dir).expanduser().absolute()
         self.config = as_config(QueueConfig, config)
-        self.redactor = redactor or Redactor(enabled=self.config.redact_secrets)
+        self.redactor = redactor or Redactor(enabled=self.config.redact_secrets, key_file=self.base_dir / layout.KEY)
         owner = run_folder or layout.project_dir(self.base_dir, workspace or Path.cwd()) / layout.ADDED
         self.folder = owner / layout.ARTIFACTS
         # The artifacts that still grow. Each name has a function that brings the file up to date and returns its path.

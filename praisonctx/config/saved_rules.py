@@ -15,10 +15,11 @@ from praisonctx.paths import config_dir, make_private_dir, write_private
 class SavedRules:
     """One workspace's file of rules. It is read at each use, so that another process's change holds at once."""
 
-    def __init__(self, workspace: Path, warn: Callable[[str], None]) -> None:
+    def __init__(self, workspace: Path, warn: Callable[[str], None], redact: Callable[[str], str] = str) -> None:
         self.path = config_dir() / "rules" / f"{blake3(os.fsencode(workspace)).hexdigest(12)}.json"
         self._workspace = workspace
         self._warn = warn
+        self._redact = redact
         self._last_problem = ""
 
     def read(self) -> list[str]:
@@ -33,6 +34,9 @@ class SavedRules:
 
     def add(self, rules: Collection[str]) -> bool:
         """Save the rules and return True, or warn and return False."""
+        if any(self._redact(rule) != rule for rule in rules):
+            self._warn("The rule holds a secret, so it was not saved, and holds only until you leave.")
+            return False
         try:
             self._update(lambda saved: list(dict.fromkeys([*saved, *rules])))
         except StorageError as error:

@@ -14,6 +14,7 @@ from praisonctx.context import masking, reports
 from praisonctx.context.budgets import ToolBudgets, allowance_of
 from praisonctx.context.gauge import Gauge
 from praisonctx.context.handover import chapter_title
+from praisonctx.context.hiding import hide_secrets
 from praisonctx.context.tokens import USUAL_BYTES_PER_TOKEN, Allowance, count_tokens
 from praisonctx.context.window import Window
 from praisonctx.errors import LimitError, StorageError, UsageError
@@ -86,6 +87,9 @@ class ContextManager(ToolBudgets):
         return self._gauge.rough_tokens() / self.window.model_window
 
     def record(self, entry: Entry) -> None:
+        """Add an entry to the log and the window, without its secrets."""
+        hide_secrets(entry, self.store.redactor)
+        self.store.redactor.known.save()  # first, so that the log never has a placeholder that we would not know
         self.log.append(entry)
         self.window.apply(entry)
 

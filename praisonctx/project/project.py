@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from praisonctx.config.skills import Skill
     from praisonctx.context.manager import ContextManager
     from praisonctx.project.pruning import Pruned
+    from praisonctx.redaction.redactor import Redactor
     from praisonctx.runs.catalog import StoredRun
     from praisonctx.workspace.undo.history import History
     from praisonctx.workspace.undo.report import Checkpoint, Undone
@@ -46,9 +47,17 @@ class Project:
         """The project's artifacts. `history` and `terminal` are those of its latest run."""
         from praisonctx.artifacts.store import FileSystemArtifactStore
 
-        store = FileSystemArtifactStore(self.settings.store, self.settings.queue_config(), workspace=self.root)
+        config = self.settings.queue_config()
+        redactor = self.new_redactor(config.redact_secrets)
+        store = FileSystemArtifactStore(self.settings.store, config, redactor, workspace=self.root)
         store.live.update(history=self._latest_history, terminal=self._latest_terminal_log)
         return store
+
+    def new_redactor(self, enabled: bool) -> Redactor:
+        """Return a redactor that knows the model's key and the secrets in the workspace's env files."""
+        from praisonctx.redaction.redactor import Redactor
+
+        return Redactor([self.settings.api_key or ""], enabled, self.root, self.settings.store / layout.KEY)
 
     def list_runs(self, every_project: bool = False) -> list[StoredRun]:
         """Return the stored runs, most recently used first."""

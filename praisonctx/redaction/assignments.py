@@ -151,7 +151,9 @@ _PASSWORD = (
 _KEY = r"[\w+/-]{12}|[A-Za-z_.+/-]*\d[\w.+/-]{7}|[\w.-]*[!@#$%^*][\w!@#$%^&*]{7}"
 
 ASSIGNMENT_RULES = [
-    _rule(PASSWORD_WORDS, rf"""{PASSWORD_NAME}(?:{_BEFORE_A_WORD}(?:{_PASSWORD})|{_BEFORE_A_STRING}[^"'\[\n][^\n]{{3}})"""),
+    _rule(
+        PASSWORD_WORDS, rf"""{PASSWORD_NAME}(?:{_BEFORE_A_WORD}(?:{_PASSWORD})|{_BEFORE_A_STRING}[^"'\[\n][^\n]{{3}})"""
+    ),
     _rule(KEY_WORDS, rf"""{KEY_NAME}(?:{_BEFORE_A_WORD}(?:{_KEY})|{_BEFORE_A_STRING}[^\s"'\[][^\s"']{{7}})"""),
     _rule(PASSWORD_WORDS + KEY_WORDS, r"""(?:PASS|PW|SECRET|TOKEN|KEY|CRED)[A-Z\d_]*=["']?[^\s$"'\[]\S{3}"""),
 ]

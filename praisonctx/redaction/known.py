@@ -55,7 +55,9 @@ class KnownSecrets:
                 self.learn(value, fingerprint.kind)
         for start, value in self._literals.find(data):
             end = start + len(value)
-            if value not in self._whole_words or not (data[start - 1 : start].isalnum() or data[end : end + 1].isalnum()):
+            if value not in self._whole_words or not (
+                data[start - 1 : start].isalnum() or data[end : end + 1].isalnum()
+            ):
                 yield start, end
 
     def mark(self, value: bytes, kind: str = _KIND, remember: bool = True) -> bytes:

@@ -127,7 +127,11 @@ KEY_RULES = [
         _find_before_footer,
     ),
     Rule("private-key", rf"(?:{_ENCODED_START}){_BASE64}{{24}}", _find_without_header),
-    Rule("private-key", rf"{_ENCODED_HEADER}{_BASE64}{{{_DECODED_FOR_HEADER - len(_ENCODED_HEADER)}}}", _find_encoded_file),
+    Rule(
+        "private-key",
+        rf"{_ENCODED_HEADER}{_BASE64}{{{_DECODED_FOR_HEADER - len(_ENCODED_HEADER)}}}",
+        _find_encoded_file,
+    ),
     Rule("private-key", r"Private-Lines: \d+\r?\n", _find_in_putty_file),
     Rule("private-key", rf"\+\+\+ \S*{_KEY_FILE}(?:\t[^\n]*)?\n@@", _find_in_diff),
 ]

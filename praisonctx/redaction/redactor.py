@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -40,6 +41,7 @@ class Redactor:
         self._environment = dict(os.environ)  # searched for secrets only when there is something to redact
         self._files = SecretFiles(root) if root and enabled else None
         self._key_file = key_file
+        self.tags_by_file: dict[Path, set[str]] = defaultdict(set)  # the secrets that each was seen to have
 
     @cached_property
     def known(self) -> KnownSecrets:
@@ -94,7 +96,7 @@ class Redactor:
         if self._files:
             self._files.needs_walk = True
 
-    def learn_from_files(self, command: str = "", changed: Iterable[str] = ()) -> None:
-        """Learn what is new in the env files, in those among the `changed` files, and in any that a command names."""
-        for content in self._files.read_news(command, changed) if self._files else ():
+    def learn_from_files(self, command: str = "", changed: Iterable[str] = (), others: Iterable[str] = ()) -> None:
+        """Learn what is new in the env files, which may be among the `changed`, in what a command names, and in `others`."""
+        for content in self._files.read_news(command, changed, others) if self._files else ():
             RedactingStream(self.known).learn_from(content)

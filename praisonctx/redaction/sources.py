@@ -15,9 +15,11 @@ from praisonctx.text import encode
 
 _ENV_FILE = re.compile(r"\.env(?:[._-].+)?|.+\.env|\.envrc|\.flaskenv|\.dev\.vars")
 _SAMPLE = re.compile(r"example|sample|template|\.dist$|\.tpl$|\.py$|\.[jt]s$")
-_SKIPPED_FOLDERS = frozenset(".git .venv .cache .tox node_modules site-packages vendor target venv dist __pycache__".split())
+_SKIPPED_FOLDERS = frozenset(
+    ".git .venv .cache .tox node_modules site-packages vendor target venv dist __pycache__".split()
+)
 _MOST_ENTRIES = 10_000  # that are looked at for env files, nearest first
-_LARGEST_FILE = 256 * 1024
+_LARGEST_FILE = 2**20
 _READ_OF_A_COMMAND = 2000  # characters
 _PATH_WORD = r"[\w.~/@+-]+"
 
@@ -40,13 +42,13 @@ class SecretFiles:
         self._env_files: set[str] = set()
         self._versions: dict[str, tuple[int, int, int]] = {}
 
-    def read_news(self, command: str, changed: Iterable[str]) -> Iterator[bytes]:
-        """Yield the content of each env file, and each file that the command names, that is new or has changed."""
+    def read_news(self, command: str, changed: Iterable[str], others: Iterable[str]) -> Iterator[bytes]:
+        """Yield the content of each env file, each file that the command names and the `others`, if it is new."""
         found = [os.path.join(self._root, name) for name in changed if _is_env_file(os.path.basename(name))]
         if self.needs_walk:
             found += _env_files_in(self._root)
         self._env_files = self._env_files.union(found)
-        for path in [*self._env_files, *_files_named_in(command, self._root)]:
+        for path in [*self._env_files, *_files_named_in(command, self._root), *others]:
             with suppress(OSError, ValueError):
                 if content := self._read_if_new(path):
                     yield content
@@ -56,7 +58,8 @@ class SecretFiles:
         """Return a small file in UTF-8. It must be a regular one, since an env file can be a pipe that would wait."""
         found = os.stat(path)
         version = (found.st_ino, found.st_size, found.st_ctime_ns)
-        if not stat.S_ISREG(found.st_mode) or found.st_size > _LARGEST_FILE or self._versions.get(path) == version:
+        is_small_file = stat.S_ISREG(found.st_mode) and 0 < found.st_size <= _LARGEST_FILE
+        if not is_small_file or self._versions.get(path) == version:
             return b""
         self._versions[path] = version
         data = Path(path).read_bytes()

@@ -15,6 +15,8 @@ CHECKPOINTS = "checkpoints"  # beside a project's runs
 TERMINAL = "terminal.log"  # among a run's artifacts
 CONTENT = ".content"  # beside the projects: one hard link for each distinct artifact
 WORKSPACES = ".workspaces"  # beside the projects: a link to each, by the identity of its folder
+KEY = ".key"  # beside the projects: for the hashes of secrets
+FINGERPRINTS = "fingerprints.jsonl"  # beside a run's log
 CHAT_HISTORY = ".history"  # beside the projects: what was typed in chat
 
 

@@ -24,7 +24,12 @@ _UNSTORED_SHOWN = 4000  # bytes
 
 def present(request: ToolRequest, call_next: CallNext) -> ToolResponse:
     """Run the call as middleware, and return its response as the model will read it."""
+    redactor = request.context.store.redactor
+    # A command can print a secret without its name, so we first look at the files that it names.
+    redactor.learn_from_files(str(request.arguments.get("command") or request.arguments.get("code") or ""))
     response = call_next(request)
+    if response.changed:
+        redactor.learn_from_files(changed=response.changed)
     try:
         return presented(response, request.context)
     except StorageError as error:

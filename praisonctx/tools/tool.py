@@ -124,6 +124,11 @@ class Tool:
         """Whether `ask` must ask before the call, and `read-only` refuse it."""
         return self.effect == "edit"
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is built in, and so decides for itself what a secret's placeholder means in its arguments."""
+        return str(getattr(self.function, "__module__", "")).startswith("praisonctx.")
+
     @cached_property
     def signature(self) -> Signature:
         return Signature(self.function, injected=ToolContext)

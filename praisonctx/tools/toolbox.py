@@ -16,6 +16,7 @@ from praisonctx.cancel import CancelToken, in_parallel
 from praisonctx.errors import Interrupted, LimitError, PraisonError, ToolError
 from praisonctx.events import ToolFinished, ToolStarted
 from praisonctx.messages import ToolCall
+from praisonctx.redaction.restoring import restore_in_json
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.results import present
 from praisonctx.tools.tool import CallNext, Middleware, Tool, ToolContext, ToolRequest, ToolResponse, with_changes
@@ -116,13 +117,16 @@ class Toolbox:
         if tool is None:
             raise ToolError(f"There is no tool {request.tool_name!r}. The tools are: {', '.join(self._tools)}.")
         workspace = request.context.workspace
+        arguments = request.arguments
+        if not tool.is_ours:
+            arguments = restore_in_json(request.context.store.redactor, arguments, only_reads=tool.effect == "read")
         if tool.needs_approval and workspace.mode in ("ask", "read-only"):
             workspace.approve(Action("tool", tool.name, detail=str(request.arguments)))
             request.context.cancel.check()  # a yes may come too late
         if not tool.needs_approval:
-            return tool.signature.call(request.arguments, request.context)
+            return tool.signature.call(arguments, request.context)
         with closing(workspace.compare(Action("tool", tool.name))) as watch:  # it edits files in some way of its own
-            value = self._awaited(tool.signature.call(request.arguments, request.context), request.context.cancel)
+            value = self._awaited(tool.signature.call(arguments, request.context), request.context.cancel)
         return with_changes(value if isinstance(value, ToolResponse) else ToolResponse(value), watch)
 
     def _awaited(self, value: Any, cancel: CancelToken) -> Any:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from praisonctx.errors import ToolError
-from praisonctx.redaction.placeholders import PLACEHOLDER
+from praisonctx.redaction.placeholders import MOVED
 from praisonctx.text import encode, shared_length
 from praisonctx.workspace.loose_edits import BOM, MOST_LINES_LISTED, replace_loosely
 
@@ -154,7 +154,7 @@ def _refuse_utf_16(data: bytes) -> None:
 
 def _refuse_new_placeholders(text: str, original_text: str) -> None:
     """Raise ToolError if `text` would put a placeholder where the file has the real thing."""
-    added = list(Counter(PLACEHOLDER.findall(text)) - Counter(PLACEHOLDER.findall(original_text)))
+    added = list(Counter(MOVED.findall(text)) - Counter(MOVED.findall(original_text)))
     if added:
         raise ToolError(
             f"Not written: {added[0]} only stands for text that you were not shown. "

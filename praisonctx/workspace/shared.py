@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from praisonctx.config.options import PermissionMode
+from praisonctx.redaction.redactor import Redactor
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.permissions import Permissions
 from praisonctx.workspace.questions import QuestionTurns
@@ -30,11 +31,13 @@ class SharedWorkspace:
         permissions: Permissions,
         checkpoints: Checkpoints,
         pass_env: Collection[str],
+        redactor: Redactor,
         warn: Callable[[str], None],
     ) -> None:
         self.bounds = bounds
         self.permissions = permissions
         self.checkpoints = checkpoints
+        self.redactor = redactor
         self.questions = QuestionTurns()
         self.lock = threading.RLock()
         self.written: set[Path] = set()  # by the file tools

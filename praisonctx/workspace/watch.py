@@ -14,6 +14,7 @@ from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.undo.recording import CannotKeep, Work
 
 if TYPE_CHECKING:
+    from praisonctx.redaction.redactor import Redactor
     from praisonctx.workspace.confinement import Sandbox
     from praisonctx.workspace.guard.inspection import Inspection
     from praisonctx.workspace.network.access import NetworkAccess
@@ -46,6 +47,7 @@ class Watch:
         self.way_out = ""  # what the model can do about a refusal
         self.on_unanswered: Callable[[list[Action]], None] = lambda actions: None
         self.access: NetworkAccess | None = None
+        self.redactor: Redactor | None = None  # if set, the secrets that it overwrites are put back
         # These are set once its process has started.
         self.sandbox: Sandbox | None = None
         self.watcher: Watcher | None = None
@@ -54,6 +56,7 @@ class Watch:
         self._tracker = tracker
         self._beyond_undo: list[str] = []
         self._consent = ""
+        self._repairs: list[str] = []
 
     def clock(self) -> float:
         """Return a time for timeouts, which stands still while the user is asked."""
@@ -71,7 +74,7 @@ class Watch:
 
     def notes(self, has_failed: bool = False) -> str:
         """Return lines to add to the result's header, each after a newline."""
-        lines = [self._consent, *self.refusals.lines(has_failed, self.way_out)]
+        lines = [self._consent, *self._repairs, *self.refusals.lines(has_failed, self.way_out)]
         if self.work:
             lines += [self.work.refusal and f"A change was stopped. {self.work.refusal}", self.work.problem]
         if self._beyond_undo:
@@ -127,6 +130,12 @@ class Watch:
         if self.inspection and not self.is_exact:  # only now do we know what it has made
             has_changed_more = self.inspection.finish(self._tracker.new_paths_of(self.work), goes_on=not has_ended)
             summary = self._tracker.review(self.work, has_ended) if has_changed_more else summary
+        if has_ended and summary.changed and self.redactor and self.redactor.enabled:
+            from praisonctx.workspace.lost_secrets import put_secrets_back
+
+            if repairs := list(put_secrets_back(self._tracker, self.work, self.redactor)):
+                self._repairs += repairs
+                summary = self._tracker.review(self.work, has_ended)
         self.changed, self._beyond_undo = tuple(summary.changed), summary.beyond_undo
 
 

@@ -154,6 +154,7 @@ class Workspace:
         """Start to record what a command changes and is refused. Close the watch once the command has ended."""
         watch = self._record(command, confinement)
         watch.command = command
+        watch.redactor = None if is_users else self._shared.redactor
         watch.way_out = "" if self.mode == "read-only" else self._way_out(command)
         watch.on_unanswered = self.unanswered.extend
         if confinement != "none":
@@ -179,6 +180,7 @@ class Workspace:
             unkept = []
         unkept = [name for name in unkept if not self._shared.permissions.allows(_loss_of(name))]
         watch = Watch(tracker, work, read_only=unkept if is_sandboxed else ())
+        watch.redactor = self._shared.redactor
         if unkept and not is_sandboxed:
             names = one_line(", ".join(unkept), _LONGEST_PATH_LIST)
             try:

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from praisonctx.errors import StorageError
+from praisonctx.redaction.restoring import restore_in_python
 from praisonctx.tools.builtin.shell import with_progress_events
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 
@@ -14,6 +15,7 @@ def execute_code(context: ToolContext, code: str) -> ToolResponse:
     """
     workspace = context.workspace
     interpreter = context.interpreter
+    code = restore_in_python(context.store.redactor, code)
     confinement = workspace.confine("execute_code", code=code)
     output = context.capture()
     write = with_progress_events(output, context)

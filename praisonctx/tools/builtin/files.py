@@ -15,7 +15,8 @@ from praisonctx.artifacts.pages import page
 from praisonctx.artifacts.reader import require_count
 from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.errors import ToolError
-from praisonctx.redaction.placeholders import PLACEHOLDER
+from praisonctx.redaction.placeholders import LOOK_ALIKE, MOVED, SECRET
+from praisonctx.redaction.restoring import REPLACED, FileSecrets
 from praisonctx.text import decode, encode, plural
 from praisonctx.tools.results import IMAGE_TYPES, as_image
 from praisonctx.tools.tool import SelfApprovingTool, ToolContext, ToolResponse, tool
@@ -45,6 +46,7 @@ def file_read(
                 return _read_range(pieces, first, _DEFAULT_LIMIT if limit is None else limit, context)
             content = context.capture(name).copy(pieces, context.cancel)
     if not isinstance(content, ArtifactRef):
+        context.store.redactor.tags_by_file[found].update(SECRET.findall(content))
         return ToolResponse(content or "(empty file)", name=name)
     if content.mime_type in IMAGE_TYPES:
         return ToolResponse(f"The image {path} follows.", images=(as_image(content, path, context),))
@@ -58,9 +60,13 @@ def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
     """Create a file, or replace all of it."""
     from praisonctx.workspace.edits import rewrite
 
+    def change(data: bytes | None) -> bytes:
+        secrets = FileSecrets(context.store.redactor, found, data or b"")
+        return _checked(rewrite(data, secrets.restore(content)), secrets)
+
     with _explaining_errors(path, context):
         found = _to_write(path, context)
-        diff, notes = context.workspace.write(found, lambda old: rewrite(old, content), context.cancel, whole=True)
+        diff, notes = context.workspace.write(found, change, context.cancel, whole=True)
     name = context.workspace.name(found)
     lines = plural(len(content.splitlines()), "line")
     return ToolResponse(f"Wrote {name} ({lines}).{notes}", changed=(name,) if diff else (), diff=diff)
@@ -79,16 +85,17 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
         nonlocal places
         if data is None:
             raise FileNotFoundError
+        secrets = FileSecrets(context.store.redactor, found, data)
+        own_old = decode(secrets.restore_own(encode(old)))
         try:
-            changed, places = replace(data, old, new, all)
+            changed, places = replace(data, own_old, secrets.restore(new), all)
         except NotFound as error:
-            if mark := PLACEHOLDER.search(old):
-                raise ToolError(
-                    f"{mark[0]} is not in the file; it stands for text that you were not shown. Edit around it."
-                ) from None
+            mark = MOVED.search(old) or LOOK_ALIKE.search(own_old)
+            if mark and encode(mark[0]) not in data:
+                raise ToolError(f"{mark[0]} is not in the file, nor is what it stands for. Read it again.") from None
             as_shown = decode(context.store.redactor.data(data))
             raise ToolError(f"{error} {nearest(as_shown, old)}") from None
-        return changed
+        return _checked(changed, secrets)
 
     with _explaining_errors(path, context):
         found = _to_write(path, context)
@@ -97,6 +104,12 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
         raise ToolError("Nothing changed: old and new differ only in white space that the file does not have.")
     name = context.workspace.name(found)
     return ToolResponse(f"Edited {name} ({plural(places, 'place')}).{notes}", changed=(name,), diff=diff)
+
+
+def _checked(content: bytes, secrets: FileSecrets) -> bytes:
+    if secrets.is_replaced_in(content):
+        raise ToolError(f"Not written: {REPLACED}")
+    return content
 
 
 def _to_write(path: str, context: ToolContext) -> Path:

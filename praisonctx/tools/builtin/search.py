@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +14,6 @@ from praisonctx.artifacts.capture import Capture
 from praisonctx.artifacts.kinds import LISTING
 from praisonctx.artifacts.lines import BLOCK
 from praisonctx.errors import ToolError
-from praisonctx.redaction.placeholders import redacted
 from praisonctx.text import decode, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.git import start_git
@@ -29,14 +27,8 @@ _GREP = ["grep", "--no-index", "--no-color", "--no-column", "--no-full-name", "-
 # outside any repository.
 _LIST_FILES = [*_GREP, "--files-without-match", "--fixed-strings", "-e", os.urandom(16).hex()]
 
-# A line of git's output that could come from the middle of a private key.
-_BASE64_LINE = (
-    rb"(?m)^(?P<path>[^\n:]+)"
-    rb"(?P<lead>:\d+:[ \t\"']*)"  # the line number, then any indent and quotes
-    rb"(?:[A-Za-z0-9+/]{40,}+=*"  # a full line of Base64
-    rb"|[A-Za-z0-9+/]++=+\r?$)"  # or a short last one, which ends in padding
-)
-_SEARCHED_FOR_KEY = 2**20  # bytes at the start of a file
+# The path on a line of git's output that could come from the middle of a private key.
+_BASE64_LINE = rb"(?m)^([^\n:]+):\d+:[ \t\"']*[A-Za-z0-9+/]{6,}+=*(?:\\n)?[\"' +,]*\r?$"
 
 _QUOTED_PATH = rb'"((?:[^"\\]|\\.)*)"'  # how git prints one with odd characters
 _END_OF_PATH = rb":(?=\d+:)|\n"
@@ -132,7 +124,6 @@ def _run_git(arguments: list[str], folder: Path, capture: Capture, context: Tool
     # Errors are read on another thread, or git could block on a full pipe.
     errors = bytearray()
     error_reader = threading.Thread(target=lambda: errors.extend(stderr.read()), daemon=True)
-    redact_key = _key_redactor(folder, context)
     denied_files = _DeniedFiles(folder, context.workspace.permissions)
     count = 0
 
@@ -144,7 +135,10 @@ def _run_git(arguments: list[str], folder: Path, capture: Capture, context: Tool
                 block += stdout.readline(BLOCK)  # the rest of its last line
                 block = denied_files.drop_from(block)
                 count += block.count(b"\n")
-                capture.write(re.sub(_BASE64_LINE, redact_key, block))
+                # Such a line does not look like a secret, until its whole file has been seen.
+                paths = {os.path.join(folder, os.fsdecode(path)) for path in re.findall(_BASE64_LINE, block)}
+                context.store.redactor.learn_from_files(others=paths)
+                capture.write(block)
         except BaseException:
             git.kill()
             raise
@@ -194,25 +188,3 @@ def _possible_paths(line: bytes) -> list[bytes]:
     if quoted := re.match(_QUOTED_PATH, line):
         return [quoted[1].decode("unicode_escape").encode("latin-1")]
     return [line[: end.start()] for end in re.finditer(_END_OF_PATH, line)]
-
-
-def _key_redactor(folder: Path, context: ToolContext) -> Callable[[re.Match[bytes]], bytes]:
-    """Return a function that redacts a match of `_BASE64_LINE` if its file holds a private key.
-
-    The store's redactor cannot do this, since it sees the line without the key's header.
-    """
-
-    @cache
-    def holds_key(name: bytes) -> bool:
-        path = folder / os.fsdecode(name)
-        if not path.is_file():
-            return False
-        with open(path, "rb") as file:
-            return b"PRIVATE KEY" in file.read(_SEARCHED_FOR_KEY)
-
-    def redact(line: re.Match[bytes]) -> bytes:
-        if context.store.redactor.enabled and holds_key(line["path"]):
-            return line["path"] + line["lead"] + redacted("private-key").encode()
-        return line[0]
-
-    return redact

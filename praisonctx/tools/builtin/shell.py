@@ -15,16 +15,20 @@ from praisonctx import prompts
 from praisonctx.artifacts.capture import Capture
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.events import ToolProgress
+from praisonctx.redaction.placeholders import SECRET
+from praisonctx.redaction.restoring import FileSecrets, usable_value
 from praisonctx.tools.jobs import Job
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.sandbox.process import Process
 from praisonctx.workspace.watch import Confinement, Watch
+from praisonctx.workspace.workspace import MAX_EDITED_BYTES
 
 DEFAULT_TIMEOUT = 120
 _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
 _PROGRESS_EVERY = 0.1  # seconds
 _PROGRESS_CHARACTERS = 600
 _LEAVES_ITS_GROUP = r"(?m)(?:^|[;&|(])\s*(?:nohup\s+)?setsid\s"
+_CD = r"(?m)(?:^|[;&|(])\s*(?:cd|pushd)\s"  # after which we do not know what a relative path names
 _WAS_INTERRUPTED = r"[Ii]nterrupted system call"
 _LACKED_PRIVILEGES = r"no new privileges|effective uid is not 0|snap-confine|newuidmap|not installed setuid"
 
@@ -40,6 +44,7 @@ def shell(
     """Run a bash command in the workspace."""
     if not command.strip() or "\0" in command:
         raise ToolError("The command is empty or holds a NUL character.")
+    command = _with_secrets(command, context)
     confinement = context.workspace.confine(command, unsandboxed)
     return run_command(context, command, confinement, timeout if timeout > 0 else DEFAULT_TIMEOUT, background)
 
@@ -119,6 +124,23 @@ def with_progress_events(output: Capture, context: ToolContext) -> Callable[[byt
             context.emit(ToolProgress(context.call_id, output.tail[-_PROGRESS_CHARACTERS:]))
 
     return write
+
+
+def _with_secrets(command: str, context: ToolContext) -> str:
+    """Return the command with its placeholders restored. A here-document may carry a file's own secrets back to it."""
+    if not SECRET.search(command):
+        return command
+    from praisonctx.workspace.shell_quoting import substitute
+
+    redactor = context.store.redactor
+
+    def value_for(mark: re.Match[str], file: str) -> str:
+        path = context.workspace.locate(file)
+        is_known_file = path.is_file() and path.stat().st_size <= MAX_EDITED_BYTES and not re.search(_CD, command)
+        own = FileSecrets(redactor, path, path.read_bytes()).value_of(mark) if is_known_file else None
+        return own or usable_value(redactor, mark)
+
+    return substitute(command, SECRET, value_for)
 
 
 @cache

@@ -13,6 +13,7 @@ from praisonctx import __version__
 from praisonctx.cancel import CancelToken, in_parallel
 from praisonctx.errors import ToolError
 from praisonctx.messages import Json
+from praisonctx.redaction.restoring import restore_in_json
 from praisonctx.text import human_size
 from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, tool
 from praisonctx.workspace.hosts import endpoint_of
@@ -49,7 +50,7 @@ def hosts_named_in(text: str) -> list[str]:
 @tool(effect="read")
 def web_fetch(context: ToolContext, url: str) -> ToolResponse:
     """Fetch a web page as Markdown."""
-    url = url.strip()
+    url = restore_in_json(context.store.redactor, url.strip())
     if "://" not in url:
         url = f"https://{url}"
     for _ in range(_MOST_REDIRECTS):

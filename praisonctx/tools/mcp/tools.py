@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from praisonctx.errors import ToolError
 from praisonctx.events import Notice
 from praisonctx.messages import Json
+from praisonctx.redaction.restoring import restore_in_json
 from praisonctx.text import one_line
 from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, with_changes
 from praisonctx.workspace.permissions import Action
@@ -70,6 +71,7 @@ class McpServers:
         context.workspace.permissions.refuse_if_denied(Action("tool", name))
         hints = tools[name].annotations
         only_reads = hints is not None and hints.read_only_hint
+        arguments = restore_in_json(context.store.redactor, arguments, bool(only_reads))
         if not only_reads or context.workspace.mode == "ask":
             detail = json.dumps(arguments or {}, ensure_ascii=False, indent=2)
             context.workspace.approve(Action("tool", name, "MCP tools run outside the sandbox", detail))

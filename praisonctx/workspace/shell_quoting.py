@@ -1,0 +1,81 @@
+"""Putting a value into a line of shell so that it stays text, whatever quotes are around its place."""
+
+import re
+import shlex
+from collections.abc import Callable
+from typing import NamedTuple
+
+_TOKEN = re.compile(
+    r"""(?s)\\.|\$'|\$\(|["'()\n]|(?<!\S)#[^\n]*|<<<"""
+    r"""|<<-?[ \t]*(?P<quote>["'\\]?)(?P<delimiter>[\w.-]+)["']?"""
+)
+_WRITES_TO = re.compile(r"""(?:(?<![\d&>])>>?|\btee(?: -a)?)[ \t]*["']?([^\s"'<>;&|]+)""")
+_CLOSING = {"'": "'", '"': '"', "$'": "'", "$(": ")", "(": ")"}
+_LITERAL_DOCUMENT = "<<'"
+_DOCUMENT = "<<"
+
+ValueFor = Callable[[re.Match[str], str], str]  # gets a place, and the file that its here-document is written to
+
+
+class _Stretch(NamedTuple):
+    """A part of the line up to `end`, with what opened its quoting."""
+
+    end: int
+    quoting: str
+    file: str = ""
+
+
+def substitute(line: str, places: re.Pattern[str], value_for: ValueFor) -> str:
+    """Return the line with a value at each of the places, quoted as that place needs."""
+    if not places.search(line):
+        return line
+    stretches = _stretches(line)
+
+    def quoted(place: re.Match[str]) -> str:
+        stretch = next(stretch for stretch in stretches if stretch.end > place.start())
+        return _quote(value_for(place, stretch.file), stretch.quoting)
+
+    return places.sub(quoted, line)
+
+
+def _quote(value: str, quoting: str) -> str:
+    if quoting == _LITERAL_DOCUMENT:
+        return value
+    if quoting == "'":
+        return value.replace("'", "'\\''")
+    if special := {'"': r'["$`\\]', _DOCUMENT: r"[$`\\]", "$'": r"['\\]"}.get(quoting):
+        return re.sub(special, r"\\\g<0>", value)
+    return shlex.quote(value)
+
+
+def _stretches(line: str) -> list[_Stretch]:
+    stretches: list[_Stretch] = []
+    opened = [""]
+    awaited: list[re.Match[str]] = []  # the here-documents whose text starts on the next line
+    at = 0
+    while token := _TOKEN.search(line, at):
+        text, quoting, at = token[0], opened[-1], token.end()
+        stretches.append(_Stretch(token.start(), quoting))
+        if text == _CLOSING.get(quoting):
+            opened.pop()
+        elif quoting in ("'", "$'") or (quoting == '"' and text != "$("):
+            is_escape = text.startswith("\\") and quoting != "'"
+            at = at if is_escape else token.start() + 1  # it means nothing here, but may hold the closing quote
+        elif text in _CLOSING:
+            opened.append(text)
+        elif token["delimiter"]:
+            awaited.append(token)
+        elif text == "\n":
+            for opener in awaited:
+                stretches.append(_document(line, opener, at))
+                at = stretches[-1].end
+            awaited.clear()
+    return [*stretches, _Stretch(len(line), opened[-1])]
+
+
+def _document(line: str, opener: re.Match[str], start: int) -> _Stretch:
+    closing = re.compile(rf"(?m)^\t*{re.escape(opener['delimiter'])}$").search(line, start)
+    files = _WRITES_TO.findall(line, line.rfind("\n", 0, opener.start()) + 1, line.index("\n", opener.start()))
+    files = [file for file in files if file != "/dev/null"]
+    quoting = _LITERAL_DOCUMENT if opener["quote"] else _DOCUMENT
+    return _Stretch(closing.end() if closing else len(line), quoting, files[0] if len(files) == 1 else "")
