@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import string
 import subprocess
 import time
@@ -17,6 +18,11 @@ def fake(length, alphabet=string.ascii_letters + string.digits, seed=0):
 
 def fake_key(seed=0):
     return "sk-" + "proj-" + fake(48, seed=seed)
+
+
+def untagged(text):
+    """The text with each secret's placeholder as [REDACTED:kind]."""
+    return re.sub(r"(\[REDACTED:[a-z-]+)-[0-9a-f]{8}\]", r"\1]", text)
 
 
 def git(*arguments, cwd="."):

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from praisonctx import prompts
 from praisonctx.agent.conversation import Conversation
+from praisonctx.redaction.redactor import Redactor
 from praisonctx.text import one_line
 from praisonctx.workspace.workspace import Workspace
 
@@ -34,10 +35,10 @@ def brief(conversation: Conversation, tool_names: Collection[str]) -> None:
         today = time.strftime("%Y-%m-%d")
         context.instruct("place", prompts.PLACE.format(root=root, platform=sys.platform, date=today))
     if "shell" in tool_names:
-        context.instruct("rules", _rules(conversation.workspace))
+        context.instruct("rules", _rules(conversation.workspace, conversation.services.redactor))
 
 
-def _rules(workspace: Workspace) -> str:
+def _rules(workspace: Workspace, redactor: Redactor) -> str:
     """Return what commands may do. It must not change with each answer of the user's, or the cache would be lost."""
     sentences = []
     if workspace.mode == "read-only":
@@ -46,20 +47,21 @@ def _rules(workspace: Workspace) -> str:
         bounds = workspace.bounds
         folders = [] if bounds.too_wide else ["the workspace", *map(str, bounds.added)]
         sentences.append(prompts.SANDBOX.format(writable=", ".join([*folders, "$TMPDIR"])))
-        sentences.append(prompts.USER_IS_ASKED if workspace.permissions.approver else _without_a_user(workspace))
+        has_user = workspace.permissions.approver is not None
+        sentences.append(prompts.USER_IS_ASKED if has_user else _without_a_user(workspace, redactor))
     if denying := [rule.text for rule in workspace.permissions.listed() if rule.effect == "deny"]:
-        sentences.append(prompts.RULES_THAT_DENY.format(rules=_listed(denying)))
+        sentences.append(prompts.RULES_THAT_DENY.format(rules=_listed(denying, redactor)))
     return " ".join(sentences)
 
 
-def _without_a_user(workspace: Workspace) -> str:
+def _without_a_user(workspace: Workspace, redactor: Redactor) -> str:
     sentences = [prompts.NOBODY_IS_ASKED]
     if hosts := workspace.permissions.allowed("net"):
-        sentences.append(prompts.ALLOWED_HOSTS.format(rules=_listed(hosts)))
+        sentences.append(prompts.ALLOWED_HOSTS.format(rules=_listed(hosts, redactor)))
     if commands := workspace.permissions.allowed("command"):
-        sentences.append(prompts.ALLOWED_UNSANDBOXED.format(rules=_listed(commands)))
+        sentences.append(prompts.ALLOWED_UNSANDBOXED.format(rules=_listed(commands, redactor)))
     return " ".join(sentences)
 
 
-def _listed(rules: list[str]) -> str:
-    return one_line(", ".join(rules), _LONGEST_RULE_LIST)
+def _listed(rules: list[str], redactor: Redactor) -> str:
+    return one_line(redactor.text(", ".join(rules)), _LONGEST_RULE_LIST)

@@ -133,7 +133,8 @@ class Loop:
             return self._is_over
 
     def _add_prompt(self, text: str, files: Sequence[Attachment]) -> None:
-        self._conversation.services.redactor.written(text)  # so that an attachment does not show what this hides
+        redactor = self._conversation.services.redactor
+        redactor.written(text)  # first, so that the attachments do not show what it hides
         attached = attach_all(files, self._conversation, self._cancel)
         entry = Prompt(text, attached.text, attached.images, id=self.entry_id)
         guidance = []
@@ -144,7 +145,7 @@ class Loop:
             guidance.append(self._schema.guidance)
         entry.guidance = "\n".join(part for part in guidance if part)
         self._conversation.record_model()
-        self._context.instruct("agent", self._conversation.definition.instructions)
+        self._context.instruct("agent", redactor.written(self._conversation.definition.instructions))
         self._update_instructions()
         self._record_prompt(entry)
         self.has_recorded_prompt = True

@@ -5,16 +5,16 @@ from typing import Any
 
 from praisonctx.messages import Json, ToolCall
 from praisonctx.redaction.redactor import Redactor
-from praisonctx.runs.entries import Compaction, Entry, Instructions, ModelReply, Note, Plan, Prompt
+from praisonctx.runs.entries import Compaction, Entry, ModelReply, Note, Plan, Prompt
 
 _PLAIN_REASONING = ("reasoning", "reasoning_content")
 _TEXT_OF_SIGNED_REASONING = ("thinking", "text", "summary")
 
 
 def hide_secrets(entry: Entry, redactor: Redactor) -> None:
-    """Redact the entry. Results and attachments have been redacted already, as they came in."""
+    """Redact the entry. Results, attachments and instructions have been redacted already, as they came in."""
     match entry:
-        case Prompt() | Note() | Instructions():
+        case Prompt() | Note():
             entry.text = redactor.written(entry.text)
         case ModelReply():
             entry.calls = tuple(_hidden_call(call, redactor) for call in entry.calls)

@@ -13,12 +13,13 @@ _SETS = r"[ \t]*(?:=>|<-|\|\|=|:-|[:?]?=|:)[ \t]*"
 # A name is also followed by its value in a call, a comparison, a fallback, a command, a sentence and XML.
 _CALLS = r"(?:\(|\.equals\(|, ?|\)? ?(?:[=!]==?|\|\||\?\?|\?:|or) ?)"
 _PRECEDES = r"(?:[ \t]+(?:is:? |to )?|>)"
+_NEXT_LINE = r"""(?:[|>]-?\r?\n[ \t]+|\r?\n[ \t]+(?=["'][^\n]{1,2000}["'][,;]?\r?\n))"""  # in YAML, or wrapped code
 _QUOTE = r"""(?:[bruLNf@]?\\*["'`])"""
 
 _ASSIGNMENT = re.compile(
     rf"""(?P<name>[\w.-]++)(?P<closing>{_CLOSING})"""
     rf"""(?:(?P<calls>{_CALLS})(?={_QUOTE})"""
-    rf"""|(?P<sets>(?:{_TYPE}(?= ?= ?{_QUOTE}))?{_SETS})(?:[|>]-?\r?\n[ \t]+|\r?\n[ \t]+(?=["'][^\n]*["'][,;]?\r?\n))?"""
+    rf"""|(?P<sets>(?:{_TYPE}(?= ?= ?{_QUOTE}))?{_SETS}){_NEXT_LINE}?"""
     rf"""|(?P<precedes>{_PRECEDES})(?![`-]))"""
     # The value is the last group to match. Each group is named for the quotes around it.
     r"""(?:[bruLNf@]?(?:\\+"(?P<escaped>[^"\\\n]++)\\+["]"""
@@ -126,8 +127,8 @@ def _read_bare(match: re.Match[bytes], name: bytes, before: bytes) -> tuple[byte
         return line, Setting.CODE_OR_LINE if b" =" in sign or b":=" in sign else Setting.LINE
     value = _END_OF_PARAMETER.split(word, maxsplit=1)[0]
     is_parameter = sign == b"=" and (name.startswith(b"-") or before.endswith((b";", b"?", b"&")))
-    is_set = is_parameter or (is_variable and not word.endswith(b","))
-    return value, Setting.OPTION if is_set else Setting.CODE
+    is_argument = word.endswith(b",")
+    return value, Setting.OPTION if is_parameter or (is_variable and not is_argument) else Setting.CODE
 
 
 def _alone_on_its_line(match: re.Match[bytes], before: bytes) -> bytes:

@@ -6,18 +6,18 @@ one field, and a plain substitution hides those many times faster. What it misse
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from praisonctx.redaction.names import KEY_NAME, PASSWORD_NAME
 from praisonctx.redaction.placeholders import untagged
 
-BULK_AFTER = 5000  # secrets in one input
+_BULK_AFTER = 5000  # secrets in one input
+_SAMPLE = 300  # of a piece's secrets, from which we learn
 _OFTEN = 20  # times in one piece of input
 _MOST_SUBSTITUTIONS = 12
-_FIELD = re.compile(rf"""(?:{PASSWORD_NAME}|{KEY_NAME})[\\"']*[ :=>]+[\\"']*\Z""".encode())
+_FIELD = rf"""(?:{PASSWORD_NAME}|{KEY_NAME})[\\"']*[ :=>]+[\\"']*\Z""".encode()
 _LONGEST_FIELD = 48
-_PREFIX = re.compile(rb"[A-Za-z]{2,12}[_-]|[A-Z]{4}|eyJ")
+_PREFIX = rb"[A-Za-z]{2,12}[_-]|[A-Z]{4}|eyJ"
 _LETTERS_AND_DIGITS = rb"A-Za-z0-9"
 
 
@@ -34,6 +34,7 @@ class Bulk:
     """Learns substitutions from what the rules find. Only a repeated value keeps the tag in its placeholder."""
 
     def __init__(self) -> None:
+        self._count = 0
         self._values: dict[bytes, bytes] = {}
         self._patterns: dict[bytes, bytes] = {}
 
@@ -44,15 +45,17 @@ class Bulk:
             data = re.sub(pattern, replacement, data)
         return data
 
-    def learn(self, data: bytes, secrets: Iterable[Hidden]) -> None:
-        if len(self._values) + len(self._patterns) >= _MOST_SUBSTITUTIONS:
+    def learn(self, data: bytes, secrets: list[Hidden]) -> None:
+        """Take in the secrets of one piece."""
+        self._count += len(secrets)
+        if self._count < _BULK_AFTER or len(self._values) + len(self._patterns) >= _MOST_SUBSTITUTIONS:
             return
         groups: dict[tuple[bytes, bytes], list[Hidden]] = defaultdict(list)
-        for secret in secrets:
-            field = _FIELD.search(data, max(secret.start - _LONGEST_FIELD, 0), secret.start)
+        for secret in secrets[-_SAMPLE:]:
+            field = re.compile(_FIELD).search(data, max(secret.start - _LONGEST_FIELD, 0), secret.start)
             if field:
                 groups[field[0], b""].append(secret)
-            elif prefix := _PREFIX.match(data, secret.start):
+            elif prefix := re.match(_PREFIX, data[secret.start : secret.end]):
                 groups[b"", prefix[0]].append(secret)
             else:
                 groups[b"", data[secret.start : secret.end]].append(secret)

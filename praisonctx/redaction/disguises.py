@@ -9,7 +9,7 @@ from itertools import accumulate
 from praisonctx.scanner import Scanner
 
 _COLOUR = rb"\x1b\[[\d;]*[mK]"
-_COLOURS = re.compile(rb"(%s(?:%s)*)" % (_COLOUR, _COLOUR))
+_COLOURS = rb"(%s(?:%s)*)" % (_COLOUR, _COLOUR)
 _COLOUR_THAT_MAY_DISGUISE = [
     rb"[\w=+/-](?:%s)+[\w=+/-]" % _COLOUR,  # within a word
     rb"m\x1b\[K",  # around any match of grep's
@@ -32,15 +32,22 @@ def has_utf_16(data: bytes) -> bool:
     return b"\0" in data and _scanner(*_UTF_16)(data)
 
 
-def without_colours(data: bytes) -> bytes:
-    return _COLOURS.sub(b"", data) if b"\x1b" in data else data
+def is_wide(secret: bytes) -> bool:
+    """Return whether a secret is in UTF-16, from its first byte that is not zero to its last."""
+    return secret[1:2] == b"\0" or secret[-2:-1] == b"\0"
+
+
+def undisguised(secret: bytes) -> bytes:
+    if is_wide(secret):
+        return secret[::2]
+    return re.sub(_COLOURS, b"", secret) if b"\x1b" in secret else secret
 
 
 class Uncoloured:
     """Some data without its colour codes, and the way from a place in that back to the original."""
 
     def __init__(self, original: bytes) -> None:
-        self._parts = _COLOURS.split(original)  # text, codes, text and so on
+        self._parts = re.split(_COLOURS, original)  # text, codes, text and so on
         self.data = b"".join(self._parts[::2])
 
     def original_span(self, start: int, end: int) -> tuple[int, int]:

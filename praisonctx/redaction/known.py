@@ -55,9 +55,8 @@ class KnownSecrets:
                 self.learn(value, fingerprint.kind)
         for start, value in self._literals.find(data):
             end = start + len(value)
-            if value not in self._whole_words or not (
-                data[start - 1 : start].isalnum() or data[end : end + 1].isalnum()
-            ):
+            is_in_a_word = data[start - 1 : start].isalnum() or data[end : end + 1].isalnum()
+            if not (is_in_a_word and value in self._whole_words):
                 yield start, end
 
     def mark(self, value: bytes, kind: str = _KIND, remember: bool = True) -> bytes:

@@ -2,6 +2,8 @@
 
 import re
 
+from praisonctx.redaction.disguises import is_wide
+
 TAG_BYTES = 4  # of a secret's keyed hash, which tell it from other secrets
 
 SECRET = re.compile(rf"\[REDACTED:[a-z-]+-(?P<tag>[0-9a-f]{{{2 * TAG_BYTES}}})\]")
@@ -19,8 +21,16 @@ def untagged(kind: str) -> str:
     return f"[REDACTED:{kind}]"
 
 
-def of_length(mark: bytes, length: int) -> bytes:
+def of_length(mark: bytes, secret: bytes) -> bytes:
     """Return as much of a mark as fits exactly in place of a secret, for content whose offsets must not move."""
+    if is_wide(secret):
+        wide = bytearray(len(secret))
+        wide[::2] = _padded(mark, len(wide[::2]))
+        return bytes(wide)
+    return _padded(mark, len(secret))
+
+
+def _padded(mark: bytes, length: int) -> bytes:
     for choice in (mark, b"[REDACTED]"):
         if len(choice) <= length:
             return choice.ljust(length, b"*")

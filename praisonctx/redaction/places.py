@@ -18,7 +18,8 @@ _OPTIONS = r"[^\n|;]{0,200}?"
 _NAME_FIELD = r"""(?i:name|key|variable|parameter|env)["']?[ \t]*(?:=>|[:=>]|[ \t])[ \t]*\\?["']?"""
 _VALUE_FIELD = re.compile(
     rb"""(?i:value|default|<string|<val\b)(?:[ \t]+type="\w+")?\\?["']?[ \t]*(?:=>|[:=>]|[ \t](?=["'])|(?<=--value) )"""
-    rb"""[ \t]*(?:\\?"((?:[^"\\\n]|\\[^"\n])+)\\?"|'([^'\n]+)'|(?<=>)([^<\n]+)<|(?P<bare>[^\s"'{<|>][^\s"]*?)(?=,?[\s}]))"""
+    rb"""[ \t]*(?:\\?"((?:[^"\\\n]|\\[^"\n])+)\\?"|'([^'\n]+)'|(?<=>)([^<\n]+)<"""
+    rb"""|(?P<bare>[^\s"'{<|>][^\s"]*?)(?=,?[\s}]))"""
 )
 _VALUE_NAME = re.compile(rb"(?i:value|default|<string|<val\b)")
 _IN_A_NAME = (string.ascii_letters + string.digits + "_.:/-").encode()
@@ -85,11 +86,6 @@ def _value_before(data: bytes, name_start: int) -> re.Match[bytes] | None:
     return _VALUE_FIELD.search(data, earlier[-1][1], own_field[0] + 1) if earlier else None
 
 
-def awaits_name(line: bytes) -> bool:
-    """Return whether a later line could show this one to hold a secret."""
-    return bool(re.match(rb"""(?i)\W*(?:parameter)?value["']?[ \t]*[:=>]""", line))
-
-
 PLACE_RULES = [
     Rule("secret", rf"""{_NAME_FIELD}[\w.:/-]*(?:{PASSWORD_NAME}|{KEY_NAME})[\s\\"'<,]""", _find_in_pair),
     # SCHEME://USER:PASSWORD@HOST, but not HOST:PORT/PATH@VERSION
@@ -134,7 +130,7 @@ PLACE_RULES = [
     # A call that takes a user and then a password.
     _place(
         "password",
-        trigger=r"""(?:(?i:auth|login|credentials?|authenticat(?:e|ion))(?: ?= ?)?|getConnection)\([^\n()]*["'], ?["']""",
+        trigger=r"""(?:(?i:auth|login|credentials?|authenticat[eion]+) ?=? ?|getConnection)\([^\n()]*["'], ?["']""",
         pattern=rf"""[\w =]+\((?:[^\n(),]+, ?)?["'][^"'\n]+["'], ?{_STRING}(?:\.toCharArray\(\))?\)""",
         accepts=_is_made_up,
     ),

@@ -113,12 +113,6 @@ def _find_in_diff(data: bytes, _: int, end: int) -> list[Span]:
     return [span for span in _lines(data, end, stop) if not data[span[0] : span[1]].islower()]
 
 
-def may_be_key_line(line: bytes) -> bool:
-    """Return whether a footer further on could show this line to be part of a key."""
-    found = _KEY_LINE.search(line, max(len(line) - _GAP, 0))
-    return bool(found) and not line.islower()
-
-
 KEY_RULES = [
     Rule("private-key", rf"PRIVATE KEY(?: BLOCK)?-----{_NOT_DASHES}{{40}}", _find_after_header),
     Rule(

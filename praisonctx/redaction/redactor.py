@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from praisonctx.redaction.finder import Finder
 from praisonctx.redaction.known import KnownSecrets
 from praisonctx.redaction.sources import SecretFiles, secrets_in
 from praisonctx.redaction.stream import RedactingStream
@@ -97,6 +98,6 @@ class Redactor:
             self._files.needs_walk = True
 
     def learn_from_files(self, command: str = "", changed: Iterable[str] = (), others: Iterable[str] = ()) -> None:
-        """Learn what is new in the env files, which may be among the `changed`, in what a command names, and in `others`."""
+        """Learn the secrets of the env files, old or among the `changed`, of what a command names, and of `others`."""
         for content in self._files.read_news(command, changed, others) if self._files else ():
-            RedactingStream(self.known).learn_from(content)
+            Finder(self.known).secrets(content + b"\n")

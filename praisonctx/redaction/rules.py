@@ -7,13 +7,12 @@ import hyperscan
 from praisonctx.redaction.assignments import ASSIGNMENT_RULES
 from praisonctx.redaction.places import PLACE_RULES
 from praisonctx.redaction.private_keys import KEY_RULES
+from praisonctx.redaction.spans import Finding
 from praisonctx.redaction.tokens import FORM_RULES, UNKNOWN_FORM_RULE
 from praisonctx.scanner import Scanner
 
 # Of two rules that find the same secret, the earlier one names its kind.
 RULES = [*KEY_RULES, *FORM_RULES, *PLACE_RULES, *ASSIGNMENT_RULES, UNKNOWN_FORM_RULE]
-
-Finding = tuple[int, int, int]  # a secret's start and end, and the number of the rule that found it
 
 _DENSE = 500  # matches in one piece of input
 _SAME_DIGITS = bytes.maketrans(b"123456789", b"000000000")
@@ -39,7 +38,7 @@ def find_by_rules(data: bytes) -> list[Finding]:
         shape = shapes[end - _SHAPE_BEFORE : end + _SHAPE_AFTER]
         if (number, shape) not in harmless:
             rule = RULES[number]
-            found = [(*span, number) for span in rule.find(data, previous_ends[number], end)]
+            found = [(*span, number, rule.kind) for span in rule.find(data, previous_ends[number], end)]
             findings += found
             if shape and rule.is_local and not found:
                 harmless.add((number, shape))

@@ -11,6 +11,7 @@ BEHIND = 1024
 AHEAD = 16 * 1024
 
 Span = tuple[int, int]  # the start and the end of some bytes to hide
+Finding = tuple[int, int, int, str]  # a span, then the rank and the kind of the rule that found it
 
 
 class Rule(NamedTuple):

@@ -26,7 +26,8 @@ _BINARY_CONTEXT = 200
 
 _SHORTEST_TAIL = 30  # longer than most ids of objects
 _UNKNOWN_FORM = re.compile(
-    rb"(?:(?<![\w+/.-])|(?<=\n[+-]))(?P<prefix>(?:[a-z][a-z\d]{1,11}|[A-Z][A-Z\d]{1,9})[_-](?:[a-z][a-z\d]{0,9}[_-]){0,2})"
+    rb"(?:(?<![\w+/.\\-])|(?<=\n[+-])|(?<=\\[nrt]))"  # at the start of a word, in a diff or a JSON string too
+    rb"(?P<prefix>(?:[a-z][a-z\d]{1,11}|[A-Z][A-Z\d]{1,9})[_-](?:[a-z][a-z\d]{0,9}[_-]){0,2})"
     rb"(?P<tail>[\w-]{%d,}+)(?![/+]|\.[a-z]{2,5}\b)" % _SHORTEST_TAIL
 )
 _PREFIX_OF_AN_ID = (

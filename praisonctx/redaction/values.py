@@ -9,7 +9,9 @@ _PLACEHOLDER = (
     # Anywhere in the value: what documentation writes in place of a secret,
     rb"(?i)your|example|placeholder|redacted|dummy|x{4}|\*{3}|\.{3}|\xe2\x80[\xa2\xa6]"
     rb"|change[-_]?(?:me|this)|replace[-_]?(?:me|this|with)|[-_]here\b"
-    rb"|\$\{[\w.]+[:}\[]|\{\{ ?[\w.$(-]|%\(\w+\)s|\{[\w.]*\}$|^\{[\w.]*\}\W|\{[a-z_][\w.]*[}(\[!]|\{\d[.}]|#\{[@a-z]|<[a-z][\w -]+>|<%=|/%[sd]|/\{\}"  # a template's field,
+    rb"|\$\{[\w.]+[:}\[]|\{\{ ?[\w.$(-]|#\{[@a-z]|<%="  # a template's field: ${A}, {{ a }}, #{a} or <%= a %>,
+    rb"|\{[\w.]*\}$|^\{[\w.]*\}\W|\{[a-z_][\w.]*[}(\[!]|\{\d[.}]|/\{\}"  # one in braces,
+    rb"|%\(\w+\)s|/%[sd]|<[a-z][\w -]+>"  # %(a)s, /%s or <a>,
     rb"|\]\{\d|\\[dswb][+*{]|\[\^|[a-z0]-[z9]\]|\.[*+]\??[)$]"  # part of a regular expression,
     rb"|\$\([a-z]+(?:$| )"  # or the start of a shell substitution.
     # At the start of the value:

@@ -83,13 +83,9 @@ def _is_code(value: bytes, setting: Setting) -> bool:
 
 def _is_made_up(value: bytes) -> bool:
     """Return whether the value is one word that no dictionary and no program would have."""
-    has_digit = re.search(rb"\d", value)
-    return (
-        len(value) <= _LONGEST_MADE_UP
-        and value.isascii()
-        and is_generated(value)
-        and bool(has_digit or is_random(value))
-    )
+    if len(value) > _LONGEST_MADE_UP or not value.isascii() or not is_generated(value):
+        return False
+    return bool(re.search(rb"\d", value)) or is_random(value)
 
 
 def _is_password(value: bytes, setting: Setting) -> bool:

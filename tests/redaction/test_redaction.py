@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from praisonctx.redaction.redactor import Redactor
-from tests.helpers import fake, fake_key
+from tests.helpers import fake, fake_key, untagged
 
 HEX = "0123456789abcdef"
 CAPITALS = string.ascii_uppercase + "234567"
@@ -106,7 +106,7 @@ def test_a_known_token_is_hidden_anywhere(token, place):
 
 @pytest.mark.parametrize("place", PLACES)
 def test_a_value_is_hidden_where_secrets_go(place):
-    hidden = Redactor().text(place.format(fake(24)))
+    hidden = untagged(Redactor().text(place.format(fake(24))))
     assert hidden in {place.format(f"[REDACTED:{kind}]") for kind in ("secret", "password", "auth", "cookie")}
 
 
@@ -124,7 +124,7 @@ def test_a_value_is_hidden_where_secrets_go(place):
     ],
 )
 def test_a_password_that_a_person_chose_is_hidden(line):
-    assert "[REDACTED:secret]" in Redactor().text(line)
+    assert "[REDACTED:secret]" in untagged(Redactor().text(line))
 
 
 @pytest.mark.parametrize("text", ORDINARY)
@@ -143,13 +143,13 @@ def test_a_private_key_is_hidden_and_line_numbers_stay(line_end):
 def test_redacted_json_still_parses():
     value = {"private_key": private_key()[0], "token": 123456789012345, "password": 'a"b\\' + fake(12), "list": TOKENS}
     hidden = json.loads(Redactor().text(json.dumps(value)))
-    assert hidden["token"] == value["token"] and hidden["password"] == "[REDACTED:secret]"
+    assert hidden["token"] == value["token"] and untagged(hidden["password"]) == "[REDACTED:secret]"
 
 
 def test_the_values_of_our_own_secret_variables_are_hidden(monkeypatch):
     monkeypatch.setenv("ODD_SERVICE_TOKEN", "it has spaces 42")
     monkeypatch.setenv("TEST_DB_PASSWORD", "postgres")
-    assert Redactor().text("postgres says: it has spaces 42!") == "postgres says: [REDACTED:secret]!"
+    assert untagged(Redactor().text("postgres says: it has spaces 42!")) == "postgres says: [REDACTED:secret]!"
 
 
 PIECES = [
