@@ -6,11 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
-from typing import TypeVar
 
 from praisonctx.errors import Interrupted
 
-Result = TypeVar("Result")
 _TIME_TO_TIDY_UP = 0.6  # seconds in which a cancelled job can end its processes
 
 
@@ -57,7 +55,7 @@ class CancelToken:
                     self._callbacks.remove(wake)
 
 
-def in_parallel(jobs: Sequence[Callable[[], Result]], cancel: CancelToken, limit: int = 8) -> Iterator[Result]:
+def in_parallel[Result](jobs: Sequence[Callable[[], Result]], cancel: CancelToken, limit: int = 8) -> Iterator[Result]:
     """Run the jobs on up to `limit` threads, and yield their results in order.
 
     A job's exception is raised in its turn. Cancelling returns promptly, even from a job that ignores the token.
@@ -99,7 +97,7 @@ def in_parallel(jobs: Sequence[Callable[[], Result]], cancel: CancelToken, limit
                 worker.start()
             for index in range(len(jobs)):
                 yield wait_for(index)
-    except (KeyboardInterrupt, Interrupted):
+    except KeyboardInterrupt, Interrupted:
         cancel.cancel()
         _join_all(workers, _TIME_TO_TIDY_UP)
         raise

@@ -73,7 +73,7 @@ def _attach(source: Attachment, context: ToolContext) -> Attached:
     return Attached(f'<attachment name="{name}">\n{text}\n</attachment>')
 
 
-def _pieces(source: Attachment, context: ToolContext) -> Generator[bytes, None, None]:
+def _pieces(source: Attachment, context: ToolContext) -> Generator[bytes]:
     if isinstance(source, BufferedIOBase):
         while piece := source.read1(BLOCK):
             yield piece

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from contextvars import copy_context
 from functools import partial
-from typing import TypeVar
 
 from praisonctx.cancel import CancelToken
 from praisonctx.events import Emit, Event, RunFinished
 from praisonctx.tools.event_loop import EventLoop
 
-Result = TypeVar("Result")
 _TIME_TO_STOP = 1  # second; a tool that ignores its cancel token must not hold up the caller
 
 
@@ -48,7 +46,7 @@ def running_event_loop() -> EventLoop:
     return EventLoop(asyncio.get_running_loop())
 
 
-def call_from_anywhere(work: Callable[[EventLoop, CancelToken], Result], event_loop: EventLoop) -> Result:
+def call_from_anywhere[Result](work: Callable[[EventLoop, CancelToken], Result], event_loop: EventLoop) -> Result:
     """Return the result of `work`, which may need `event_loop`, even for a caller that is running on that loop."""
     if not event_loop.is_current():
         return work(event_loop, CancelToken())
@@ -58,7 +56,7 @@ def call_from_anywhere(work: Callable[[EventLoop, CancelToken], Result], event_l
         return work(spare, CancelToken())
 
 
-async def as_awaitable(work: Callable[[CancelToken], Result]) -> Result:
+async def as_awaitable[Result](work: Callable[[CancelToken], Result]) -> Result:
     """Run `work` on a thread. Cancelling the task that awaits it cancels the work."""
     import asyncio
 

@@ -1,14 +1,12 @@
 """Combining the results of searches."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from praisonctx.messages import Json
 
-Item = TypeVar("Item")
 
-
-def reciprocal_rank_fusion(rankings: Iterable[Iterable[Item]], k: int = 60) -> list[Item]:
+def reciprocal_rank_fusion[Item](rankings: Iterable[Iterable[Item]], k: int = 60) -> list[Item]:
     """Return one ranking from several, best first. An item scores `1 / (k + rank)` in each that holds it.
 
     Dicts are the same item if they have the same `id`, or else the same `source`, `chunk_index` and `text`.

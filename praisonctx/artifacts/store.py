@@ -251,7 +251,7 @@ def _ref_at(path: Path) -> ArtifactRef | None:
     """Return the handle of the artifact at `path`, or None if there is none. A symbolic link does not count."""
     try:
         return None if path.is_symlink() else read_ref(path)
-    except (FileNotFoundError, NotADirectoryError):  # another process may be deleting it
+    except FileNotFoundError, NotADirectoryError:  # another process may be deleting it
         return None
 
 

@@ -42,7 +42,7 @@ def run_command_line(arguments: list[str]) -> int:
     try:
         code = _run(arguments)
         sys.stdout.flush()
-    except (BrokenPipeError, SystemExit):  # typer exits when it meets a closed pipe
+    except BrokenPipeError, SystemExit:  # typer exits when it meets a closed pipe
         code = _KILLED_BY_SIGNAL + signal.SIGPIPE
     except OSError as error:  # stdout has failed, so no JSON can go there
         code = _report(error).exit_code
@@ -56,7 +56,7 @@ def _run(arguments: list[str]) -> int:
         _require_current_folder()
         ordered = with_command_first(arguments)
         return invoke(build(ordered[0]) if ordered[0] in COMMANDS else build(), ordered)
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         return Interrupted.exit_code
     except BrokenPipeError:
         raise

@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from types import UnionType
-from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 from praisonctx.config import checks
 from praisonctx.config.defaults import Defaults
@@ -17,8 +17,6 @@ KB = 1024
 
 PermissionMode = Literal["read-only", "ask", "auto", "full"]
 PERMISSION_MODES: tuple[PermissionMode, ...] = get_args(PermissionMode)  # from the fewest rights to the most
-
-Kind = TypeVar("Kind")
 
 
 class Stage(StrEnum):
@@ -175,7 +173,7 @@ class ExecutionConfig(Config):
         _require_at_least(1, self, "max_concurrent_sub_calls")
 
 
-def as_config(kind: type[Kind], value: Kind | dict[str, Any] | None) -> Kind:
+def as_config[Kind](kind: type[Kind], value: Kind | dict[str, Any] | None) -> Kind:
     """Return `value` as an option object. A dict gives its fields, and None gives none."""
     if value is None:
         return kind()

@@ -51,11 +51,11 @@ class SavedRules:
     def _load(self) -> list[str]:
         try:
             content = json.loads(self.path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return []
         except OSError as error:
             raise StorageError(f"Cannot read {self.path}: {error.strerror}.") from error
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             content = None
         rules = content.get("allow") if isinstance(content, dict) else None
         if not isinstance(rules, list) or not all(isinstance(rule, str) for rule in rules):

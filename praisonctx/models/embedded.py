@@ -46,7 +46,7 @@ class EmbeddedBackend:
                 options["jinja_explicit"] = str(Path(__file__).with_name("smollm3.jinja"))
         self._runner = self._library.Runner(which=which, **options)
 
-    def serve(self, path: str, request: Json) -> Generator[Json, None, None]:
+    def serve(self, path: str, request: Json) -> Generator[Json]:
         """Yield the reply as chat-completion chunks. It ends at the first tool call."""
         tools = request["arguments"].get("tools", [])
         messages = as_plain_text(request["arguments"]["messages"], tools)

@@ -25,7 +25,7 @@ _LAST_HTTP_CHUNK = b"0\r\n\r\n"
 class Backend(Protocol):
     """What the helper needs of litellm or the embedded model."""
 
-    def serve(self, path: str, request: Json) -> Generator[Json, None, None]:
+    def serve(self, path: str, request: Json) -> Generator[Json]:
         """Yield the chunks that answer a request."""
 
     def describe(self, error: Exception) -> Json:
@@ -113,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(b"data: %s\n\n" % json.dumps(chunk, default=str).encode())
         self._send(b"data: [DONE]\n\n", end=_LAST_HTTP_CHUNK)
 
-    def _chunks(self, request: Json) -> Generator[Json, None, None]:
+    def _chunks(self, request: Json) -> Generator[Json]:
         backend: Backend | None = self.server.backend
         if backend is None:
             yield {"error": {"code": HTTPStatus.BAD_REQUEST, "message": self.server.problem}}

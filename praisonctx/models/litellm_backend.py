@@ -43,7 +43,7 @@ class LitellmBackend:
         reasons.update({reason: reason for reason in ABORTED})
         os.environ = _ThreadEnvironment(dict(os.environ))  # type: ignore[assignment]  # noqa: B003
 
-    def serve(self, path: str, request: Json) -> Generator[Json, None, None]:
+    def serve(self, path: str, request: Json) -> Generator[Json]:
         """Yield the chunks of a reply, or the one answer to a search."""
         os.environ.clear()
         os.environ.update(request["environment"], **_QUIET_AND_OFFLINE)

@@ -35,7 +35,7 @@ class Probe:
                 if window := ask():
                     return window
             return None
-        except (AttributeError, TypeError):  # an answer of the wrong shape
+        except AttributeError, TypeError:  # an answer of the wrong shape
             return None
         finally:
             self._transport.close()
@@ -91,7 +91,7 @@ class Probe:
         try:
             with self._transport.request(path, body, self._headers, _TIMEOUT, CancelToken()) as (response, _):
                 answer = json.loads(response.read(_LONGEST_ANSWER))
-        except (OSError, HTTPException, ValueError):
+        except OSError, HTTPException, ValueError:
             return {}
         if response.status == HTTPStatus.OK and isinstance(answer, dict):
             return answer

@@ -48,7 +48,7 @@ class _PartialCall:
             return False
         try:
             return isinstance(json.loads("".join(self.arguments)), dict)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return False
 
 

@@ -21,7 +21,7 @@ def first_call(text: str) -> Json | None:
     """Return the first JSON object in `text` as a call, or None if that object is not yet whole."""
     try:
         value, _ = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return {"name": value.get("name"), "arguments": value.get("arguments", {})}
 
@@ -30,7 +30,7 @@ def calls_in(text: str, tools: Collection[str]) -> list[Json]:
     """Return the `{name, arguments}` objects that make up `text`, or none if it holds anything else."""
     try:
         items = _json_items(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
     is_tagged = "<tool_call>" in text
     calls = []

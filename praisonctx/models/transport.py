@@ -79,7 +79,7 @@ def _drain(response: HTTPResponse, channel: socket.socket) -> bool:
     try:
         channel.settimeout(_DRAIN_TIMEOUT)
         response.read(1024)
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         return False
     return response.isclosed()
 

@@ -38,7 +38,7 @@ def names_in(folder: str | Path) -> list[str]:
     """Return the names in a folder that do not start with a dot. A missing folder has none."""
     try:
         return [name for name in os.listdir(folder) if not name.startswith(".")]
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
 
 

@@ -8,15 +8,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Awaitable, Callable
 from contextvars import copy_context
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import Interrupted
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-
-Result = TypeVar("Result")
 
 
 class _Exited(Exception):
@@ -34,7 +32,7 @@ class EventLoop:
         self._own: AbstractEventLoop | None = None
         self._lock = threading.Lock()
 
-    def wait(self, work: Awaitable[Result], cancel: CancelToken) -> Result:
+    def wait[Result](self, work: Awaitable[Result], cancel: CancelToken) -> Result:
         """Run `work` on the loop, and block this thread until it is done."""
         import asyncio
         from concurrent.futures import CancelledError
@@ -79,13 +77,13 @@ class EventLoop:
 
         return greenback.has_portal()
 
-    def suspend_for(self, work: Callable[[CancelToken], Result]) -> Result:
+    def suspend_for[Result](self, work: Callable[[CancelToken], Result]) -> Result:
         """Run `work` on a thread, and let the loop go on meanwhile, though the caller is a plain function."""
         import greenback
 
         return greenback.await_(self.schedule(work))
 
-    def schedule(self, work: Callable[[CancelToken], Result]) -> Awaitable[Result]:
+    def schedule[Result](self, work: Callable[[CancelToken], Result]) -> Awaitable[Result]:
         """Start `work` on a thread, and return a future of it. Cancelling the future cancels the work's token."""
         import asyncio
         from concurrent.futures import Future

@@ -64,7 +64,7 @@ class Interpreter:
                 if "done" in message:
                     return "" if message["done"] else "The code raised an error."
                 kernel.send(self._answer(message, ask_model))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             self.close(write)
             return f"Python ended with exit code {kernel.process.exit_code}. The variables are lost."
         except BaseException:
@@ -90,7 +90,7 @@ class Interpreter:
             if "prompts" in message:
                 return {"value": ask_model([self._store.redactor.text(str(text)) for text in message["prompts"]])}
             return {"value": str(self._visible_path(str(message.get("artifact"))))}
-        except (Interrupted, LimitError):
+        except Interrupted, LimitError:
             raise
         except PraisonError as error:
             return {"error": str(error)}

@@ -59,7 +59,7 @@ class Job:
         with suppress(StorageError), cleanup:
             try:
                 process.follow(self.output.write, math.inf, self._stop, until=lambda: process.finished)
-            except (Interrupted, StorageError):
+            except Interrupted, StorageError:
                 process.stop()
             stored = self.output.finish()
             self.watch.conclude(self.has_failed, self.output.tail)

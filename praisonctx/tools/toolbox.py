@@ -48,7 +48,7 @@ class Toolbox:
                 jobs = [partial(self.run_one, call, context) for call, context in zip(group, contexts, strict=True)]
                 yield from in_parallel(jobs, contexts[0].cancel)
             else:
-                yield from map(self.run_one, group, contexts)
+                yield from map(self.run_one, group, contexts, strict=True)
 
     def run_one(self, call: ToolCall, context: ToolContext) -> ToolResponse:
         context.cancel.check()
@@ -79,7 +79,7 @@ class Toolbox:
             else:
                 value = self._invoke(request)
             value = self._awaited(value, request.context.cancel)
-        except (Interrupted, LimitError):
+        except Interrupted, LimitError:
             raise
         except PraisonError as error:
             return ToolResponse(f"Error: {error}", failed=True)

@@ -70,7 +70,7 @@ def ask_git(folder: Path, *arguments: str, index: str | None = None, input: byte
     """Return git's output, or None if it fails, hangs or is not installed."""
     try:
         git = start_git(folder, *arguments, stdin=subprocess.PIPE, index=index)
-    except (ToolError, OSError):
+    except ToolError, OSError:
         return None
     try:
         output, _ = git.communicate(input, timeout=_PATIENCE)

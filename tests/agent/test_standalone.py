@@ -6,7 +6,7 @@ import pytest
 
 import praisonctx
 from praisonctx import Agent, ArtifactError, ArtifactRef, AutonomyConfig, QueueConfig, setup_dynamic_context
-from tests.helpers import fake_key, stored_bytes
+from tests.helpers import fake_key, stored_bytes, untagged
 from tests.scripted import call
 
 
@@ -26,7 +26,7 @@ def test_the_setup_decides_where_and_when_output_is_stored(model, tmp_path, home
     tools = chat_with(setup, model)
     [ref] = setup.store.list_artifacts()
     assert ref.id in model.results()[0] and len(model.tools()) == len(set(model.tools()))
-    assert tools["artifact_head"](ref.id, lines=1).startswith("ran deploy --fast with [REDACTED:api-key]\n")
+    assert untagged(tools["artifact_head"](ref.id, lines=1)).startswith("ran deploy --fast with [REDACTED:api-key]\n")
     assert "Finished it." in tools["artifact_grep"]("history", "Finished")
     assert "$ deploy --fast" in tools["artifact_grep"](artifact="terminal", pattern="deploy")
     assert not (home / ".praisonai").exists()

@@ -9,7 +9,7 @@ import pytest
 
 from praisonctx import Agent, CancelToken, ExecutionConfig, SubagentDelegator, coding_tools, create_subagent_tool
 from praisonctx.context.tokens import count_tokens
-from tests.helpers import eventually, fake_key, is_running, repository, unique_seconds, write
+from tests.helpers import eventually, fake_key, is_running, repository, unique_seconds, untagged, write
 from tests.scripted import call, error
 from tests.undoing import sparse
 
@@ -197,7 +197,7 @@ def test_delegate_ends_its_checkpoint(model, home):
     write({"users": "", "go": ""})
     agent.close()  # in a checkpoint left open, the job's end would now claim the user's files
     undone = agent.undo()
-    assert (undone.prompt, undone.removed) == ("Write it with [REDACTED:api-key]", ["ours"])
+    assert (untagged(undone.prompt), undone.removed) == ("Write it with [REDACTED:api-key]", ["ours"])
 
 
 def test_delegations_that_overlap_are_all_recorded(model):

@@ -21,7 +21,7 @@ from praisonctx import (
 )
 from praisonctx.artifacts import grep, lines, writer
 from praisonctx.runs.layout import disk_usage
-from tests.helpers import fake_key, stored_bytes
+from tests.helpers import fake_key, stored_bytes, untagged
 
 NUMBERED = "".join(f"line {n}\n" for n in range(1, 100_001))
 BYTES = st.lists(
@@ -138,7 +138,7 @@ def test_nothing_outside_the_store_can_be_named(store, project):
 
 def test_files_are_private_and_hold_no_secret(store):
     ref = store.store({"key": fake_key()}, {"summary": f"about {fake_key()}"})
-    assert store.load(ref) == {"key": "[REDACTED:api-key]"}
+    assert untagged(store.load(ref)["key"]) == "[REDACTED:api-key]"
     assert fake_key().encode() not in stored_bytes(store.base_dir)
     assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [store.base_dir, *store.base_dir.rglob("*")])
 

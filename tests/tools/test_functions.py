@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import pytest
 
 from praisonctx import Agent, CancelToken, ToolContext, UsageError, tool
-from tests.helpers import fake_key
+from tests.helpers import fake_key, untagged
 from tests.scripted import call
 
 
@@ -116,7 +116,7 @@ def test_hooks_wrap_calls_in_order_and_what_they_add_is_still_redacted(model):
 
     model.script([call("echo", word="yes"), call("echo", word="no")], "Done.")
     Agent(tools=[echo], hooks=[shout, veto]).chat("Go")
-    assert model.results() == ["YES [REDACTED:api-key]", "Not that one. [REDACTED:api-key]"]
+    assert list(map(untagged, model.results())) == ["YES [REDACTED:api-key]", "Not that one. [REDACTED:api-key]"]
     assert '"yes"' in model.requests[1]["messages"][2]["tool_calls"][0]["function"]["arguments"]
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from praisonctx.workspace import edits
 from praisonctx.workspace.diffs import unified_diff
-from tests.helpers import fake_key, use, use_all, write
+from tests.helpers import fake_key, untagged, use, use_all, write
 from tests.scripted import call
 
 
@@ -113,9 +113,9 @@ def test_a_placeholder_never_replaces_the_real_content(agent):
     write({".env": (content := f"KEY={fake_key()}\nDEBUG=0\n"), "old.txt": b"caf\xe9"})
     seen = use(agent, "file_read", path=".env")
     refusals = [
-        use(agent, "file_write", path=".env", content=seen + "MORE=1\n"),
+        use(agent, "file_write", path=".env", content=untagged(seen) + "MORE=1\n"),
         use(agent, "file_write", path=".env", content="[moved to artifact 0123456789]"),
-        use(agent, "file_edit", path=".env", old=seen, new=seen + "MORE=1\n"),
+        use(agent, "file_edit", path=".env", old=seen, new=untagged(seen) + "MORE=1\n"),
         use(agent, "file_write", path="old.txt", content=use(agent, "file_read", path="old.txt") + "!"),
     ]
     assert all(text.startswith("Error") and fake_key() not in text for text in refusals)

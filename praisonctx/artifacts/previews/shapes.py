@@ -55,7 +55,7 @@ def json_lines_shape(file: Lines) -> str | None:
     rows = [line for line in lines if line.strip()]
     try:
         records = [json.loads(row) for row in rows[:-1]]  # the sample may end within the last row
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if not records or not all(isinstance(record, dict | list) for record in records):
         return None

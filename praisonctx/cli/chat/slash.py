@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from io import BytesIO, TextIOWrapper
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from praisonctx import PERMISSION_MODES, Agent, Rule, Stage, UsageError, chat_models, one_line, strip_escapes
 from praisonctx.cli.render import reports
@@ -42,7 +42,6 @@ class Chat(NamedTuple):
 Run = Callable[[Chat, str], None]  # given the rest of the line
 Suggestion = tuple[str, str]  # a word and its description
 Suggest = Callable[[Agent, list[str]], Iterable[Suggestion]]  # given the arguments typed so far
-Choice = TypeVar("Choice", bound=str)
 
 
 class Command(NamedTuple):
@@ -304,7 +303,7 @@ def _words_of(arguments: str) -> list[str]:
         raise UsageError(f"{error}.") from error
 
 
-def _one_of(given: str, *choices: Choice) -> Choice:
+def _one_of[Choice: str](given: str, *choices: Choice) -> Choice:
     for choice in choices:
         if choice == given:
             return choice

@@ -36,7 +36,7 @@ _NOTHING_FOUND = 1  # the exit code, as for grep
 class InChat(NamedTuple):
     """What chat gives these commands as their context's object: its own store, and its way to show a line."""
 
-    store: "FileSystemArtifactStore"
+    store: FileSystemArtifactStore
     show: Callable[[str], None]
 
 
@@ -190,7 +190,7 @@ def rm(context: Context, artifacts: Annotated[list[str], Argument(help="Ids, sto
     _store(context).delete_everywhere(artifacts)
 
 
-def _store(context: Context) -> "FileSystemArtifactStore":
+def _store(context: Context) -> FileSystemArtifactStore:
     return context.obj.store if isinstance(context.obj, InChat) else project_here().store
 
 
@@ -204,7 +204,7 @@ def _progress(context: Context) -> Callable[[str], None]:
     return report
 
 
-def _print_lines(file: "OpenArtifact", lines: tuple[int, int], as_json: bool) -> None:
+def _print_lines(file: OpenArtifact, lines: tuple[int, int], as_json: bool) -> None:
     first, last = lines
     if as_json:
         say_json({"start_line": first, "end_line": last, "text": file.text(first, last)})

@@ -15,7 +15,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 OutputFile = Annotated[str | None, typer.Option("-o", "--output", metavar="FILE", help="In place of stdout.")]
 
 
-def project_here() -> "Project":
+def project_here() -> Project:
     """Return the project in the current folder, after showing any warnings about its settings."""
     from praisonctx import Project
 

@@ -53,7 +53,7 @@ def paint(text: str, style: str, colour: bool) -> str:
 def width_of(stream: TextIO) -> int:
     try:
         return max(os.get_terminal_size(stream.fileno()).columns, _NARROWEST)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return _WIDTH_WITHOUT_TERMINAL
 
 
@@ -95,7 +95,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     room = width_of(sys.stdout) if sys.stdout.isatty() else None
     lines = []
     for row in rows:
-        line = "  ".join(map(str.ljust, row, widths)).rstrip()
+        line = "  ".join(map(str.ljust, row, widths, strict=False)).rstrip()
         if room and len(line) > room:
             line = line[: room - 1] + "…"
         lines.append(line)

@@ -34,10 +34,10 @@ class Address(NamedTuple):
         return self.ip.startswith("127.") or self.ip in ("::1", _ANY_V4, _ANY_V6)
 
     @property
-    def to_connect_to(self) -> "Address":
+    def to_connect_to(self) -> Address:
         return self._replace(ip={_ANY_V4: "127.0.0.1", _ANY_V6: "::1"}.get(self.ip, self.ip))
 
-    def serves(self, wanted: "Address") -> bool:
+    def serves(self, wanted: Address) -> bool:
         """Return whether a listener on this address takes a connection to another."""
         takes_any = self.ip == _ANY_V6 or (self.ip == _ANY_V4 and wanted.family == socket.AF_INET)
         return self.port == wanted.port and (takes_any or self.ip == wanted.to_connect_to.ip)

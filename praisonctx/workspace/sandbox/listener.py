@@ -123,7 +123,7 @@ class Listener:
                 if not self._is_ignored(notification):
                     return self._call_of(notification)
                 fcntl.ioctl(descriptor, SEND, notification[:_ID_SIZE] + _GO_ON)
-            except (FileNotFoundError, InterruptedError):  # a signal has ended the call
+            except FileNotFoundError, InterruptedError:  # a signal has ended the call
                 continue
             if time.monotonic() > deadline:
                 return None

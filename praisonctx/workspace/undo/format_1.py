@@ -108,7 +108,7 @@ def _had_prompt(log: Path, title: str, moment: float) -> bool:
     """Return whether a run has this prompt, and had begun by then. Its id gives that only to the second."""
     try:
         entries = read_entries(log)
-    except (OSError, UsageError):
+    except OSError, UsageError:
         return False
     had_begun = any(isinstance(entry, Header) and entry.created <= moment for entry in entries)
     return had_begun and any(isinstance(entry, Prompt) and one_line(entry.text) == title for entry in entries)

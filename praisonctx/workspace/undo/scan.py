@@ -61,7 +61,7 @@ class Scanner:
                     folders += [name for name in self._scan_folder(tree, folder, stamps) if name not in tops]
             except PermissionError:
                 stamps[folder or "."] = NOT_READABLE
-            except (FileNotFoundError, NotADirectoryError):  # it has just gone
+            except FileNotFoundError, NotADirectoryError:  # it has just gone
                 pass
             if len(stamps) > MOST_ENTRIES:
                 raise TooManyFiles(f"{self._subject()} over {MOST_ENTRIES:,} files.")
