@@ -1,11 +1,6 @@
 """Every failure that we expect. Each message names its cause and is fit to show as it is."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from praisonctx.events import RunResult
+lazy from praisonctx.events import RunResult
 
 
 class PraisonError(Exception):

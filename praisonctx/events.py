@@ -1,7 +1,5 @@
 """What a run reports as it goes. Every front end draws its screen from these."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """A conversation, in a form that no provider owns."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from functools import cached_property

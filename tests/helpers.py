@@ -20,6 +20,12 @@ def fake_key(seed=0):
     return "sk-" + "proj-" + fake(48, seed=seed)
 
 
+def private_key(line_end="\n", seed=0):
+    """A key's text, and the lines of its body."""
+    body = [fake(64, seed=seed + n) for n in range(5)] + [fake(11, seed=seed) + "="]
+    return line_end.join(["-----BEGIN RSA " + "PRIVATE KEY-----", *body, "-----END RSA PRIVATE KEY-----", ""]), body
+
+
 def untagged(text):
     """The text with each secret's placeholder as [REDACTED:kind]."""
     return re.sub(r"(\[REDACTED:[a-z-]+)-[0-9a-f]{8}\]", r"\1]", text)

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import praisonctx
 from praisonctx.cli.chat.slash import help_rows
 from praisonctx.cli.completions import script
 from praisonctx.cli.registry import build
@@ -51,19 +50,10 @@ def tables():
     }
 
 
-def stub():
-    """The public names, for type checkers."""
-    lines = ["# Written by `python -m tests.reference` from the table in __init__.py."]
-    for module, names in praisonctx._PUBLIC_NAMES.items():
-        lines += [f"from praisonctx.{module} import {name} as {name}" for name in names.split()]
-    return "\n".join([*lines, "", "__version__: str", "__all__: list[str]", ""])
-
-
 def generated():
     """Each file, with the content that it should have."""
     filled = tables()
     files = {ROOT / "completions" / name: script(build(), shell) for shell, name in COMPLETIONS.items()}
-    files[ROOT / "praisonctx/__init__.pyi"] = stub()
     for page in (ROOT / "docs").glob("*.md"):
         files[page] = re.sub(
             r"(?s)(<!-- (?!end)(\w+) -->\n).*?(?=<!-- end -->)",

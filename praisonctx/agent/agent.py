@@ -1,7 +1,5 @@
 """`Agent`, the one door through which programs and front ends reach a conversation."""
 
-from __future__ import annotations
-
 import os
 import sys
 import threading
@@ -12,7 +10,7 @@ from contextvars import ContextVar
 from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from praisonctx import prompts
 from praisonctx.agent.attachments import Attachment, text_attachment
@@ -62,11 +60,9 @@ from praisonctx.runs.catalog import StoredRun
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.tool import Middleware
 from praisonctx.workspace.permissions import Approver, Rule
-
-if TYPE_CHECKING:
-    from praisonctx.agent.answers import Schema
-    from praisonctx.config.skills import Skill
-    from praisonctx.workspace.undo.report import Undone
+lazy from praisonctx.agent.answers import Schema
+lazy from praisonctx.config.skills import Skill
+lazy from praisonctx.workspace.undo.report import Undone
 
 # The running prompt's entry id, for the code that it calls. Tasks keep their context, so it holds no object of ours.
 _CALLING_PROMPT = ContextVar("calling_prompt", default="")

@@ -1,7 +1,5 @@
 """Files and piped input that come with a prompt. They take the same path as a tool's result."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Generator, Sequence
 from contextlib import closing

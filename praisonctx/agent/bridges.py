@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from contextvars import copy_context
 from functools import partial
+lazy import asyncio
+lazy import queue
 
 from praisonctx.cancel import CancelToken
 from praisonctx.events import Emit, Event, RunFinished
@@ -15,8 +17,6 @@ _TIME_TO_STOP = 1  # second; a tool that ignores its cancel token must not hold 
 
 def as_stream(work: Callable[[Emit, CancelToken], object]) -> Iterator[Event]:
     """Run `work` on a thread, and yield its events up to `RunFinished`. Closing the iterator cancels the work."""
-    import queue
-
     events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
     cancel = CancelToken()
 
@@ -41,8 +41,6 @@ def as_stream(work: Callable[[Emit, CancelToken], object]) -> Iterator[Event]:
 
 def running_event_loop() -> EventLoop:
     """Return the loop of the program that awaits us, on which its async tools and hooks then run."""
-    import asyncio
-
     return EventLoop(asyncio.get_running_loop())
 
 
@@ -58,8 +56,6 @@ def call_from_anywhere[Result](work: Callable[[EventLoop, CancelToken], Result],
 
 async def as_awaitable[Result](work: Callable[[CancelToken], Result]) -> Result:
     """Run `work` on a thread. Cancelling the task that awaits it cancels the work."""
-    import asyncio
-
     cancel = CancelToken()
     worker = asyncio.create_task(asyncio.to_thread(work, cancel))
     try:

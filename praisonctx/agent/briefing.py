@@ -9,6 +9,7 @@ from praisonctx.agent.conversation import Conversation
 from praisonctx.redaction.redactor import Redactor
 from praisonctx.text import one_line
 from praisonctx.workspace.workspace import Workspace
+lazy from praisonctx.config.instructions import project_instructions
 
 _LONGEST_RULE_LIST = 400
 _WORK = "work"  # the name of the instructions that come with tools
@@ -29,8 +30,6 @@ def brief(conversation: Conversation, tool_names: Collection[str]) -> None:
     context.instruct(_WORK, "\n".join(advice))
 
     if "file_read" in tool_names or "shell" in tool_names:
-        from praisonctx.config.instructions import project_instructions
-
         context.instruct("project", conversation.services.redactor.text(project_instructions(root)))
         today = time.strftime("%Y-%m-%d")
         context.instruct("place", prompts.PLACE.format(root=root, platform=sys.platform, date=today))

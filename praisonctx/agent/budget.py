@@ -1,7 +1,5 @@
 """What one prompt may spend."""
 
-from __future__ import annotations
-
 import threading
 
 from praisonctx.errors import LimitError

@@ -1,7 +1,5 @@
 """Built-in tools that a program can call as plain functions, such as `execute_code`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache

@@ -1,11 +1,8 @@
 """One conversation with a model: the user's, or a subagent's."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from praisonctx.agent.definition import Definition
 from praisonctx.agent.model_choice import ModelChoice
@@ -23,9 +20,8 @@ from praisonctx.tools.interpreter import AskModel, Interpreter
 from praisonctx.tools.jobs import Jobs
 from praisonctx.tools.tool import ToolContext
 from praisonctx.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from praisonctx.models.model import Model
+lazy from praisonctx.agent.resuming import choice_for_resumed
+lazy from praisonctx.models.model import Model
 
 _FIELDS_TO_REDACT = {
     "tool_started": "arguments",
@@ -87,8 +83,6 @@ class Conversation:
 
     def resume(self, chosen: ModelChoice | None) -> None:
         """Become the writer of the run's stored log, and take up its window and, unless one is `chosen`, its model."""
-        from praisonctx.agent.resuming import choice_for_resumed
-
         log = self.run.log
         assert log
         try:

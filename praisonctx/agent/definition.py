@@ -1,7 +1,5 @@
 """What an agent is made of, and how that is read from the arguments of `Agent`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +13,8 @@ from praisonctx.errors import UsageError
 from praisonctx.events import Emit
 from praisonctx.messages import Json
 from praisonctx.tools.tool import Middleware, Tool, ToolContext
+lazy from praisonctx.models.search import search_web
+lazy from praisonctx.tools.builtin.web import search_tool
 
 
 @dataclass(eq=False, repr=False)
@@ -118,7 +118,4 @@ def _search_tools(settings: Settings) -> list[Tool]:
         return []
     if not (settings.is_option("search_provider") or settings.is_option("search_url")):
         return []  # a program's agent has only the tools that the program gives it
-    from praisonctx.models.search import search_web
-    from praisonctx.tools.builtin.web import search_tool
-
     return [search_tool(partial(search_web, provider, settings.search_url, settings.keep_warm))]

@@ -1,7 +1,5 @@
 """Subagents for programs: `SubagentDelegator` and `create_subagent_tool`. Both work on the inside of `Agent`."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Iterable
 from functools import partial

@@ -1,7 +1,5 @@
 """`setup_dynamic_context`: a store that a program sets up itself, and shares with its agents."""
 
-from __future__ import annotations
-
 import os
 from functools import cached_property
 from pathlib import Path

@@ -1,12 +1,9 @@
 """Answering one prompt: ask the model, run its calls, repeat."""
 
-from __future__ import annotations
-
 import glob
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 from praisonctx import prompts
 from praisonctx.agent.attachments import Attachment, attach_all
@@ -30,9 +27,7 @@ from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.tool import Middleware, Tool, ToolContext
 from praisonctx.tools.toolbox import Toolbox, refuse_denied_tools
 from praisonctx.workspace.permissions import PROMPT, Rule
-
-if TYPE_CHECKING:
-    from praisonctx.agent.answers import AnswerSchema, Schema
+lazy from praisonctx.agent.answers import AnswerSchema, Schema
 
 _MOST_CONTINUATIONS = 3  # of one answer that the output limit cuts off
 # With autonomy, the threshold is exact. Without, a call that is harmless to repeat may repeat this much more often.
@@ -79,8 +74,6 @@ class Loop:
     def run(self, text: str, files: Sequence[Attachment] = (), schema: Schema | None = None) -> str:
         """Return the model's answer, or raise the `PraisonError` that stopped it."""
         if schema is not None:
-            from praisonctx.agent.answers import AnswerSchema
-
             self._schema = AnswerSchema(schema)
         try:
             self._add_prompt(text, files)

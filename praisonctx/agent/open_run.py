@@ -1,12 +1,9 @@
 """The run that an agent is adding to."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from praisonctx.agent.services import Services
 from praisonctx.artifacts.refs import ArtifactRef
@@ -22,9 +19,7 @@ from praisonctx.workspace.shared import SharedWorkspace
 from praisonctx.workspace.undo.checkpoints import Checkpoints
 from praisonctx.workspace.undo.recording import Summary
 from praisonctx.workspace.watch import beyond_undo_warning
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.undo.history import History
+lazy from praisonctx.workspace.undo.history import History
 
 _LARGE_ARTIFACT = 10**6
 _LARGE_STORE = 5 * 10**9
@@ -116,8 +111,6 @@ class OpenRun:
 
     def history(self) -> History:
         """Return this run's checkpoints, with what its jobs have changed so far."""
-        from praisonctx.workspace.undo.history import History
-
         tracker = self.checkpoints.tracker
         tracker.catch_up()
         return History(tracker.journal, self.id)

@@ -1,7 +1,5 @@
 """Recording what one of the user's prompts does: its checkpoint, its result, and its last entry in the log."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager

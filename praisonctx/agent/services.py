@@ -1,10 +1,7 @@
 """What an agent keeps for as long as it lives, and shares with its subagents."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from praisonctx.agent.event_hub import EventHub
 from praisonctx.agent.queueing import QueueMiddleware
@@ -16,10 +13,8 @@ from praisonctx.messages import Json
 from praisonctx.project.project import Project
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.workspace.permissions import Permissions, Rule
-
-if TYPE_CHECKING:
-    from praisonctx.models.model import Model
-    from praisonctx.tools.mcp.tools import McpServers
+lazy from praisonctx.models.model import Model
+lazy from praisonctx.tools.mcp.tools import McpServers
 
 
 class Services:
@@ -53,8 +48,6 @@ class Services:
 
     def model(self, config: ModelConfig) -> Model:
         """Return the one client for this model, which keeps its connections open."""
-        from praisonctx.models.model import Model  # chat shows its prompt before it needs this
-
         with self._lock:
             if config not in self._models:
                 self._models[config] = Model(config)
@@ -79,6 +72,4 @@ class Services:
     def _mcp_servers(self, configs: dict[str, Json]) -> McpServers | None:
         if not configs:
             return None
-        from praisonctx.tools.mcp.tools import McpServers
-
         return McpServers(configs, self.root)

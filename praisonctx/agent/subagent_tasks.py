@@ -1,7 +1,5 @@
 """Tasks for subagents: their profiles, their results, their limits, and the tool that hands them out."""
 
-from __future__ import annotations
-
 import json
 import threading
 from collections.abc import Callable, Iterator, Sequence

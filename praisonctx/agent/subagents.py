@@ -1,7 +1,5 @@
 """Running subagents. Each is a new conversation in its parent's run, with a loop of its own."""
 
-from __future__ import annotations
-
 from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 

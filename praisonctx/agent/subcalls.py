@@ -1,9 +1,6 @@
 """The plain model calls that code makes through `llm_query`."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from praisonctx.agent.budget import Budget
 from praisonctx.agent.conversation import Conversation
@@ -14,9 +11,7 @@ from praisonctx.errors import ToolError
 from praisonctx.events import Notice
 from praisonctx.messages import Request, UserMessage
 from praisonctx.text import plural
-
-if TYPE_CHECKING:
-    from praisonctx.models.model import Model
+lazy from praisonctx.models.model import Model
 
 _PROMPT_SHARE = 0.85  # of the window; the rest is for the answer
 

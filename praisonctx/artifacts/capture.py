@@ -1,7 +1,5 @@
 """Collecting output whose size is not known beforehand."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Searching a file by regular expression, in time linear in its size."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Iterable, Iterator

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+lazy from pydantic_core import to_jsonable_python
+
 from praisonctx.errors import ArtifactError
 
 _SPREAD_DEPTH = 3  # a value within this many objects stays on one line
@@ -13,8 +15,6 @@ _ITEMS_A_PIECE = 1000
 
 def _to_jsonable(value: Any) -> Any:
     """Return a stand-in for a value that the json module cannot write, such as a date or a dataclass."""
-    from pydantic_core import to_jsonable_python
-
     return to_jsonable_python(value, fallback=str, bytes_mode="base64")
 
 

@@ -1,7 +1,5 @@
 """Reading any range of lines from a file of any size."""
 
-from __future__ import annotations
-
 import os
 from array import array
 from bisect import bisect_left

@@ -1,7 +1,5 @@
 """Bounded views of an artifact. Each takes at most `room` bytes and says what remains."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from praisonctx.artifacts.lines import Lines

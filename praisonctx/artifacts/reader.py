@@ -1,7 +1,5 @@
 """An artifact that is open for reading."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,6 +9,10 @@ from praisonctx.artifacts.progress import Progress, with_progress
 from praisonctx.artifacts.refs import ArtifactRef, GrepMatch, Passage
 from praisonctx.artifacts.writer import read_index
 from praisonctx.errors import ArtifactError
+lazy from praisonctx.artifacts.grep import Pattern
+lazy from praisonctx.artifacts.pages import match_lines, passages_page
+lazy from praisonctx.artifacts.previews.preview import preview, summarise
+lazy from praisonctx.artifacts.search import search
 
 _PIECE_BYTES = 2**20
 _LONGEST_REPORT = 32_000  # bytes
@@ -53,40 +55,28 @@ class OpenArtifact(Lines):
 
     def preview(self) -> str:
         """Return what a model would see in its place."""
-        from praisonctx.artifacts.previews.preview import preview
-
         return preview(self.ref, self)
 
     def toc(self) -> str:
         """Return its outline, with line numbers."""
-        from praisonctx.artifacts.previews.preview import summarise
-
         return summarise(self.ref, self, _LONGEST_REPORT)
 
     def grep(self, pattern: str, context_lines: int = 0, max_matches: int | None = None) -> Iterator[GrepMatch]:
         """Yield the lines that match an RE2 pattern."""
-        from praisonctx.artifacts.grep import Pattern
-
         require_count("context_lines", context_lines)
         require_count("max_matches", max_matches or 0)
         return islice(Pattern(pattern).matches(self, context_lines), max_matches)
 
     def grep_text(self, pattern: str, context_lines: int = 0, max_matches: int | None = None) -> Iterator[str]:
         """Yield the lines that match an RE2 pattern, as grep prints them."""
-        from praisonctx.artifacts.pages import match_lines
-
         return match_lines(self.grep(pattern, context_lines, max_matches))
 
     def search(self, query: str) -> list[Passage]:
         """Return the best passages for a query in plain words."""
-        from praisonctx.artifacts.search import search
-
         return search(self, query)
 
     def search_text(self, query: str) -> str:
         """Return the best passages for a query as one text, with each line numbered."""
-        from praisonctx.artifacts.pages import passages_page
-
         return passages_page(self.search(query), _LONGEST_REPORT)
 
 

@@ -1,7 +1,5 @@
 """What an artifact is, and what a store of them does."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 

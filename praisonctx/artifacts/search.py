@@ -4,8 +4,6 @@ A passage is a fixed number of bytes, and is known by its index. One scan finds 
 the most promising of them are then read and ranked more carefully.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """The artifact store."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Putting one artifact on disk."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

@@ -1,7 +1,5 @@
 """Noticing that the model is going round in circles."""
 
-from __future__ import annotations
-
 import json
 import re
 import threading

@@ -1,7 +1,5 @@
 """A prompt's stage: how it is chosen, what it changes, and how it climbs."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from praisonctx import prompts

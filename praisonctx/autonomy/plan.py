@@ -1,7 +1,5 @@
 """The plan that the model keeps and the user sees."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Annotated, Any, get_args
 

@@ -1,7 +1,5 @@
 """The process: its streams, its signals, and turning errors into exit codes."""
 
-from __future__ import annotations
-
 import os
 import signal
 import sys
@@ -16,6 +14,7 @@ from praisonctx.cli.arguments import with_command_first
 from praisonctx.cli.parser import invoke
 from praisonctx.cli.registry import COMMANDS, build
 from praisonctx.cli.render.output import complain, say_json
+lazy from praisonctx.events import RunFinished, RunResult
 
 _KILLED_BY_SIGNAL = 128  # the exit code is this plus the signal's number
 
@@ -93,8 +92,6 @@ def _print_as_result(error: PraisonError, arguments: list[str]) -> None:
     options = {*arguments, *(f"{name}={value}" for name, value in pairwise(arguments))}
     if not options & {"--output=json", "--output=jsonl"}:
         return
-    from praisonctx.events import RunFinished, RunResult
-
     result = RunResult(status=error.status, error=str(error), exit_code=error.exit_code)
     say_json(RunFinished(result).to_json() if "--output=jsonl" in options else result.to_json())
 

@@ -1,6 +1,7 @@
 """Working out which command is meant. A prompt alone means `run`, and no prompt means `chat`."""
 
 import os
+lazy from difflib import get_close_matches
 
 from praisonctx import UsageError
 from praisonctx.cli.registry import COMMANDS
@@ -66,8 +67,6 @@ def _refuse_mistyped_command(word: str, rest: list[str]) -> None:
     reads_as_a_sentence = rest and rest[0] not in _COMMON_SUBCOMMANDS and not rest[0].startswith("-")
     if reads_as_a_sentence or not word.isalpha():
         return
-    from difflib import get_close_matches
-
     spellings = {name: name for name in COMMANDS} | {"help": "--help", "version": "--version"}
     if similar := get_close_matches(word.lower(), spellings, n=1, cutoff=_TYPO_SIMILARITY):
         meant = spellings[similar[0]]

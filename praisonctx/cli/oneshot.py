@@ -1,7 +1,5 @@
 """One task, for a person or a script."""
 
-from __future__ import annotations
-
 import os
 import select
 import sys

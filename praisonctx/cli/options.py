@@ -1,7 +1,5 @@
 """The options of `run` and `chat`, and the agent that they describe."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any, NamedTuple

@@ -8,6 +8,9 @@ import typer
 from typer import Option
 
 from praisonctx import Defaults
+lazy from praisonctx.cli.chat.start import start_chat
+lazy from praisonctx.cli.oneshot import run_once
+lazy from praisonctx.cli.options import Options
 
 # These go to the agent as they are. They are text here and are checked with the settings, so that a bad value gets
 # the same message whatever its source.
@@ -68,8 +71,6 @@ def _prompt_command(
         str | None, Option(metavar="FILE", help="Answer in JSON that is valid under this schema.")
     ] = None,
 ) -> int:
-    from praisonctx.cli.options import Options
-
     repeated = {"allow": allow or None, "deny": deny or None, "add_dirs": add_dir or None}
     options = Options(
         prompt=" ".join(prompt or ()),
@@ -84,11 +85,7 @@ def _prompt_command(
         agent_arguments={name: context.params[name] for name in _AGENT_ARGUMENTS} | repeated,
     )
     if context.info_name == "chat":
-        from praisonctx.cli.chat.start import start_chat
-
         return start_chat(options)
-    from praisonctx.cli.oneshot import run_once
-
     return run_once(options)
 
 

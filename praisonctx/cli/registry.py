@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from praisonctx.cli.parser import assemble
+lazy from praisonctx.cli.completions import script
 
 # The module that has a function, or a group of them, with each command's name. Only the one in use is loaded.
 COMMANDS = {
@@ -44,6 +45,4 @@ def completions(shell: Annotated[str, typer.Argument(metavar="bash|zsh|fish")]) 
     \b
       source <(praisonai completions bash)
     """
-    from praisonctx.cli.completions import script
-
     print(script(build(), shell), end="")

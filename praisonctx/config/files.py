@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 from typing import Any
+lazy import tomllib
 
 from praisonctx.errors import UsageError
 from praisonctx.paths import PROJECT_DIR, config_dir
@@ -64,8 +65,6 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     if not text:
         return {}
-    import tomllib
-
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -1,7 +1,5 @@
 """The option objects of the Python API."""
 
-from __future__ import annotations
-
 import inspect
 import os
 from dataclasses import dataclass, field, fields, replace

@@ -1,11 +1,10 @@
 """Settings, from options, the environment, the project's file, the user's file and defaults, in that order."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
+lazy from difflib import get_close_matches
 
 from praisonctx.config import checks, files
 from praisonctx.config.defaults import Defaults
@@ -228,8 +227,6 @@ def _check_rules(settings: Settings, name: str, rules: list[str], source: str) -
 
 def _checked(name: str, value: Any, place: str) -> Any:
     if name not in SETTINGS:
-        from difflib import get_close_matches
-
         similar = get_close_matches(name, SETTINGS, n=1)
         hint = f" Did you mean {similar[0]}?" if similar else ""
         raise UsageError(f"{place} is not a setting.{hint}")

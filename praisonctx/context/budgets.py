@@ -1,7 +1,5 @@
 """How many tokens each tool's result may take."""
 
-from __future__ import annotations
-
 from praisonctx.artifacts.refs import ArtifactMetadata
 from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.config.defaults import Defaults

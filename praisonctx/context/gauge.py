@@ -1,7 +1,5 @@
 """Measuring how full the window is, with as little use of the tokenizer as will do."""
 
-from __future__ import annotations
-
 import json
 
 from praisonctx.context.tokens import USUAL_BYTES_PER_TOKEN

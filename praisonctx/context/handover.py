@@ -1,7 +1,5 @@
 """The note that stands in for archived turns. Code writes it, so it needs no model and invents nothing."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple

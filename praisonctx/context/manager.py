@@ -1,7 +1,5 @@
 """Keeping a conversation inside the model's window without losing a word of it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 

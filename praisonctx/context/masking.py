@@ -4,8 +4,6 @@ With prompt caching, text that stays costs a little at every step, and changing 
 follows it is sent at the full price again. So old text goes in batches, once keeping it has cost that much.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What is in the window, for people to read."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 

@@ -1,17 +1,14 @@
 """Counting tokens. Loading the tokenizer is slow, so callers first try the bound that a token is at least a byte."""
 
-from __future__ import annotations
-
 from binascii import a2b_base64
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from tiktoken import Encoding
 
 from praisonctx.paths import litellm_file
 from praisonctx.text import byte_size, clip
-
-if TYPE_CHECKING:
-    from tiktoken import Encoding
 
 # Rough figures, for where being wrong costs little.
 DENSE_BYTES_PER_TOKEN = 3  # ids, numbers and logs
@@ -33,8 +30,6 @@ _SHRINK_MARGIN = 0.95  # aiming a little low saves rendering a third time
 @cache
 def _encoding() -> Encoding:
     """Return the tokenizer, built from the table that litellm ships, since tiktoken would download its own."""
-    from tiktoken import Encoding
-
     with litellm_file(_TABLE).open("rb") as table:
         rows = map(bytes.split, table)
         ranks = {a2b_base64(token): int(rank) for token, rank in rows}

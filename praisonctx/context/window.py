@@ -1,7 +1,5 @@
 """What the model sees, as a pure function of the run's log."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import replace
 from functools import cached_property

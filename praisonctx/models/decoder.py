@@ -1,7 +1,5 @@
 """From a stream of chat-completion chunks to one reply."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from typing import Any
 

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
+lazy from email.utils import mktime_tz, parsedate_tz
 
 from praisonctx.errors import ContextOverflowError, ProviderError, StaleReasoningError
 from praisonctx.text import one_line
@@ -100,8 +101,6 @@ def _seconds_to_wait(retry_after: str | None) -> float | None:
         return None
     if re.fullmatch(r"\d+(?:\.\d+)?", str(retry_after)):
         return float(retry_after)
-    from email.utils import mktime_tz, parsedate_tz
-
     date = parsedate_tz(str(retry_after))
     if not date:
         return None

@@ -1,7 +1,5 @@
 """The helper process: it loads litellm or the embedded model once, and serves our chunks on a private socket."""
 
-from __future__ import annotations
-
 import json
 import os
 import socket

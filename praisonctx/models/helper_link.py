@@ -1,7 +1,5 @@
 """Reaching the helper process that holds litellm or the embedded model, and starting it if need be."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import socket
@@ -19,6 +17,7 @@ from praisonctx.events import Emit
 from praisonctx.messages import Json
 from praisonctx.models.routing import Route
 from praisonctx.paths import litellm_file, private_opener, socket_dir
+lazy from praisonctx.models.weights import announce_loading, fetch_weights
 
 _LITELLM = litellm_file("__init__.py")
 # Libraries read these variables only once, so commands that differ in any but PATH get different helpers.
@@ -50,8 +49,6 @@ class HelperLink:
     def prepare(self, emit: Emit) -> None:
         """Fetch the embedded model's weights if need be, and warn if they are about to be loaded."""
         if self._route.way == "embedded" and not self._weights:
-            from praisonctx.models.weights import announce_loading, fetch_weights
-
             self._weights = str(fetch_weights(self._route.wire_name, emit))
             if not self._address.exists():
                 announce_loading(Path(self._weights), emit)

@@ -1,7 +1,5 @@
 """A model: one streamed request, tried again when that could help."""
 
-from __future__ import annotations
-
 import json
 import socket
 import ssl

@@ -1,7 +1,5 @@
 """HTTP connections that are kept open between requests and that a cancel token can break."""
 
-from __future__ import annotations
-
 import json
 import os
 import select
@@ -10,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTP_PORT, HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from urllib.parse import SplitResult, unquote, urlsplit
+lazy from base64 import b64encode
+lazy from urllib.request import proxy_bypass
 
 from praisonctx.cancel import CancelToken
 from praisonctx.messages import Json
@@ -139,8 +139,6 @@ def basic_auth(url: SplitResult, header: str) -> dict[str, str]:
     """Return a header that carries the URL's user and password, or no header if it names no user."""
     if not url.username:
         return {}
-    from base64 import b64encode
-
     password = url.password or ""
     credentials = encode(unquote(f"{url.username}:{password}"))
     return {header: f"Basic {b64encode(credentials).decode()}"}
@@ -150,8 +148,6 @@ def _proxy_for(target: SplitResult) -> SplitResult | None:
     proxy = os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")
     if not proxy or target.scheme != "https":
         return None
-    from urllib.request import proxy_bypass
-
     if proxy_bypass(target.netloc):
         return None
     if "://" not in proxy:

@@ -3,14 +3,12 @@
 Each method imports what it needs, so that a small command loads only its own part.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from praisonctx.config import files
 from praisonctx.config.settings import load_settings
@@ -18,16 +16,18 @@ from praisonctx.config.trust import trust
 from praisonctx.errors import ArtifactError, UsageError
 from praisonctx.paths import make_private_dir
 from praisonctx.runs import layout
-
-if TYPE_CHECKING:
-    from praisonctx.artifacts.store import FileSystemArtifactStore
-    from praisonctx.config.skills import Skill
-    from praisonctx.context.manager import ContextManager
-    from praisonctx.project.pruning import Pruned
-    from praisonctx.redaction.redactor import Redactor
-    from praisonctx.runs.catalog import StoredRun
-    from praisonctx.workspace.undo.history import History
-    from praisonctx.workspace.undo.report import Checkpoint, Undone
+lazy from praisonctx.artifacts.history import write_history
+lazy from praisonctx.artifacts.store import FileSystemArtifactStore
+lazy from praisonctx.config.skills import Skill, find_skills
+lazy from praisonctx.context.manager import ContextManager
+lazy from praisonctx.project.checkpoints import open_history
+lazy from praisonctx.project.doctor import examine
+lazy from praisonctx.project.pruning import Pruned, prune
+lazy from praisonctx.redaction.redactor import Redactor
+lazy from praisonctx.runs.catalog import StoredRun, find_run, list_runs, remove_run
+lazy from praisonctx.runs.entries import Setup
+lazy from praisonctx.workspace.undo.history import History
+lazy from praisonctx.workspace.undo.report import Checkpoint, Undone
 
 
 class Project:
@@ -45,8 +45,6 @@ class Project:
     @cached_property
     def store(self) -> FileSystemArtifactStore:
         """The project's artifacts. `history` and `terminal` are those of its latest run."""
-        from praisonctx.artifacts.store import FileSystemArtifactStore
-
         config = self.settings.queue_config()
         redactor = self.new_redactor(config.redact_secrets)
         store = FileSystemArtifactStore(self.settings.store, config, redactor, workspace=self.root)
@@ -55,26 +53,18 @@ class Project:
 
     def new_redactor(self, enabled: bool) -> Redactor:
         """Return a redactor that knows the model's key and the secrets in the workspace's env files."""
-        from praisonctx.redaction.redactor import Redactor
-
         return Redactor([self.settings.api_key or ""], enabled, self.root, self.settings.store / layout.KEY)
 
     def list_runs(self, every_project: bool = False) -> list[StoredRun]:
         """Return the stored runs, most recently used first."""
-        from praisonctx.runs.catalog import list_runs
-
         return list_runs(self.settings.store, None if every_project else self.root)
 
     def find_run(self, name: str | None = None) -> StoredRun:
         """Return the one run of any project whose id contains `name` or, with no name, this project's latest."""
-        from praisonctx.runs.catalog import find_run
-
         return find_run(self.settings.store, self.root, name)
 
     def remove_runs(self, names: Iterable[str]) -> None:
         """Delete runs with their artifacts. Any that are open are kept, and named in a `UsageError` at the end."""
-        from praisonctx.runs.catalog import remove_run
-
         if isinstance(names, str):
             names = [names]
         kept = []
@@ -87,16 +77,10 @@ class Project:
 
     def prune(self, days: float, dry_run: bool = False) -> Pruned:
         """Delete the runs and checkpoints, of every project, that have gone unused for this long."""
-        from praisonctx.project.pruning import prune
-
         return prune(self.settings.store, days, dry_run)
 
     def context_manager(self, run: StoredRun | None = None) -> ContextManager:
         """Return a stored run's window, to look at. With no run it is empty, and shows the budgets in force."""
-        from praisonctx.artifacts.store import FileSystemArtifactStore
-        from praisonctx.context.manager import ContextManager
-        from praisonctx.runs.entries import Setup
-
         settings = self.settings
         run_folder = run.folder if run else None
         store = FileSystemArtifactStore(
@@ -128,14 +112,10 @@ class Project:
 
     def skills(self) -> dict[str, Skill]:
         """Return the user's and the project's skills, by name."""
-        from praisonctx.config.skills import find_skills
-
         return find_skills(self.root)
 
     def doctor(self) -> dict[str, Any]:
         """Return what `praisonai doctor --json` prints."""
-        from praisonctx.project.doctor import examine
-
         return examine(self.root, self.settings)
 
     def chat_history_file(self, create: bool = False) -> Path:
@@ -147,13 +127,9 @@ class Project:
         return path
 
     def _history(self, run: str | None) -> AbstractContextManager[History]:
-        from praisonctx.project.checkpoints import open_history
-
         return open_history(self.settings.store, self.root, None if run is None else self.find_run(run))
 
     def _latest_history(self) -> Path:
-        from praisonctx.artifacts.history import write_history
-
         run = self.find_run()
         return write_history(run.folder / layout.ARTIFACTS / "history.md", run.entries(), self.store)
 

@@ -6,6 +6,7 @@ from praisonctx.redaction import disguises
 from praisonctx.redaction.known import KnownSecrets
 from praisonctx.redaction.names import KEY_WORDS, PASSWORD_WORDS
 from praisonctx.redaction.spans import Finding
+lazy from praisonctx.redaction.rules import find_by_rules
 
 SQLITE = b"SQLite format 3\0"
 MOST_LEARNT = 2000  # from one input, so that a dump of secrets leaves room for others
@@ -81,8 +82,6 @@ def is_plain(data: bytes) -> bool:
 def _by_rules(data: bytes) -> list[Finding]:
     if is_plain(data):
         return []
-    from praisonctx.redaction.rules import find_by_rules
-
     return find_by_rules(data)
 
 

@@ -1,7 +1,5 @@
 """What a run stores of the secrets that it has hidden, so that it knows them again after a resume."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The secrets that an agent has met. Their values are held in memory only."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Hiding secrets in text and in streams."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable

@@ -4,8 +4,6 @@ A secret that the user or the model wrote may go anywhere. One that came from a 
 into a file that had it, or else a model that quotes a placeholder in its notes would publish the secret.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from pathlib import Path

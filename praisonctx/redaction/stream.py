@@ -1,7 +1,5 @@
 """Hiding secrets in input that arrives in pieces."""
 
-from __future__ import annotations
-
 from praisonctx.redaction.bulk import Bulk, Hidden
 from praisonctx.redaction.finder import SQLITE, Finder
 from praisonctx.redaction.holding import safe_limit

@@ -1,7 +1,5 @@
 """Finding, listing and removing stored runs."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

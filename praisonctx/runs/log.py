@@ -1,7 +1,5 @@
 """A run's log: one entry a line, only ever appended to."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 from collections.abc import Callable, Iterable, Iterator

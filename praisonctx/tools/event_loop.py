@@ -3,18 +3,17 @@
 asyncio is slow to import, so each function here imports it when it is first needed.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Awaitable, Callable
 from contextvars import copy_context
-from typing import TYPE_CHECKING
+lazy import asyncio
+lazy from asyncio import AbstractEventLoop
+lazy from concurrent.futures import CancelledError, Future
+
+lazy import greenback
 
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import Interrupted
-
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
 
 
 class _Exited(Exception):
@@ -34,10 +33,6 @@ class EventLoop:
 
     def wait[Result](self, work: Awaitable[Result], cancel: CancelToken) -> Result:
         """Run `work` on the loop, and block this thread until it is done."""
-        import asyncio
-        from concurrent.futures import CancelledError
-
-        import greenback
 
         async def awaited() -> Result:
             await greenback.ensure_portal()  # so that plain functions below `work` can use `suspend_for`
@@ -62,8 +57,6 @@ class EventLoop:
         loop = self._lent or self._own
         if loop is None:
             return False
-        import asyncio
-
         try:
             return asyncio.get_running_loop() is loop
         except RuntimeError:
@@ -73,21 +66,14 @@ class EventLoop:
         """Return whether the caller is a task of `wait`. One that a hook or a tool started itself is not."""
         if not self.is_current():
             return False
-        import greenback
-
         return greenback.has_portal()
 
     def suspend_for[Result](self, work: Callable[[CancelToken], Result]) -> Result:
         """Run `work` on a thread, and let the loop go on meanwhile, though the caller is a plain function."""
-        import greenback
-
         return greenback.await_(self.schedule(work))
 
     def schedule[Result](self, work: Callable[[CancelToken], Result]) -> Awaitable[Result]:
         """Start `work` on a thread, and return a future of it. Cancelling the future cancels the work's token."""
-        import asyncio
-        from concurrent.futures import Future
-
         cancel = CancelToken()
         outcome: Future[Result] = Future()
         outcome.set_running_or_notify_cancel()
@@ -114,8 +100,6 @@ class EventLoop:
             loop.call_soon_threadsafe(loop.stop)
 
     def _started(self) -> AbstractEventLoop:
-        import asyncio
-
         with self._lock:
             if not self._own:
                 self._own = asyncio.new_event_loop()
@@ -124,8 +108,6 @@ class EventLoop:
 
 
 def _run_until_stopped(loop: AbstractEventLoop) -> None:
-    import asyncio
-
     loop.run_forever()
     if unfinished := asyncio.all_tasks(loop):  # their threads would wait for ever
         for task in unfinished:

@@ -1,7 +1,5 @@
 """A Python process that keeps its variables between calls, confined as the shell is. `kernel.py` is its other end."""
 
-from __future__ import annotations
-
 import json
 import os
 import select

@@ -1,7 +1,5 @@
 """Commands that go on in the background until they are stopped or their conversation ends."""
 
-from __future__ import annotations
-
 import math
 import threading
 from collections.abc import Callable

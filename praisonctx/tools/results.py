@@ -1,7 +1,5 @@
 """Turning whatever a tool returned into text that is safe to show and small enough."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +10,7 @@ from praisonctx.errors import StorageError, ToolError
 from praisonctx.messages import Image
 from praisonctx.text import byte_size, clip, decode, human_size
 from praisonctx.tools.tool import CallNext, ToolContext, ToolRequest, ToolResponse
+lazy from praisonctx.artifacts.previews.preview import MAX_BYTES, preview
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 MAX_IMAGE_BYTES = 3_750_000  # Anthropic takes 5 MB of base64
@@ -111,8 +110,6 @@ def _unstored(response: ToolResponse, error: StorageError, context: ToolContext)
 
 def _preview(ref: ArtifactRef, header: str, failed: bool, context: ToolContext) -> str:
     """Return the header and a preview of the artifact. However small the allowance, both get some room."""
-    from praisonctx.artifacts.previews.preview import MAX_BYTES, preview
-
     header = clip(header, _LONGEST_HEADER)
     least_bytes = byte_size(header) + _SMALLEST_PREVIEW
     most_bytes = min(context.allowance.max_bytes, MAX_BYTES)

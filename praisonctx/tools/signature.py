@@ -1,7 +1,5 @@
 """A function's parameters as a JSON schema, and a model's arguments checked against them."""
 
-from __future__ import annotations
-
 import inspect
 import json
 import re
@@ -9,13 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+lazy from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from praisonctx.errors import ToolError, UsageError
 from praisonctx.messages import Json
-
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
 
 _SCALARS: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _SECTION_HEADING = re.compile(r"\n\s*(?:Args|Arguments|Parameters|Returns|Raises):\s*\n")
@@ -169,8 +166,6 @@ def _already_is(value: Any, expected: Any) -> bool:
 
 
 def _convert_with_pydantic(name: str, value: Any, hint: Any) -> Any:
-    from pydantic import ValidationError
-
     adapter = _adapter(hint)
     try:
         return adapter.validate_python(value)
@@ -194,8 +189,6 @@ def _without_none(hint: Any) -> Any:
 
 
 def _adapter(hint: Any) -> TypeAdapter[Any]:
-    from pydantic import PydanticUserError, TypeAdapter
-
     try:
         return TypeAdapter(hint)
     except PydanticUserError as error:

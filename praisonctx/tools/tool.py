@@ -1,7 +1,5 @@
 """A tool, a call to one, and its response."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace

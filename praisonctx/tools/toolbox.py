@@ -1,7 +1,5 @@
 """The one path that every call takes: through layers of middleware, and then to its tool."""
 
-from __future__ import annotations
-
 import inspect
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Which paths may be read and written. The sandbox and the file tools both go by this."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
@@ -11,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+lazy import tempfile
 
 from praisonctx.paths import DEFAULT_STORE, PROJECT_DIR, cache_dir, config_dir, make_private_dir, socket_dir
 from praisonctx.workspace.git_folders import history_of, repository_around
@@ -69,8 +68,6 @@ class Bounds:
     @cached_property
     def own_temporary(self) -> Path:
         """Return the run's temporary folder, which is made on first use and removed by `close`."""
-        import tempfile
-
         parent = os.path.realpath(tempfile.gettempdir())
         if len(parent) > _LONGEST_TEMPORARY_PARENT:
             parent = str(TMP)

@@ -1,7 +1,5 @@
 """One running sandbox, of whichever kind works here, with its way to the network."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys
@@ -9,7 +7,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from praisonctx.workspace.bounds import TMP, Bounds
 from praisonctx.workspace.network.users_proxy import UsersProxy
@@ -17,10 +15,10 @@ from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.sandbox import bubblewrap, landlock, policy
 from praisonctx.workspace.sandbox.layout import Layout, Places
 from praisonctx.workspace.sandbox.process import Launcher, NoSandbox, Process
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.network.access import NetworkAccess
-    from praisonctx.workspace.network.gateway import Gateway
+lazy from praisonctx.workspace.network.access import NetworkAccess
+lazy from praisonctx.workspace.network.gateway import Gateway
+lazy from praisonctx.workspace.network.ports import machines_ports
+lazy from praisonctx.workspace.sandbox import seatbelt
 
 Kind = Literal["bubblewrap", "landlock", "seatbelt", ""]
 
@@ -58,8 +56,6 @@ class Sandbox:
 
     @cached_property
     def gateway(self) -> Gateway:
-        from praisonctx.workspace.network.gateway import Gateway
-
         return Gateway(self.launcher, self.kind == "bubblewrap", self._network.ours, self._users_proxy)
 
     @property
@@ -75,8 +71,6 @@ class Sandbox:
             options = os.environ.get("JAVA_TOOL_OPTIONS", "")
             variables["JAVA_TOOL_OPTIONS"] = f"-Djava.io.tmpdir={self.temporary_folder} {options}".strip()
         elif self.kind == "seatbelt":
-            from praisonctx.workspace.sandbox import seatbelt
-
             variables |= seatbelt.variables(self.layout)
         return variables
 
@@ -182,8 +176,6 @@ def _open_bubblewrap(layout: Layout, bounds: Bounds, network: Network, meanwhile
 
 
 def _open_landlock(layout: Layout, bounds: Bounds, network: Network, meanwhile: Callable[[], None]) -> Sandbox:
-    from praisonctx.workspace.network.ports import machines_ports
-
     if not landlock.version():
         raise NoSandbox("the kernel has no Landlock")
     ports = machines_ports()
@@ -204,8 +196,6 @@ def _open_landlock(layout: Layout, bounds: Bounds, network: Network, meanwhile: 
 
 
 def _open_seatbelt(layout: Layout, network: Network) -> Sandbox:
-    from praisonctx.workspace.sandbox import seatbelt
-
     program = "/usr/bin/sandbox-exec"
     if not os.path.exists(program):
         raise NoSandbox("sandbox-exec is not installed")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from praisonctx.config.rules import COMMAND_KINDS, Kind
 from praisonctx.workspace import hosts
+lazy from praisonctx.workspace.wrappers import commands_run_by
 
 _PATH_WILDCARD = r"(\*\*/|\*+|\?|\[!?+\]?+[^\]/]*\])"
 _PATH_FLAGS = re.DOTALL | (re.IGNORECASE if sys.platform == "darwin" else 0)  # a Mac's disk ignores case
@@ -54,8 +55,6 @@ class Denials:
         rules = self._of_kinds(*COMMAND_KINDS)
         if not rules:
             return None
-        from praisonctx.workspace.wrappers import commands_run_by
-
         commands = {" ".join(words) for words in commands_run_by(line)}
         return next((rule for rule, pattern in rules if _covers_line(pattern, line, commands)), None)
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+lazy import difflib
 
 from praisonctx.text import decode, shared_length
 
@@ -47,8 +48,6 @@ def _lines_of(data: bytes | None) -> list[str]:
 
 def _hunk_rows(before: list[str], after: list[str]) -> list[str]:
     """Return the rows of the diff that follow the two file names."""
-    import difflib
-
     if min(len(before), len(after)) <= _MOST_LINES_COMPARED:
         return list(difflib.unified_diff(before, after, n=_CONTEXT))[2:]
     removed = [f"-{line}" for line in before]

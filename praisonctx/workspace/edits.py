@@ -1,7 +1,5 @@
 """Editing a file's text while keeping its encoding, its line endings and every byte outside the edit."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 

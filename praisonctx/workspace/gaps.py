@@ -2,6 +2,7 @@
 
 from praisonctx.workspace.confinement import Sandbox
 from praisonctx.workspace.sandbox import landlock
+lazy from praisonctx.workspace.guard.socket_calls import can_take_sockets
 
 _READING = "reading any file of yours that is not hidden"
 _SENDING = "sending data to a host that you have allowed"
@@ -24,8 +25,6 @@ def what_is_not_stopped(sandbox: Sandbox) -> list[str]:
     if sandbox.kind == "seatbelt":
         gaps += _ON_MACOS
     if sandbox.kind == "landlock":
-        from praisonctx.workspace.guard.socket_calls import can_take_sockets
-
         gaps += _UNDER_LANDLOCK
         if not can_take_sockets():
             gaps.append("such a program from reaching this machine's ports and sockets")

@@ -1,11 +1,8 @@
 """Joining the guards of git's places to a run's commands and edits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.git_folders import GIT, completes_a_git_folder
@@ -17,11 +14,9 @@ from praisonctx.workspace.guard.inspector import Inspector
 from praisonctx.workspace.guard.repositories import Repositories
 from praisonctx.workspace.layouts import Layouts
 from praisonctx.workspace.undo.filesystem import has_writers
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.confinement import Sandbox
-    from praisonctx.workspace.undo.tracker import Tracker
-    from praisonctx.workspace.watch import Watch
+lazy from praisonctx.workspace.confinement import Sandbox
+lazy from praisonctx.workspace.undo.tracker import Tracker
+lazy from praisonctx.workspace.watch import Watch
 
 
 class GitGuard:

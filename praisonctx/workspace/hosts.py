@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
+lazy import ipaddress
+lazy import socket
 
 _LOCALHOST = "localhost"
 _LOCAL_ADDRESSES = ("127.0.0.1", "::1", "0.0.0.0", "::")
@@ -79,9 +81,6 @@ def _split(text: str) -> tuple[str, str]:
 
 def _canonical_address(host: str) -> str | None:
     """Return the usual form of an IP address, or None for a name."""
-    import ipaddress
-    import socket
-
     with suppress(OSError, ValueError):
         if ":" in host:
             address = ipaddress.IPv6Address(host)

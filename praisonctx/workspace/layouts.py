@@ -1,14 +1,11 @@
 """Choosing the layout for each command. One that is not watched needs more to be read-only or hidden."""
 
-from __future__ import annotations
-
 import glob
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from praisonctx.paths import make_private_dir
 from praisonctx.workspace.bounds import Bounds
@@ -18,9 +15,7 @@ from praisonctx.workspace.permissions import Action, Permissions
 from praisonctx.workspace.sandbox.caches import LOCK_FILES, ToolSetup, set_up_tools
 from praisonctx.workspace.sandbox.layout import Layout
 from praisonctx.workspace.sandbox.policy import layout_for
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.undo.tracker import Tracker
+lazy from praisonctx.workspace.undo.tracker import Tracker
 
 _NEAREST = 1000  # entries of the workspace, which is as far as we search where the watcher will find the rest
 _MOST_MOUNTS = 200

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+lazy from difflib import get_close_matches
 
 _MOST_LINES_SEARCHED = 50_000
 _COMPARED_WIDTH = 200  # characters of each line
@@ -46,8 +47,6 @@ def _start_by_equal_lines(old_lines: list[str], file_lines: list[str]) -> int | 
 
 def _start_by_similar_line(old_lines: list[str], file_lines: list[str]) -> int | None:
     """Return the index at which `old` would have to start for its longest line to meet the most similar one."""
-    from difflib import get_close_matches
-
     longest = max(old_lines, key=len)
     words = set(re.findall(r"\w+", longest))
 

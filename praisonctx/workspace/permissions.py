@@ -1,7 +1,5 @@
 """What may go ahead, what must be asked, and what is refused."""
 
-from __future__ import annotations
-
 import glob
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence

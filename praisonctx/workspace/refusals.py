@@ -1,13 +1,9 @@
 """What the sandbox has really refused to one command."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from praisonctx.text import one_line
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.permissions import Action
+lazy from praisonctx.workspace.permissions import Action
 
 _MOST_KEPT = 100
 _MOST_SHOWN = 4

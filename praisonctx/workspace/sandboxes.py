@@ -1,14 +1,11 @@
 """A run's sandboxes. Each command starts in the one whose layout suits it, with a guard if it is watched."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.commands import runs_git
@@ -20,11 +17,11 @@ from praisonctx.workspace.permissions import Permissions
 from praisonctx.workspace.sandbox.layout import Layout
 from praisonctx.workspace.sandbox.process import NoSandbox, Process
 from praisonctx.workspace.watch import Confinement, Watch
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.git_guard import GitGuard
-    from praisonctx.workspace.guard.calls import Guard
-    from praisonctx.workspace.undo.tracker import Tracker
+lazy from praisonctx.workspace.git_guard import GitGuard
+lazy from praisonctx.workspace.guard.calls import Guard
+lazy from praisonctx.workspace.sandbox.filters import seccomp_filter
+lazy from praisonctx.workspace.sandbox.seatbelt import listening_ports
+lazy from praisonctx.workspace.undo.tracker import Tracker
 
 
 class Sandboxes:
@@ -59,8 +56,6 @@ class Sandboxes:
 
     @property
     def git(self) -> GitGuard:
-        from praisonctx.workspace.git_guard import GitGuard
-
         with self._lock:
             if self._git is None:
                 self._git = GitGuard(self._bounds, self._layouts, self._tracker, self._warn)
@@ -85,8 +80,6 @@ class Sandboxes:
             if watch.work:
                 launch = partial(launch, session_file=self._tracker.session_file())
             if watch.is_exact:
-                from praisonctx.workspace.sandbox.filters import seccomp_filter
-
                 launch = partial(launch, seccomp_filter=seccomp_filter(guard.scope if guard else None))
             elif sandbox.kind:
                 sandbox.gateway.forward_every_service()
@@ -146,16 +139,12 @@ class Sandboxes:
 
     @cached_property
     def _users_ports(self) -> set[int]:
-        from praisonctx.workspace.sandbox.seatbelt import listening_ports
-
         try:
             return listening_ports()
         except OSError as error:
             raise NoSandbox(f"your services could not be listed: {error}") from error
 
     def _new_guard(self, sandbox: Sandbox, watch: Watch) -> Guard:
-        from praisonctx.workspace.guard.calls import Guard
-
         assert watch.access
         git = self.git.calls if watch.inspection else None
         needs_copies = self._layouts.needs_copies(watch.command)

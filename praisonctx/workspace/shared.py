@@ -1,11 +1,8 @@
 """What a run and its subagents share in the workspace: its sandboxes, one record of changes, and one lock on writes."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from praisonctx.config.options import PermissionMode
 from praisonctx.redaction.redactor import Redactor
@@ -15,11 +12,9 @@ from praisonctx.workspace.questions import QuestionTurns
 from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.sandbox.process import command_environment
 from praisonctx.workspace.undo.checkpoints import Checkpoints
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.network.access import NetworkAccess
-    from praisonctx.workspace.sandboxes import Sandboxes
-    from praisonctx.workspace.undo.tracker import Tracker
+lazy from praisonctx.workspace.network.access import NetworkAccess, RunServices
+lazy from praisonctx.workspace.sandboxes import Sandboxes
+lazy from praisonctx.workspace.undo.tracker import Tracker
 
 
 class SharedWorkspace:
@@ -53,8 +48,6 @@ class SharedWorkspace:
     @property
     def sandboxes(self) -> Sandboxes:
         """They are loaded on first use, so that a run starts quickly."""
-        from praisonctx.workspace.sandboxes import Sandboxes
-
         with self.lock:
             if self._sandboxes is None:
                 self._sandboxes = Sandboxes(self.bounds, self.permissions, self.tracker, self._warn)
@@ -65,8 +58,6 @@ class SharedWorkspace:
         return {name: value for name, value in variables.items() if not (withhold and withhold(name))}
 
     def network_access(self, mode: PermissionMode, command: str, refusals: Refusals) -> NetworkAccess:
-        from praisonctx.workspace.network.access import NetworkAccess, RunServices
-
         run = RunServices(self.permissions, self.questions, self.checkpoints.is_prompt_running, self._warn)
         return NetworkAccess(run, mode, command, refusals)
 

@@ -1,26 +1,24 @@
 """One command as a tool follows it: what it has changed, and what the model must hear of that."""
 
-from __future__ import annotations
-
 import os
 import re
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from praisonctx.errors import ToolError
 from praisonctx.text import one_line
 from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.undo.recording import CannotKeep, Work
-
-if TYPE_CHECKING:
-    from praisonctx.redaction.redactor import Redactor
-    from praisonctx.workspace.confinement import Sandbox
-    from praisonctx.workspace.guard.inspection import Inspection
-    from praisonctx.workspace.network.access import NetworkAccess
-    from praisonctx.workspace.permissions import Action
-    from praisonctx.workspace.undo.tracker import Tracker
-    from praisonctx.workspace.undo.watcher import Watcher
+lazy from praisonctx.redaction.redactor import Redactor
+lazy from praisonctx.workspace.confinement import Sandbox
+lazy from praisonctx.workspace.guard.inspection import Inspection
+lazy from praisonctx.workspace.lost_secrets import put_secrets_back
+lazy from praisonctx.workspace.network.access import NetworkAccess
+lazy from praisonctx.workspace.permissions import Action
+lazy from praisonctx.workspace.symptoms import find_refusals
+lazy from praisonctx.workspace.undo.tracker import Tracker
+lazy from praisonctx.workspace.undo.watcher import Watcher
 
 Confinement = Literal["none", "workspace", "read-only"]  # no sandbox, or what a command may write in one
 
@@ -66,8 +64,6 @@ class Watch:
     def conclude(self, has_failed: bool, output: str) -> None:
         """Take in how the command has ended. A host that nobody could approve matters only if it then failed."""
         if self.sandbox and self.sandbox.kind:
-            from praisonctx.workspace.symptoms import find_refusals
-
             find_refusals(self.sandbox, self.command, output if has_failed else "", self.is_exact, self.refusals)
         if has_failed:
             self.on_unanswered(self.refusals.unanswered)
@@ -130,12 +126,9 @@ class Watch:
         if self.inspection and not self.is_exact:  # only now do we know what it has made
             has_changed_more = self.inspection.finish(self._tracker.new_paths_of(self.work), goes_on=not has_ended)
             summary = self._tracker.review(self.work, has_ended) if has_changed_more else summary
-        if has_ended and summary.changed and self.redactor and self.redactor.enabled:
-            from praisonctx.workspace.lost_secrets import put_secrets_back
-
-            if repairs := list(put_secrets_back(self._tracker, self.work, self.redactor)):
-                self._repairs += repairs
-                summary = self._tracker.review(self.work, has_ended)
+        if has_ended and summary.changed and self.redactor:
+            self._repairs = list(put_secrets_back(self._tracker, self.work, self.redactor))
+            summary = self._tracker.review(self.work, has_ended) if self._repairs else summary
         self.changed, self._beyond_undo = tuple(summary.changed), summary.beyond_undo
 
 

@@ -1,7 +1,5 @@
 """The one way to the user's files and processes. Permission and checkpoint are part of each operation."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Callable, Iterator

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from praisonctx.redaction.redactor import Redactor
-from tests.helpers import fake, fake_key, untagged
+from tests.helpers import fake, fake_key, private_key, untagged
 
 HEX = "0123456789abcdef"
 CAPITALS = string.ascii_uppercase + "234567"
@@ -89,11 +89,6 @@ ORDINARY = [
     "password: !vault |",
     "TOKEN_URL=https://example.com/token",
 ]
-
-
-def private_key(line_end="\n"):
-    body = [fake(64, seed=n) for n in range(5)] + [fake(11) + "="]
-    return line_end.join(["-----BEGIN RSA " + "PRIVATE KEY-----", *body, "-----END RSA PRIVATE KEY-----", ""]), body
 
 
 @pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:6])

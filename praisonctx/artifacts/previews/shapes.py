@@ -5,6 +5,8 @@ import json
 from collections import Counter
 from typing import Any, NamedTuple
 
+lazy from pydantic_core import from_json
+
 from praisonctx.artifacts.lines import Lines
 from praisonctx.text import clip, decode, one_line, plural
 
@@ -36,8 +38,6 @@ class _Table(NamedTuple):
 
 def json_shape(file: Lines) -> str | None:
     """Return the keys and types of a JSON document, or None if the file is not one."""
-    from pydantic_core import from_json
-
     is_sampled = file.size > _PARSED_WHOLE_UP_TO
     text = _read_start(file, _JSON_SAMPLE_BYTES if is_sampled else file.size)
     try:

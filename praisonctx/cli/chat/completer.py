@@ -1,7 +1,5 @@
 """Completion of slash commands, their arguments and `@paths`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """The REPL's input, with the live lines above it and the status line below."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,6 +1,7 @@
 """What a line typed in chat is: a prompt, a slash command, a skill or a `!command`."""
 
 import re
+lazy from difflib import get_close_matches
 
 from praisonctx import CancelToken, UsageError, strip_escapes
 from praisonctx.cli.chat.slash import ALIASES, SLASH_COMMANDS, Chat
@@ -40,8 +41,6 @@ def _run_shell_command(chat: Chat, command: str, cancel: CancelToken) -> None:
 def _run_skill(chat: Chat, name: str, request: str) -> None:
     skills = {f"/{skill.name}": skill for skill in chat.agent.project.skills().values()}
     if name not in skills:
-        from difflib import get_close_matches
-
         similar = get_close_matches(name, [*SLASH_COMMANDS, *skills], n=1)
         hint = f"Did you mean {similar[0]}?" if similar else "/help lists them."
         raise UsageError(f"There is no command {name}. {hint}")

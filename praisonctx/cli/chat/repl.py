@@ -1,7 +1,5 @@
 """The REPL. Prompts run on a worker thread, so the input stays open and typing can steer them."""
 
-from __future__ import annotations
-
 import queue
 import sys
 import threading

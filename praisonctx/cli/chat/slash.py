@@ -1,19 +1,20 @@
 """The slash commands. A function marked with `@command` is listed in `/help` and completed as it is typed."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from io import BytesIO, TextIOWrapper
 from typing import NamedTuple
+lazy from textwrap import fill
 
 from praisonctx import PERMISSION_MODES, Agent, Rule, Stage, UsageError, chat_models, one_line, strip_escapes
 from praisonctx.cli.render import reports
 from praisonctx.cli.render.blocks import agrees_to_undo, diff_block, plan_block
 from praisonctx.cli.render.output import ago
 from praisonctx.cli.render.view import View
+lazy from praisonctx.cli.commands.artifacts import InChat, artifacts
+lazy from praisonctx.cli.parser import assemble, invoke
 
 _KEYS = """@path attaches a file. !command runs one, and the model sees its output.
 Enter sends; Alt-Enter or a closing \\ adds a line. Ctrl-R searches the history; Ctrl-G opens your editor.
@@ -109,8 +110,6 @@ def _suggest_runs(agent: Agent, typed: list[str]) -> Iterable[Suggestion]:
 
 @command("/help", "This list")
 def _help(chat: Chat, _: str) -> None:
-    from textwrap import fill
-
     rows = help_rows() | skill_rows(chat.agent)
     indent = min(max(map(len, rows)), _WIDEST_NAME) + 2
     width = max(chat.view.width - 1, indent + _NARROWEST_DESCRIPTION)
@@ -146,9 +145,6 @@ def _context(chat: Chat, arguments: str) -> None:
 
 @command("/artifacts", "As the command: /artifacts grep ID 'error|fail'", _suggest_artifacts)
 def _artifacts(chat: Chat, arguments: str) -> None:
-    from praisonctx.cli.commands.artifacts import InChat, artifacts
-    from praisonctx.cli.parser import assemble, invoke
-
     words = _words_of(arguments) or ["list"]
     printed = BytesIO()
     stdout = TextIOWrapper(printed, "utf-8", "replace", write_through=True)

@@ -1,7 +1,5 @@
 """Starting chat: the REPL in a terminal, and else plain lines."""
 
-from __future__ import annotations
-
 import sys
 
 from praisonctx import Agent, CancelToken, Interrupted, PraisonError
@@ -11,13 +9,12 @@ from praisonctx.cli.oneshot import answer
 from praisonctx.cli.options import Options, make_agent
 from praisonctx.cli.render.output import can_redraw, complain
 from praisonctx.cli.render.view import View
+lazy from praisonctx.cli.chat.repl import Repl
 
 
 def start_chat(options: Options) -> int:
     with make_agent(options) as agent:
         if sys.stdin.isatty() and can_redraw(sys.stdout) and options.output == "text":
-            from praisonctx.cli.chat.repl import Repl
-
             return Repl(agent, options).run()
         return _PlainChat(agent, options).run()
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import Annotated, NamedTuple
 
 from typer import Argument, Context, Option
 
@@ -13,9 +13,7 @@ from praisonctx import Defaults, UsageError, human_size, one_line
 from praisonctx.cli.commands.shared import AsJson, OutputFile, open_output, project_here
 from praisonctx.cli.parser import new_group
 from praisonctx.cli.render.output import ago, complain, say, say_bytes, say_json, table
-
-if TYPE_CHECKING:
-    from praisonctx import FileSystemArtifactStore, OpenArtifact
+lazy from praisonctx import FileSystemArtifactStore, OpenArtifact
 
 artifacts = new_group(
     """Explore stored outputs.

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from praisonctx.cli.commands.shared import AsJson, project_here
 from praisonctx.cli.render import reports
 from praisonctx.cli.render.output import has_colour, say, say_json, width_of
+lazy from praisonctx import analyze_prompt, stage_for
 
 _ABOUT_SETTINGS = ("config", "budget")  # the parts of `context` that need no run
 
@@ -18,8 +19,6 @@ def stage(prompt: list[str], as_json: AsJson = False) -> None:
     \b
       praisonai stage "Fix the bug in auth.py"
     """
-    from praisonctx import analyze_prompt, stage_for
-
     text = " ".join(prompt)
     if as_json:
         signals = analyze_prompt(text)

@@ -5,6 +5,7 @@ from typing import Any
 from praisonctx import human_size, plural
 from praisonctx.cli.commands.shared import AsJson
 from praisonctx.cli.render.output import complain, say, say_json, table
+lazy from praisonctx import Project, trust_project
 
 
 def trust() -> None:
@@ -12,16 +13,12 @@ def trust() -> None:
 
     The trust lasts until either file changes.
     """
-    from praisonctx import trust_project
-
     for path in trust_project():
         say(f"Trusted {path}")
 
 
 def doctor(as_json: AsJson = False) -> None:
     """Check the model, keys, sandbox and settings."""
-    from praisonctx import Project
-
     findings = Project().doctor()
     for warning in findings["warnings"]:
         complain(warning, "warning")

@@ -1,15 +1,13 @@
 """What several commands need."""
 
 import os
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import Annotated, BinaryIO
 
 import typer
 
 from praisonctx import UsageError
 from praisonctx.cli.render.output import complain
-
-if TYPE_CHECKING:
-    from praisonctx import Project
+lazy from praisonctx import Project
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 OutputFile = Annotated[str | None, typer.Option("-o", "--output", metavar="FILE", help="In place of stdout.")]
@@ -17,8 +15,6 @@ OutputFile = Annotated[str | None, typer.Option("-o", "--output", metavar="FILE"
 
 def project_here() -> Project:
     """Return the project in the current folder, after showing any warnings about its settings."""
-    from praisonctx import Project
-
     project = Project()
     for warning in project.settings.warnings:
         complain(warning, "warning")

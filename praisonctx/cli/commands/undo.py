@@ -1,12 +1,10 @@
 """`undo` and `diff`: what the prompts in this folder have changed."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -15,9 +13,8 @@ from praisonctx.cli.commands.shared import AsJson, project_here
 from praisonctx.cli.render import reports
 from praisonctx.cli.render.blocks import agrees_to_undo, diff_block
 from praisonctx.cli.render.output import ago, can_ask, complain, has_colour, say, say_json, table
-
-if TYPE_CHECKING:
-    from praisonctx import Checkpoint, Project, Undone
+lazy from praisonctx import Checkpoint, Project, Undone
+lazy from praisonctx.cli.render.screen import Screen
 
 Run = Annotated[str | None, Option("--run", metavar="ID", help="Only this run's prompts.")]
 
@@ -73,8 +70,6 @@ def diff(run: Run = None, as_json: AsJson = False) -> None:
 
 def _agrees(make_plan: Callable[[], Undone | None]) -> bool:
     """Ask about the inferred changes, and again if another prompt has ended while the user was thinking."""
-    from praisonctx.cli.render.screen import Screen
-
     agreed = None
     with closing(Screen(prose=False)) as screen:
         while (plan := make_plan()) and plan.inferred and plan != agreed:

@@ -1,17 +1,18 @@
 """Streamed Markdown. Each block is rendered once, when it is finished, so time is linear and nothing is redrawn."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from io import StringIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from markdown_it import MarkdownIt
+lazy from markdown_it.token import Token
+lazy from rich.console import Console
+lazy from rich.markdown import Markdown
+lazy from rich.syntax import Syntax
+lazy from rich.theme import Theme
 
 from praisonctx import strip_escapes
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 # A line with more backticks after the first ones is inline code, not a fence.
 _FENCE = re.compile(r" *(?P<marker>`{3,}(?=[^`]*$)|~{3,})\s*(?P<language>[\w+#-]*)")
@@ -111,8 +112,6 @@ class MarkdownStream:
 
 def render_markdown(text: str, width: int, colour: bool) -> str:
     """Return one block of Markdown as terminal text, with no padding around it."""
-    from rich.markdown import Markdown
-
     markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
     markdown.parsed = _parser().parse(text)
     for token in markdown.parsed:
@@ -128,8 +127,6 @@ def render_code(code: str, language: str, colour: bool) -> str:
     """Return highlighted code. It is neither wrapped nor padded, so that it can be copied."""
     if not colour or not language:
         return code + "\n"
-    from rich.syntax import Syntax
-
     highlighted = Syntax("", language, theme="ansi_dark").highlight(code)
     rendered = _render(highlighted, width=80, colour=colour, soft_wrap=True, end="")
     return rendered.removesuffix("\n") + "\n"
@@ -175,9 +172,6 @@ def _strip_padding(line: str) -> str:
 
 
 def _render(renderable: Any, width: int, colour: bool, **options: Any) -> str:
-    from rich.console import Console
-    from rich.theme import Theme
-
     file = StringIO()
     theme = Theme({"markdown.code": "cyan", "markdown.h2": "bold magenta", "markdown.h3": "bold"})
     console = Console(file=file, width=width, height=25, color_system="standard" if colour else None, theme=theme)
@@ -188,6 +182,4 @@ def _render(renderable: Any, width: int, colour: bool, **options: Any) -> str:
 @cache
 def _parser() -> MarkdownIt:
     """Return a parser without HTML and link references, so that `List<T>` and `[name]: value` stay text."""
-    from markdown_it import MarkdownIt
-
     return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable(["reference", "code"])

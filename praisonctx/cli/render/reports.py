@@ -1,17 +1,13 @@
 """Reports that more than one command gives."""
 
-from __future__ import annotations
-
 import json
 import math
 from itertools import cycle
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from praisonctx import UsageError, human_size, one_line, plural
 from praisonctx.cli.render.output import paint, printable
-
-if TYPE_CHECKING:
-    from praisonctx import Agent, ContextManager, Rule, RunResult, Undone
+lazy from praisonctx import Agent, ContextManager, Rule, RunResult, Undone, analyze_prompt, stage_for
 
 # The mark and the colour of each part of the context bar. Without colour, the marks tell the parts apart.
 _FIXED_SHADES = {"instructions": ("█", "blue"), "tool_schemas": ("▓", "magenta"), "conversation": ("▒", "green")}
@@ -85,8 +81,6 @@ def budgets(manager: ContextManager) -> str:
 
 
 def stage_report(prompt: str) -> str:
-    from praisonctx import analyze_prompt, stage_for
-
     signals = analyze_prompt(prompt)
     return f"{stage_for(signals)}\nsignals: {', '.join(sorted(signals)) or 'none'}"
 

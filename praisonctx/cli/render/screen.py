@@ -1,11 +1,10 @@
 """A terminal that we only write to: it keeps the view's live lines below what has been printed."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from contextlib import suppress
 from typing import TextIO
+lazy import termios
 
 from praisonctx.cli.render.output import can_redraw, extra_rows, width_of
 from praisonctx.cli.render.view import View
@@ -31,8 +30,6 @@ class Screen:
             self._redraw([])
 
     def ask(self, question: str) -> str:
-        import termios
-
         self._is_asking = True
         try:
             self._write(question)

@@ -1,11 +1,11 @@
 """Events as terminal text: lines that stay, and a few at the bottom that show what is going on now."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable
 from typing import NamedTuple, TextIO
+
+lazy from rich.cells import cell_len, set_cell_size
 
 from praisonctx import Stage, events, human_size, one_line, plural, strip_escapes
 from praisonctx.cli.render.blocks import plan_block, short_diff_block
@@ -205,8 +205,6 @@ class View:
             if len(text) > room:
                 text = text[: room - 1] + "…"
         else:
-            from rich.cells import cell_len, set_cell_size
-
             if cell_len(text) > room:
                 text = set_cell_size(text, room - 1) + "…"
         return paint(text, style, self.colour)

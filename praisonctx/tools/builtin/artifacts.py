@@ -1,12 +1,9 @@
 """The model's tools for exploring artifacts."""
 
-from __future__ import annotations
-
 import os
 import re
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from praisonctx.artifacts import pages
 from praisonctx.artifacts.lines import Lines
@@ -15,9 +12,9 @@ from praisonctx.config.defaults import Defaults
 from praisonctx.errors import ArtifactError, ToolError
 from praisonctx.text import clip, human_size, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
-
-if TYPE_CHECKING:
-    from praisonctx.artifacts.grep import Hit
+lazy from praisonctx.artifacts.grep import Hit, Pattern, describe
+lazy from praisonctx.artifacts.previews.preview import summarise
+lazy from praisonctx.artifacts.search import search
 
 _DEFAULT_CHUNK = 200  # lines
 _MOST_ARTIFACTS_LISTED = 40
@@ -75,8 +72,6 @@ def artifact_grep(
     start_line: int = 1,
 ) -> ToolResponse:
     """Find and count an artifact's lines that match a regex. Prefer one rare word or number."""
-    from praisonctx.artifacts.grep import describe
-
     require_count("context_lines", context_lines)
     require_count("max_matches", max_matches)
     with _open(context, artifact) as file:
@@ -97,8 +92,6 @@ def artifact_grep(
 @tool(effect="read")
 def artifact_search(context: ToolContext, artifact: str, query: str) -> ToolResponse:
     """Find the passages of an artifact that answer a question in plain words."""
-    from praisonctx.artifacts.search import search
-
     with _open(context, artifact) as file:
         passages = search(file, query, cancel=context.cancel)
     if not passages:
@@ -109,8 +102,6 @@ def artifact_search(context: ToolContext, artifact: str, query: str) -> ToolResp
 @tool(effect="read")
 def artifact_toc(context: ToolContext, artifact: str) -> ToolResponse:
     """An artifact's outline, with line numbers."""
-    from praisonctx.artifacts.previews.preview import summarise
-
     with _open(context, artifact) as file:
         return context.paged(lambda room: summarise(file.ref, file, room))
 
@@ -145,8 +136,6 @@ def _open(context: ToolContext, artifact: str) -> OpenArtifact:
 
 
 def _find_hits(context: ToolContext, file: Lines, pattern: str, start_line: int) -> list[Hit]:
-    from praisonctx.artifacts.grep import Pattern
-
     hits = Pattern(pattern).hits(file, file.offset_of(start_line), context.cancel)
     return list(islice(hits, _MOST_MATCHES_COUNTED))
 
@@ -171,8 +160,6 @@ def _near_misses(context: ToolContext, file: Lines, pattern: str, start_line: in
 
     Without these, small models grep for a phrase, miss, and give up.
     """
-    from praisonctx.artifacts.search import search
-
     title = f"No line matches from line {start_line:,} on." if start_line > 1 else "No line matches."
     words = re.sub(_REGEX_SYNTAX, " ", pattern)
     query = f"{words} {context.request()[:_REQUEST_IN_QUERY]}"

@@ -1,13 +1,13 @@
 """Reading and changing files."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated
+lazy from difflib import get_close_matches
+lazy from tempfile import NamedTemporaryFile
 
 from praisonctx.artifacts.kinds import LISTING, SNIFFED_BYTES, is_text, mime_type
 from praisonctx.artifacts.lines import Lines
@@ -21,6 +21,9 @@ from praisonctx.text import decode, encode, plural
 from praisonctx.tools.results import IMAGE_TYPES, as_image
 from praisonctx.tools.tool import SelfApprovingTool, ToolContext, ToolResponse, tool
 from praisonctx.workspace.permissions import Action
+lazy from praisonctx.workspace.edits import replace, rewrite
+lazy from praisonctx.workspace.loose_edits import NotFound
+lazy from praisonctx.workspace.nearest import nearest
 
 _DEFAULT_LIMIT = 2000  # lines
 _MOST_NAMES_COMPARED = 5000
@@ -58,7 +61,6 @@ def file_read(
 @partial(SelfApprovingTool, effect="edit", idempotent=True)
 def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
     """Create a file, or replace all of it."""
-    from praisonctx.workspace.edits import rewrite
 
     def change(data: bytes | None) -> bytes:
         secrets = FileSecrets(context.store.redactor, found, data or b"")
@@ -75,10 +77,6 @@ def file_write(context: ToolContext, path: str, content: str) -> ToolResponse:
 @partial(SelfApprovingTool, effect="edit")
 def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = False) -> ToolResponse:
     """Replace the exact text old with new. old must occur once, unless all is true."""
-    from praisonctx.workspace.edits import replace
-    from praisonctx.workspace.loose_edits import NotFound
-    from praisonctx.workspace.nearest import nearest
-
     places = 0
 
     def change(data: bytes | None) -> bytes:
@@ -123,8 +121,6 @@ def _read_range(pieces: Iterator[bytes], first: int, limit: int, context: ToolCo
 
     The whole file is redacted before the lines are cut out, since part of a private key does not look like a secret.
     """
-    from tempfile import NamedTemporaryFile
-
     require_count("limit", limit)
     stream = context.store.redactor.stream()
     with NamedTemporaryFile() as copy:
@@ -156,8 +152,6 @@ def _explaining_errors(path: str, context: ToolContext) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        from difflib import get_close_matches
-
         folder = context.workspace.locate(path).parent
         can_list = folder.is_dir() and not context.workspace.bounds.is_hidden(folder)
         names = os.listdir(folder) if can_list else []

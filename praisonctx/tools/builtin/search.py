@@ -1,7 +1,5 @@
 """Searching the workspace. git does the walking, since it knows the ignore rules and uses every core."""
 
-from __future__ import annotations
-
 import os
 import re
 import threading

@@ -1,7 +1,5 @@
 """Running commands, in the foreground or as jobs."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
@@ -22,6 +20,7 @@ from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.sandbox.process import Process
 from praisonctx.workspace.watch import Confinement, Watch
 from praisonctx.workspace.workspace import MAX_EDITED_BYTES
+lazy from praisonctx.workspace.shell_quoting import substitute
 
 DEFAULT_TIMEOUT = 120
 _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
@@ -130,8 +129,6 @@ def _with_secrets(command: str, context: ToolContext) -> str:
     """Return the command with its placeholders restored. A here-document may carry a file's own secrets back to it."""
     if not SECRET.search(command):
         return command
-    from praisonctx.workspace.shell_quoting import substitute
-
     redactor = context.store.redactor
 
     def value_for(mark: re.Match[str], file: str) -> str:

@@ -1,13 +1,17 @@
 """Reading the web."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urljoin, urlsplit
+lazy from email.message import Message
+lazy from gzip import GzipFile
+lazy from http.client import HTTPException, HTTPResponse
+lazy from urllib import request
+
+lazy from bs4 import BeautifulSoup
+lazy from markdownify import MarkdownConverter
 
 from praisonctx import __version__
 from praisonctx.cancel import CancelToken, in_parallel
@@ -18,10 +22,6 @@ from praisonctx.text import human_size
 from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, tool
 from praisonctx.workspace.hosts import endpoint_of
 from praisonctx.workspace.permissions import Action
-
-if TYPE_CHECKING:
-    from email.message import Message
-    from http.client import HTTPResponse
 
 _MOST_REDIRECTS = 8
 _MOST_BYTES = 50 * 10**6
@@ -94,9 +94,6 @@ def _require_approval(url: str, context: ToolContext) -> None:
 
 def _get(url: str) -> tuple[int, Message, bytes]:
     """Return the status, the headers and the body of one response, without following a redirect."""
-    from http.client import HTTPException
-    from urllib import request
-
     # With no handler for redirects or errors, an opener gives every response as it comes.
     opener = request.OpenerDirector()
     for handler in (request.ProxyHandler(), request.HTTPHandler(), request.HTTPSHandler()):
@@ -114,8 +111,6 @@ def _get(url: str) -> tuple[int, Message, bytes]:
 
 def _read_body(response: HTTPResponse) -> bytes:
     """Return the body, reading at most one byte more than the limit, which shows that it is too large."""
-    from gzip import GzipFile
-
     if response.headers.get("Content-Encoding") == "gzip":  # some servers compress unasked
         return GzipFile(fileobj=response).read(_MOST_BYTES + 1)
     body = response.read(_MOST_BYTES + 1)
@@ -137,9 +132,6 @@ def _readable(body: bytes, headers: Message, url: str) -> str | bytes:
 
 
 def _html_to_markdown(html: bytes, charset: str | None, url: str) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
     page = BeautifulSoup(html, "html.parser", from_encoding=charset)
     for clutter in page(["script", "style", "noscript", "svg", "template"]):
         clutter.decompose()

@@ -1,7 +1,5 @@
 """Connections to MCP servers. The SDK is asynchronous, so they live on a thread with an event loop."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import threading
@@ -12,6 +10,10 @@ from tempfile import TemporaryFile
 from typing import Any, TextIO
 
 from mcp import Client, ConnectionClosedError, StdioServerParameters, types
+lazy import httpx2
+lazy from mcp.client.sse import sse_client
+lazy from mcp.client.stdio import stdio_client
+lazy from mcp.client.streamable_http import streamable_http_client
 
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import Interrupted, ToolError
@@ -151,19 +153,12 @@ async def _list_tools(client: Client) -> list[types.Tool]:
 
 async def _transport(config: Json, folder: Path, stderr: TextIO, stack: AsyncExitStack) -> Any:
     if "command" in config:
-        from mcp.client.stdio import stdio_client
-
         server = StdioServerParameters(
             command=config["command"], args=config.get("args", []), env=config.get("env"), cwd=config.get("cwd", folder)
         )
         return stdio_client(server, errlog=stderr)
     if config.get("type") == "sse":
-        from mcp.client.sse import sse_client
-
         return sse_client(config["url"], config.get("headers"), max_sse_event_size=_LARGEST_EVENT)
-    import httpx2
-    from mcp.client.streamable_http import streamable_http_client
-
     http = await stack.enter_async_context(httpx2.AsyncClient(headers=config.get("headers"), timeout=_CALL_TIMEOUT))
     return streamable_http_client(config["url"], http_client=http, max_sse_event_size=_LARGEST_EVENT)
 

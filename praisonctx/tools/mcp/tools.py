@@ -1,14 +1,12 @@
 """MCP servers behind a fixed pair of tools, so that any number of them costs a request the same."""
 
-from __future__ import annotations
-
 import json
 import re
 import threading
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from praisonctx.errors import ToolError
 from praisonctx.events import Notice
@@ -17,9 +15,7 @@ from praisonctx.redaction.restoring import restore_in_json
 from praisonctx.text import one_line
 from praisonctx.tools.tool import Tool, ToolContext, ToolResponse, with_changes
 from praisonctx.workspace.permissions import Action
-
-if TYPE_CHECKING:
-    from praisonctx.tools.mcp.client import Connections
+lazy from praisonctx.tools.mcp.client import Connections
 
 _MOST_WITH_SCHEMA = 5
 _MOST_NAMED = 60
@@ -93,8 +89,6 @@ class McpServers:
             problem = 'MCP servers need the extra "mcp". In your clone, run: pip install ".[mcp]"'
             context.emit(Notice("warning", problem))
             raise ToolError(problem)
-        from praisonctx.tools.mcp.client import Connections
-
         with self._lock:
             if self._connections is None:
                 self._connections = Connections()

@@ -1,7 +1,5 @@
 """Answering each call of one confined command, before undo records what it changes."""
 
-from __future__ import annotations
-
 import ctypes
 import errno
 import os

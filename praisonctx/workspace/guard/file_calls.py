@@ -1,23 +1,18 @@
 """Deciding which of a command's calls keep to the sandbox's layout and to the user's denials."""
 
-from __future__ import annotations
-
 import errno
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from praisonctx.workspace.bounds import TMP
 from praisonctx.workspace.git import is_as_staged
 from praisonctx.workspace.permissions import Action, Permissions
 from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.sandbox.landlock import SHARED_MEMORY
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.confinement import Sandbox
-    from praisonctx.workspace.sandbox.listener import Call
+lazy from praisonctx.workspace.confinement import Sandbox
+lazy from praisonctx.workspace.sandbox.listener import Call
 
 _REMOVED = " (deleted)"  # what the kernel adds to the path of a file that has no name
 # Tools do without these, so the model need not hear of them.

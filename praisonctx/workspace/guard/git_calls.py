@@ -1,22 +1,17 @@
 """Deciding which of a command's changes to a repository may go on. git may do its work, and others may not undo it."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from praisonctx.workspace.git_folders import GIT, content_of, is_git_folder
 from praisonctx.workspace.guard.git_places import GENERATED_BY_HUSKY, SAMPLE, Place
 from praisonctx.workspace.guard.git_rules import may_have_commondir
 from praisonctx.workspace.guard.inspector import Inspector
 from praisonctx.workspace.sandbox.supervisor import parent_of
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.sandbox.listener import Call
+lazy from praisonctx.workspace.sandbox.listener import Call
 
 _HISTORY = re.compile(r"(?:^|/)(?:HEAD|index|packed-refs|shallow|refs|logs|objects|reftable|gitdir)(?:/|$)")
 _RENAME_EXCHANGE = 2

@@ -1,7 +1,5 @@
 """The files from which git learns what programs to run."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Iterator

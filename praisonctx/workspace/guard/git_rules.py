@@ -1,7 +1,5 @@
 """Judging a new version of one of git's places, and finding what should stand there instead."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat

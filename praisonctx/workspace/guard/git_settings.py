@@ -1,7 +1,5 @@
 """Reading git's settings, and telling which of them can never make git run a program."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Checking the repositories around one command, for whatever gets past the refusals."""
 
-from __future__ import annotations
-
 import os
 import stat
 import time

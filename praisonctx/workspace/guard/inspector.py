@@ -1,7 +1,5 @@
 """Checking git's places for what commands have left there, and telling that from the user's own changes."""
 
-from __future__ import annotations
-
 import os
 import stat
 import time

@@ -1,7 +1,5 @@
 """Knowing the workspace's repositories, and the places in each from which git learns what to run."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Answering a command's calls about sockets. Under Landlock these stand in for a network of its own."""
 
-from __future__ import annotations
-
 import ctypes
 import errno
 import os

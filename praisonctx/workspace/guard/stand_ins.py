@@ -1,7 +1,5 @@
 """Opening a file for a command under Landlock, where bubblewrap would have mounted another in its place."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

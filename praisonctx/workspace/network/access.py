@@ -1,7 +1,5 @@
 """Deciding which hosts one command may reach. It is paused while the user is asked."""
 
-from __future__ import annotations
-
 import signal
 import threading
 import time

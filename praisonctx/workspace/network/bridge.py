@@ -1,7 +1,5 @@
 """Joining the loopback of a sandbox that has its own network to that of the machine, port by port."""
 
-from __future__ import annotations
-
 import errno
 import socket
 import threading

@@ -1,7 +1,5 @@
 """One sandbox's way to the network: a port of our proxy for each command, and the services of this machine."""
 
-from __future__ import annotations
-
 import socket
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -15,6 +13,7 @@ from praisonctx.workspace.network.ports import Address, machines_ports, serving
 from praisonctx.workspace.network.relay import Server, relay
 from praisonctx.workspace.network.users_proxy import UsersProxy
 from praisonctx.workspace.sandbox.process import Launcher
+lazy from praisonctx.workspace.network.proxy import Proxy
 
 _LOOPBACK = "127.0.0.1"
 _NOT_PROXIED = "localhost,127.0.0.1,::1,0.0.0.0"
@@ -137,8 +136,6 @@ class Gateway:
         return any(inode not in self._ours for inode in self._listeners_for(address))
 
     def _serve_proxy(self, access: NetworkAccess, client: socket.socket) -> None:
-        from praisonctx.workspace.network.proxy import Proxy  # most runs never need it
-
         Proxy(access, self._is_users, self._users_proxy).serve(client)
 
     def _require(self, address: Address, access: NetworkAccess) -> None:

@@ -1,7 +1,5 @@
 """The HTTP proxy through which commands reach the network. It tunnels TLS, and never looks inside."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 import select

@@ -1,13 +1,15 @@
 """Connecting to a host for a command, directly or through the user's own proxy."""
 
-from __future__ import annotations
-
 import socket
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
+lazy import ssl
+
+lazy from python_socks import ProxyError
+lazy from python_socks.sync import Proxy
 
 from praisonctx.workspace.hosts import Endpoint
 
@@ -77,8 +79,6 @@ def _connect_to_proxy(url: SplitResult) -> socket.socket:
     connection = socket.create_connection((url.hostname, url.port or (443 if is_tls else 80)), _CONNECT_TIMEOUT)
     if not is_tls:
         return connection
-    import ssl
-
     return ssl.create_default_context().wrap_socket(connection, server_hostname=url.hostname)
 
 
@@ -94,9 +94,6 @@ def _open_tunnel(connection: socket.socket, endpoint: Endpoint, headers: list[st
 
 
 def _through_socks(url: SplitResult, endpoint: Endpoint) -> socket.socket:
-    from python_socks import ProxyError
-    from python_socks.sync import Proxy
-
     scheme = "socks4" if url.scheme.startswith("socks4") else "socks5"
     try:
         proxy = Proxy.from_url(url._replace(scheme=scheme).geturl(), rdns=url.scheme != "socks4")

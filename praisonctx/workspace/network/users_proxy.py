@@ -1,12 +1,11 @@
 """Finding the user's own proxy for a host. The environment's comes before one in a tool's settings."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import urlsplit
+lazy import ipaddress
 
 from praisonctx.workspace.hosts import Endpoint
 
@@ -43,8 +42,6 @@ def _variable(name: str) -> str:
 
 def _is_excepted(endpoint: Endpoint, exception: str) -> bool:
     """Return whether one entry of NO_PROXY fits: a host with those below it, perhaps with a port, or a network."""
-    import ipaddress
-
     with suppress(ValueError):
         return ipaddress.ip_address(endpoint.host) in ipaddress.ip_network(exception, strict=False)
     name = exception.lstrip("*.").removesuffix(f":{endpoint.port}")

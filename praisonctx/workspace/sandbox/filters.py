@@ -1,7 +1,5 @@
 """The seccomp filters that make a command's calls wait for us."""
 
-from __future__ import annotations
-
 import errno
 import os
 import socket

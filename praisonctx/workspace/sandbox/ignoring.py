@@ -1,7 +1,5 @@
 """Knowing at a glance that a path lies where nothing needs to be recorded, such as in `node_modules`."""
 
-from __future__ import annotations
-
 import os
 import time
 from itertools import islice

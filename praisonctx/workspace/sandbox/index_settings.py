@@ -5,12 +5,14 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+lazy import configparser
 
 from blake3 import blake3
 
 from praisonctx.paths import write_private
 from praisonctx.workspace.sandbox import scrubbing
 from praisonctx.workspace.sandbox.tool_home import ToolHome, UserFolders, names_in, read_text
+lazy from praisonctx.workspace.sandbox.cargo_settings import moved
 
 _TOOL_VARIABLES = ("PIP_", "UV_", "POETRY_", "NPM_CONFIG_", "PNPM_", "YARN_", "BUN_", "COREPACK_", "CARGO_", "GOPROXY")
 _PROXY_VARIABLES = ("NPM_CONFIG_HTTPS_PROXY", "NPM_CONFIG_PROXY", "PIP_PROXY", "CARGO_HTTP_PROXY")
@@ -103,8 +105,6 @@ class IndexSettings:
         heading = f"# {blake3(ascii((text, cargo, is_found_anyway)).encode()).hexdigest()}\n"
         if not read_text(self._folder / "cargo.toml").startswith(heading):
             if text:
-                from praisonctx.workspace.sandbox.cargo_settings import moved
-
                 text = moved(scrubbing.without_secret_strings(text), cargo, only_indexes=is_found_anyway)
             self._write("cargo.toml", heading + text)
         self._ours.link(self._folder / "cargo.toml", "cargo/config.toml")
@@ -157,8 +157,6 @@ def _merged(texts: list[str]) -> str:
     """Join pip's files, of which the later wins. Once a variable names a file, pip reads no other of the user's."""
     if len(texts) == 1:
         return texts[0]
-    import configparser
-
     settings, merged = configparser.RawConfigParser(strict=False), io.StringIO()
     try:
         settings.read_string("\n".join(texts))

@@ -1,7 +1,5 @@
 """Hearing from the kernel of each change that a command is about to make, and letting it go on or refusing it."""
 
-from __future__ import annotations
-
 import ctypes
 import errno
 import fcntl

@@ -1,7 +1,5 @@
 """Which places a run's commands may write, only read, or not see."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable

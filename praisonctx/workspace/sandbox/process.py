@@ -1,7 +1,5 @@
 """Running a command unattended: it has no terminal, and no pager, editor or prompt can hold it up."""
 
-from __future__ import annotations
-
 import errno
 import fcntl
 import marshal
@@ -18,15 +16,14 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import ToolError
 from praisonctx.text import decode, one_line
 from praisonctx.workspace.sandbox.supervisor import COMMAND, SOCKET
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.sandbox.filters import Filter
+lazy from praisonctx.workspace.sandbox.filters import Filter, seccomp_filter
+lazy from praisonctx.workspace.sandbox.listener import works
 
 HOW_TO_GET_ONE = "install bubblewrap (apt install bubblewrap), or use a kernel that has Landlock"
 _PIPE_SIZE = 1024 * 1024
@@ -106,12 +103,8 @@ class Launcher:
     @cached_property
     def can_watch(self) -> bool:
         """Whether the kernel lets us hear of its commands' writes. The supervisor makes one, to try."""
-        from praisonctx.workspace.sandbox.filters import seccomp_filter  # our start need not wait for its tables
-
         if (trial_filter := seccomp_filter()) is None:
             return False
-        from praisonctx.workspace.sandbox.listener import works
-
         with closing(self.start([], {}, Path("/"), trial_filter)) as trial:
             return trial.listener is not None and works(trial.listener)
 

@@ -1,6 +1,7 @@
 """Taking tokens out of package managers' settings. Comments are treated alike, since people keep old tokens there."""
 
 import re
+lazy from urllib.parse import quote
 
 _SECRET = r"(?:token|pass|password|passwd|passphrase|secret|_auth|authident|key)"
 
@@ -50,7 +51,5 @@ def java_proxy_in(text: str) -> str | None:
     found = dict(re.findall(r"(?m)^[ \t]*systemProp\.https\.proxy(\w+)[ \t]*[=:][ \t]*(\S+)", text))
     if "Host" not in found:
         return None
-    from urllib.parse import quote
-
     login = f"{quote(found['User'], '')}:{quote(found.get('Password', ''), '')}@" if "User" in found else ""
     return f"{login}{found['Host']}:{found.get('Port', 443)}"

@@ -1,7 +1,5 @@
 """The system calls of Linux that change files or reach out of a sandbox, and where each keeps its arguments."""
 
-from __future__ import annotations
-
 import os
 from typing import Literal, NamedTuple
 

@@ -1,18 +1,13 @@
 """Giving each prompt of a run a checkpoint."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from praisonctx.workspace.bounds import Bounds
 from praisonctx.workspace.git import distrust
 from praisonctx.workspace.undo.places import writable_places
 from praisonctx.workspace.undo.recording import Recording, Summary
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.undo.tracker import Tracker
+lazy from praisonctx.workspace.undo.tracker import Tracker
 
 
 class Checkpoints:
@@ -27,8 +22,6 @@ class Checkpoints:
 
     @property
     def tracker(self) -> Tracker:
-        from praisonctx.workspace.undo.tracker import Tracker
-
         with self._lock:
             if self._tracker is None:
                 self._tracker = Tracker(self._recording, *self._arguments)

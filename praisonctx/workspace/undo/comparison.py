@@ -1,7 +1,5 @@
 """Recording what commands change where they cannot be watched, by comparing the workspace before and after."""
 
-from __future__ import annotations
-
 import os
 import time
 

@@ -1,7 +1,5 @@
 """The contents of the files that undo may need: small ones in the database, and others as files beside it."""
 
-from __future__ import annotations
-
 import io
 import os
 import shutil
@@ -9,7 +7,8 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
+lazy import sqlite3
 
 from praisonctx.errors import StorageError
 from praisonctx.paths import make_private_dir, private_opener
@@ -18,9 +17,6 @@ from praisonctx.text import human_size
 from praisonctx.workspace.undo.filesystem import clone, has_writers
 from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.versions import LARGEST_HASHED, Version, describe
-
-if TYPE_CHECKING:
-    import sqlite3
 
 MOST_COPIED = 5 * 10**9
 LEAST_FREE = 10**9

@@ -1,7 +1,5 @@
 """Which paths undo covers: all that commands may write, but for the folders that a tool rebuilds."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from itertools import takewhile

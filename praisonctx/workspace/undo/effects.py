@@ -1,7 +1,5 @@
 """Which paths an operation on files would change, and how."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Iterator

@@ -1,13 +1,11 @@
 """Converting the checkpoints that release 0.1.0 stored."""
 
-from __future__ import annotations
-
 import calendar
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import sqlite3
 
 from praisonctx.errors import UsageError
 from praisonctx.paths import make_private_dir
@@ -20,9 +18,6 @@ from praisonctx.workspace.undo.names import git_folder_of, is_incidental
 from praisonctx.workspace.undo.scan import NOT_COVERED
 from praisonctx.workspace.undo.session import SESSIONS
 from praisonctx.workspace.undo.versions import UNHASHED, Version
-
-if TYPE_CHECKING:
-    import sqlite3
 
 _NOT_KEPT = "?"  # started a digest, which went on as SIZE-MTIME/CTIME
 _KILLED_SESSION = "format-1"

@@ -1,7 +1,5 @@
 """Reading a file's old content from git, so that a snapshot need not copy it."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """Listing, showing and taking back the checkpoints of a workspace, or of one run in it."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

@@ -1,7 +1,5 @@
 """Where the content of each file in a snapshot is held. Only what git and a clone cannot hold is copied."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Iterable

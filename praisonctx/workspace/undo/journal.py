@@ -1,7 +1,5 @@
 """A run's place in the store: its session, and the checkpoint of each of its prompts."""
 
-from __future__ import annotations
-
 import os
 import threading
 import time

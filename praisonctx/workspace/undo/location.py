@@ -1,7 +1,5 @@
 """Finding a workspace's checkpoints in the store, even once the workspace has been renamed."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from pathlib import Path

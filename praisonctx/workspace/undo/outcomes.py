@@ -1,7 +1,5 @@
 """Looking back on what a command or a prompt has changed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Deciding, for each path of a checkpoint, whether an undo may put it back."""
 
-from __future__ import annotations
-
 import math
 import os
 import stat

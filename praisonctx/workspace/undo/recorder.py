@@ -4,13 +4,10 @@ A file's old version is committed to the store before its change may go on. It i
 over, when its new version is settled. What happens to it after that is someone else's work.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from praisonctx.errors import StorageError
 from praisonctx.workspace.undo.changes import Change
@@ -21,9 +18,7 @@ from praisonctx.workspace.undo.recording import CannotKeep, Work
 from praisonctx.workspace.undo.store import PATHS_IN_A_TRANSACTION
 from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.versions import LARGEST_HASHED, NOTHING, Identity, Version, describe, identity_of
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.sandbox.listener import Call
+lazy from praisonctx.workspace.sandbox.listener import Call
 
 _REMOVED = " (deleted)"  # what the kernel adds to the path of a removed file
 

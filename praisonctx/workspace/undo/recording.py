@@ -1,17 +1,13 @@
 """What we hold in memory of a prompt, and of each of its commands, while we record them."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from praisonctx.errors import StorageError, ToolError
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.undo.contents import Room
-    from praisonctx.workspace.undo.versions import Version
+lazy from praisonctx.workspace.undo.contents import Room
+lazy from praisonctx.workspace.undo.versions import Version
 
 # Given a file and why it cannot be kept, this returns if the user lets it change anyway, or else raises `ToolError`.
 AskToLose = Callable[[str, str], None]

@@ -1,7 +1,5 @@
 """Completing the checkpoints of runs that were killed. What has changed since their commands ended is not theirs."""
 
-from __future__ import annotations
-
 import os
 import stat
 import time
@@ -18,6 +16,9 @@ from praisonctx.workspace.undo.staging import note_staging
 from praisonctx.workspace.undo.store import Store
 from praisonctx.workspace.undo.tree import Tree
 from praisonctx.workspace.undo.versions import UNKNOWN, Identity, Version, describe, identity_of
+lazy from praisonctx.workspace.undo import format_1
+lazy from praisonctx.workspace.undo.inferring import record_inferred
+lazy from praisonctx.workspace.undo.snapshot import Snapshot
 
 
 def recover(store: Store, location: Location, coverage: Coverage) -> None:
@@ -66,10 +67,6 @@ def _finish_comparison(store: Store, location: Location, coverage: Coverage, ses
     row = store.db.execute("SELECT id, checkpoint, folder FROM snapshots WHERE session = ?", (session,)).fetchone()
     if row is None:
         return
-    from praisonctx.workspace.undo import format_1
-    from praisonctx.workspace.undo.inferring import record_inferred
-    from praisonctx.workspace.undo.snapshot import Snapshot
-
     snapshot_id, checkpoint, folder = row
     coverage = coverage.with_places(store.places(checkpoint))
     snapshot = Snapshot(store, snapshot_id, location.root, coverage)

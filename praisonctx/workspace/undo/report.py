@@ -1,7 +1,5 @@
 """What users are told of checkpoints and of an undo."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Telling whether a prompt has really changed a repository, and whether the user has built on that since."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator

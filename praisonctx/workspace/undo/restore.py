@@ -4,8 +4,6 @@ All that is to be replaced or removed is kept first. Each file then takes its pl
 all have done so is anything removed. So every path is always in one of two known states.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil

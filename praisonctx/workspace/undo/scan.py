@@ -1,7 +1,5 @@
 """Walking the workspace to see which paths may have changed."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat

@@ -1,7 +1,5 @@
 """Telling whether the process that records a checkpoint lives and, if it was killed, when its commands ended."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import threading

@@ -1,7 +1,5 @@
 """The workspace as it was last seen, and what has changed since. It is stored, so that it outlasts a kill."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Collection, Iterator

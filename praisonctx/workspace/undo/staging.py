@@ -1,8 +1,7 @@
 """Telling a change of what is staged from a mere refresh. git rewrites its index whenever a file's time has changed."""
 
-from __future__ import annotations
-
 from pathlib import Path
+lazy from tempfile import NamedTemporaryFile
 
 from praisonctx.workspace.git import ask_git
 from praisonctx.workspace.undo.changes import Change
@@ -19,8 +18,6 @@ def ask_repository(git_dir: str, *arguments: str, index: str | None = None, inpu
 
 def staged_in(store: Store, tree: Tree, index: str, version: Version) -> bytes | None:
     """Return a listing of what a version of an index stages, or None if that cannot be told."""
-    from tempfile import NamedTemporaryFile
-
     content = store.contents.find(version, tree, index)
     if not content:
         return content

@@ -1,7 +1,5 @@
 """An undo or a redo, and its step for each path."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,19 +1,19 @@
 """The database of a workspace's checkpoints: what each prompt changed, and whether it has been undone."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+lazy import sqlite3
 
 from praisonctx.errors import StorageError
 from praisonctx.paths import make_private_dir
 from praisonctx.workspace.undo.changes import SAVE_CHANGE, Change
 from praisonctx.workspace.undo.contents import Contents
 from praisonctx.workspace.undo.versions import Version, is_unhashed_in, key_in
+lazy from praisonctx.workspace.undo import format_1
 
 FORMAT = 2
 DATABASE = "vault.sqlite"
@@ -50,8 +50,6 @@ class Store:
     """One process's connection to the checkpoints in `folder`. Several processes may use them at once."""
 
     def __init__(self, folder: Path) -> None:
-        import sqlite3  # a prompt that changes nothing need not wait for it
-
         self.folder = folder
         with self.explaining_errors():
             path = make_private_dir(folder) / DATABASE
@@ -76,8 +74,6 @@ class Store:
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
-        import sqlite3
-
         try:
             yield
         except sqlite3.Error as error:
@@ -176,8 +172,6 @@ class Store:
                 self._create_tables()
 
     def _create_tables(self) -> None:
-        from praisonctx.workspace.undo import format_1
-
         with self.transaction():
             is_format_1 = self.has_table("prompts")
             if is_format_1:

@@ -1,13 +1,10 @@
 """Joining the two sources of changes, watching and comparing, to a run's edits and commands."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from praisonctx.errors import StorageError
 from praisonctx.workspace.bounds import Bounds
@@ -21,11 +18,9 @@ from praisonctx.workspace.undo.recording import AskToLose, Recording, Summary, W
 from praisonctx.workspace.undo.scan import MOST_ENTRIES, nearest_names
 from praisonctx.workspace.undo.tree import Tree, lstat
 from praisonctx.workspace.undo.versions import describe
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.guard.calls import Guard
-    from praisonctx.workspace.undo.comparison import Comparison
-    from praisonctx.workspace.undo.watcher import Watcher
+lazy from praisonctx.workspace.guard.calls import Guard
+lazy from praisonctx.workspace.undo.comparison import Comparison
+lazy from praisonctx.workspace.undo.watcher import Watcher
 
 _TIME_FOR_A_WATCHER_TO_STOP = 2  # seconds; one may be waiting for the user's answer
 
@@ -151,8 +146,6 @@ class Tracker:
 
     def watch(self, work: Work, listener: int, guard: Guard | None) -> Watcher:
         """Start to serve the listener of a watched command."""
-        from praisonctx.workspace.undo.watcher import Watcher
-
         with self.lock:
             self._stop_pipe = self._stop_pipe or os.pipe()
             watcher = Watcher(listener, self._stop_pipe[0], work, self.journal, self._recorder, guard)
@@ -161,8 +154,6 @@ class Tracker:
 
     def compare(self, work: Work, may_remove_history: bool = False) -> list[str]:
         """Get ready for work that cannot be watched, and return the files that could not be kept."""
-        from praisonctx.workspace.undo.comparison import Comparison
-
         with self.lock:
             self._recorder.settle()
             self._comparison = self._comparison or Comparison(self.journal)

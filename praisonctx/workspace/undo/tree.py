@@ -1,7 +1,5 @@
 """The workspace's files, reached by name and never through a symlink."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections import deque

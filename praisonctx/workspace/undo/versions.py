@@ -1,7 +1,5 @@
 """What is at a path at one moment."""
 
-from __future__ import annotations
-
 import errno
 import json
 import os

@@ -1,7 +1,5 @@
 """Following one command: each of its changes is recorded, and then allowed to happen."""
 
-from __future__ import annotations
-
 import errno
 import os
 import stat
@@ -10,7 +8,6 @@ import time
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from contextvars import copy_context
-from typing import TYPE_CHECKING
 
 from praisonctx.errors import ToolError
 from praisonctx.workspace.sandbox.listener import Call, Listener
@@ -20,9 +17,7 @@ from praisonctx.workspace.undo.recorder import Recorder
 from praisonctx.workspace.undo.recording import CannotKeep, Work
 from praisonctx.workspace.undo.session import RENEW_EVERY
 from praisonctx.workspace.undo.tree import Tree, lstat
-
-if TYPE_CHECKING:
-    from praisonctx.workspace.guard.calls import Guard
+lazy from praisonctx.workspace.guard.calls import Guard
 
 # The sooner a finished change is settled, the shorter the time in which a save by the user could pass for it.
 _SETTLE_WHEN_IDLE_FOR = 0.002  # seconds

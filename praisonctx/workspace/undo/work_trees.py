@@ -1,7 +1,5 @@
 """Finding the work tree that each of a prompt's files belongs to."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from functools import cache
