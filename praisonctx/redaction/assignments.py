@@ -102,7 +102,8 @@ def _read_quoted(match: re.Match[bytes], name: bytes, before: bytes) -> tuple[by
         belongs = before.endswith((b'("', b"('", b"( '", b'( "'))
     else:
         belongs = not match["closing"] or bool(calls)
-    return (value if belongs else b""), Setting.ARGUMENT
+    is_variable = calls.startswith(b",") and name.isupper()
+    return (value if belongs else b""), Setting.ENVIRONMENT if is_variable else Setting.ARGUMENT
 
 
 def _read_bare(match: re.Match[bytes], name: bytes, before: bytes) -> tuple[bytes, Setting]:

@@ -6,7 +6,7 @@ from praisonctx.redaction.spans import AHEAD
 
 _KEY_LINE = rb"[A-Za-z0-9+/]{40}"  # a footer further on could show it to be part of a private key
 _LONGEST_KEY_LINE = 240
-_VALUE_LINE = rb"""(?i)\W*(?:parameter)?value["']?[ \t]*[:=>]"""  # its name may follow
+_VALUE_LINE = rb"""(?i)(?:\S+[:-]\d+[:-]|\s*\d+)?\W*(?:parameter)?value["']?[ \t]*[:=>]"""  # whose name may follow
 
 
 def safe_limit(data: bytes, written: int) -> int:

@@ -1,6 +1,7 @@
 """Running all the rules over some bytes. Hyperscan finds each rule's trigger, and the rule then looks closely."""
 
 from functools import cache
+from operator import itemgetter
 
 import hyperscan
 
@@ -28,16 +29,16 @@ def _scanner() -> Scanner:
 
 def find_by_rules(data: bytes) -> list[Finding]:
     """Return the secrets in `data`, in no order. One that ends with the data is found only if a newline follows."""
-    findings = []
-    previous_ends = [0] * len(RULES)
-    hits = _scanner().scan(data)
+    hits = sorted(_scanner().scan(data), key=itemgetter(2, 1))
     # Where matches are dense, they are mostly the same text with other numbers, which need be judged only once.
     shapes = data.translate(_SAME_DIGITS) if len(hits) > _DENSE else b""
     harmless = set()
+    previous_ends = [0] * len(RULES)
+    findings: list[Finding] = []
     for _, number, end in hits:
-        shape = shapes[end - _SHAPE_BEFORE : end + _SHAPE_AFTER]
-        if (number, shape) not in harmless:
-            rule = RULES[number]
+        rule, shape = RULES[number], shapes[end - _SHAPE_BEFORE : end + _SHAPE_AFTER]
+        has_known_form = rule is UNKNOWN_FORM_RULE and findings and findings[-1][1] == end - 1
+        if not has_known_form and (number, shape) not in harmless:
             found = [(*span, number, rule.kind) for span in rule.find(data, previous_ends[number], end)]
             findings += found
             if shape and rule.is_local and not found:

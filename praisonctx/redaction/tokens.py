@@ -26,7 +26,7 @@ _BINARY_CONTEXT = 200
 
 _SHORTEST_TAIL = 30  # longer than most ids of objects
 _UNKNOWN_FORM = re.compile(
-    rb"(?:(?<![\w+/.\\-])|(?<=\n[+-])|(?<=\\[nrt]))"  # at the start of a word, in a diff or a JSON string too
+    rb"(?:(?<![\w+/.\\-])|(?<=\n[+-])|(?<=\\[nrt])|(?<=[\d\[][mK]))"  # a word's start, after any escape
     rb"(?P<prefix>(?:[a-z][a-z\d]{1,11}|[A-Z][A-Z\d]{1,9})[_-](?:[a-z][a-z\d]{0,9}[_-]){0,2})"
     rb"(?P<tail>[\w-]{%d,}+)(?![/+]|\.[a-z]{2,5}\b)" % _SHORTEST_TAIL
 )
@@ -62,7 +62,7 @@ def _form_rule(form: Form) -> Rule:
 def _stands_apart(data: bytes, start: int, end: int) -> bool:
     """Return whether these bytes start a word, outside any blob of Base64. In binary data, fields just adjoin."""
     if not _WORD_START.match(data, start):
-        return b"\0" in data[max(start - _BINARY_CONTEXT, 0) : end + _BINARY_CONTEXT]
+        return bool(re.search(rb"[\0-\x06]", data[max(start - _BINARY_CONTEXT, 0) : end + _BINARY_CONTEXT]))
     if data[start - 1 : start] not in (b"+", b"/", b"-", b"_"):
         return True
     before = data[max(start - 1 - _BLOB, 0) : start - 1]
@@ -89,8 +89,8 @@ def _find_unknown_form(data: bytes, _: int, end: int) -> Iterator[Span]:
 FORM_RULES = [_form_rule(form) for form in FORMS]
 UNKNOWN_FORM_RULE = Rule(
     "token",
-    # Either the tail has capitals and a digit, or the prefix speaks of a key.
-    r"(?:[A-Za-z\d][_-][\w-]*[a-z][A-Z][A-Za-z]*\d[\w-]{10}"
+    # Either the tail changes case as no name does, or the prefix speaks of a key.
+    r"(?:[A-Za-z\d][_-][\w-]*(?:[a-z][A-Z][a-z]?[A-Z\d]|[a-z]\d+[A-Z])[\w-]{10}"
     rf"|(?i:sk|ak|pat|tok|tk|key|api|token|secret|live)[_-](?:[a-z\d]+[_-])?[A-Za-z\d]{{{_SHORTEST_TAIL}}})"
     + _REST_OF_WORD,
     _find_unknown_form,

@@ -19,6 +19,7 @@ _PLACEHOLDER = (
     rb"|%[sdv]|[{<]\W|<[\w /-]+>|\(\?"  # a format, markup or a regular expression,
     rb"|\)[,;.)]|[,;] ?\w+[.(:=]| ?\+ ?[\w.]+[ (+,]|\[\w+\("  # the code between two strings,
     rb"|0x[\da-f]{1,8}$|\d{4}-\d\d-\d\d(?:$|[t ])"  # a flag or a date,
+    rb"|(?-i:[a-z_/]*(?:s|word|token)#[a-z_]+$)"  # a route of Rails,
     rb"|![a-z]+(?:$| )|[&*][a-z_-]+$"  # a YAML tag or anchor,
     rb"|[\^~>=<]* ?v?\d+\.\d+(?:\.[\dx*]|$)"  # a version,
     rb"|[\w+]+://|(?:urn|arn|env|file|vault|workspace|npm):)"  # or an address.

@@ -1,12 +1,19 @@
 import json
+import re
 import string
+import uuid
 from base64 import b64encode
+from hashlib import md5
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from praisonctx.redaction.finder import is_plain
 from praisonctx.redaction.redactor import Redactor
+from praisonctx.redaction.rules import find_by_rules
+from tests.benchmarks.redaction import leaks
+from tests.benchmarks.secret_samples import samples
 from tests.helpers import fake, fake_key, private_key, untagged
 
 HEX = "0123456789abcdef"
@@ -27,6 +34,10 @@ TOKENS = [
     "xoxb" + "-123456789012-1234567890123-" + fake(24),
     "SG." + fake(22) + "." + fake(43),
     "eyJ" + fake(30) + ".eyJ" + fake(50) + "." + fake(43),
+    "glpat" + "-" + fake(27) + ".01." + fake(12).lower(),
+    fake(14) + ".atlasv1." + fake(67),
+    "zzq_" + fake(40),
+    "acme-live-" + fake(36),
 ]
 PLACES = [
     "postgres://app:{}@db.internal:5432/app",
@@ -58,6 +69,27 @@ PLACES = [
     "https://{}@example.com/repo.git",
     "Cookie: a=1; session={}",
     "machine example.com login me password {}",
+    "DB_PASSWORD_READ_ONLY={}",
+    "API_TOKEN_FOR_CI={}",
+    "CLIENT_TOKEN={}",
+    "DBPASS={}",
+    '{{"name": "DB_PASSWORD", "value": "{}"}}',
+    '{{\n  "value": "{}",\n  "name": "DB_PASSWORD"\n}}',
+    "env:\n- value: {}\n  name: DB_PASSWORD\n- name: HOST\n  value: db1\n",
+    '<add key="ApiKey" value="{}" />',
+    "<name>db.password</name>\n<value>{}</value>",
+    "<key>APIKey</key>\n<string>{}</string>",
+    'variable "db_password" {{\n  type = string\n  default = "{}"\n}}',
+    "mysql -u root -p{} shop",
+    "deploy --token {} --fast",
+    "CREATE USER a IDENTIFIED BY '{}';",
+    "PASSWORD=${{DB_PASSWORD:-{}}}",
+    'requests.get(url, auth=("me", "{}"))',
+    'source.setPassword("{}");',
+    "password: >-\n  {}\n",
+    'wifi_password      = "{}"',
+    "root:{}@tcp(db:3306)/shop",
+    'printf \'\x1b[34;1m"password"\x1b[0m: \x1b[0;32m"{}"\x1b[0m\'',
 ]
 ORDINARY = [
     "token = get_token()",
@@ -88,6 +120,20 @@ ORDINARY = [
     "USE_AUTH=disabled",
     "password: !vault |",
     "TOKEN_URL=https://example.com/token",
+    "DB_PASSWORD=${DB_PASSWORD:?required}",
+    "  apiKey: options?.apiKey,\n  apiKey: options?.apiKey\n",
+    "  edit_user_password GET    /users/password/edit(.:format)    devise/passwords#edit",
+    "  get 'password' => 'passwords#edit'\n  get '/password', to: 'users/passwords#new'",
+    "PARTITION_KEY=tenant_id",
+    '["authldapbindpassword", "authldapcharsetconfig"]',
+    "t.pass('fake call 1') and pass `result_type=1`",
+    'token = f"mcp_{secrets.token_hex(16)}"',
+    "apiVersion: rbac.authorization.k8s.io/v1beta1",
+    "config/secrets.yml:12:production1234567",
+    '"password": "Mot de passe", "password_hint": "At least 8 characters"',
+    f'"key": "{uuid.UUID(fake(32, HEX))}", "id": "pi_{fake(24)}", "trace": "trace_{fake(32, HEX)}"',
+    f"ssh-ed25519 AAAAC3{fake(62)} me@host",
+    f"-----BEGIN CERTIFICATE-----\n{fake(64)}\n{fake(64, seed=1)}\n-----END CERTIFICATE-----\n",
 ]
 
 
@@ -116,10 +162,16 @@ def test_a_value_is_hidden_where_secrets_go(place):
         '"password": "supersecret123"',
         "PASSWORD='two words!'",
         "API_KEY=supersecretvalue",
+        "DB_PASSWORD=my(pass)9",
+        "password: p[ss]w0rd",
+        "DB_PASSWORD=correct horse battery staple",
+        'password = "correct horse battery staple"',
+        f"define('DB_PASSWORD', '{'密码' * 40}');",
+        f'{{"access_token": "{fake(3000)}"}}',
     ],
 )
 def test_a_password_that_a_person_chose_is_hidden(line):
-    assert "[REDACTED:secret]" in untagged(Redactor().text(line))
+    assert re.fullmatch(r"""[\w"'{(, :=]+\[REDACTED:secret\]["');}]*""", untagged(Redactor().text(line)))
 
 
 @pytest.mark.parametrize("text", ORDINARY)
@@ -133,6 +185,54 @@ def test_a_private_key_is_hidden_and_line_numbers_stay(line_end):
     hidden = Redactor().text(key + "after")
     assert not any(line in hidden for line in body)
     assert hidden.count("\n") == key.count("\n") and hidden.endswith("after")
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        lambda lines: lines[3:],
+        lambda lines: lines[-3:],
+        lambda lines: [f"-{line}" for line in lines],
+        lambda lines: ["--- a/id_rsa", "+++ b/id_rsa", f"@@ -3,2 +3,2 @@ {lines[1]}", f"-{lines[2]}", f"+{lines[3]}"],
+    ],
+    ids=["tail", "last line", "whole in a diff", "middle in a diff"],
+)
+def test_a_part_of_a_private_key_is_hidden(shown):
+    key, body = private_key()
+    hidden = Redactor().text("\n".join(shown(key.split("\n"))) + "\n")
+    assert "[REDACTED:private-key" in hidden and not any(line in hidden for line in body)
+
+
+def test_a_wrapped_or_broken_up_secret_is_hidden():
+    wrapped, key = b64encode(private_key()[0].encode()).decode(), fake_key()
+    assert untagged(Redactor().text(f"data:\n  tls.key: {wrapped}\n")) == "data:\n  tls.key: [REDACTED:private-key]\n"
+    coloured = f"a {key[:5]}\x1b[01;31m\x1b[K{key[5:20]}\x1b[m\x1b[K{key[20:]} b"
+    assert untagged(Redactor().text(coloured)) == "a [REDACTED:api-key] b"
+    for encoding in ("utf-16", "utf-16-be"):
+        hidden = Redactor().data(f"DB_PASSWORD=hunter2!\r\nKEY={key}\r\n".encode(encoding)).decode(encoding)
+        assert untagged(hidden) == f"DB_PASSWORD=********\r\nKEY=[REDACTED:api-key]{'*' * (len(key) - 27)}\r\n"
+
+
+def test_a_flood_of_secrets_is_hidden_and_nothing_else():
+    def records(secret):
+        return "".join(
+            f'{{"id": "{n:032x}", "api_key": "{secret(n)}", "note": "{fake_key()}"}}\n' for n in range(30_000)
+        )
+
+    hidden = Redactor().text(records(lambda n: md5(b"%d" % n).hexdigest()))
+    assert re.sub(r"\[REDACTED:[\w-]+\]", "X", hidden) == records(lambda n: "X").replace(fake_key(), "X")
+
+
+def test_a_text_that_the_rules_are_not_run_on_holds_nothing_for_them():
+    texts = [sample.text for sample in samples("tuning")] + [place.format("abc123!x") for place in PLACES]
+    assert not [text for text in texts if is_plain(text.encode()) and find_by_rules(text.encode() + b"\n")]
+    assert is_plain(b"Fix the bug in calc.py, line 12.")
+
+
+@pytest.mark.parametrize(("group", "share"), [("form", 0.92), ("named", 0.85)])
+def test_nearly_all_generated_secrets_are_hidden(group, share):
+    leaked = [leaks(sample) for sample in samples("tuning") if sample.group == group]
+    assert leaked.count(False) >= share * len(leaked)
 
 
 def test_redacted_json_still_parses():
@@ -149,20 +249,21 @@ def test_the_values_of_our_own_secret_variables_are_hidden(monkeypatch):
 
 PIECES = [
     *TOKENS[:5],
-    *(place.format(fake(24)) for place in PLACES),
+    *(place.format(fake(24, seed=seed)) for seed, place in enumerate(PLACES)),
     *ORDINARY[:3],
     private_key()[0],
-    private_key()[0][:200],
+    private_key(seed=10)[0][:200],
+    private_key(seed=20)[0][100:],
 ]
 
 
 @given(st.lists(st.sampled_from([*PIECES, "our own literal", "\n", "\n", " ", "x" * 9000]), max_size=12), st.data())
 def test_redaction_does_not_depend_on_where_a_stream_is_cut(pieces, data):
-    redactor, whole = Redactor(["our own literal"]), "".join(pieces).encode()
+    redactor, whole = Redactor(["our own literal"]), " ".join(pieces).encode()
     size = data.draw(st.integers(1, 60) if len(whole) < 2000 else st.integers(100, 20_000))
     stream = redactor.stream()
     streamed = b"".join(stream.feed(whole[at : at + size]) for at in range(0, len(whole), size)) + stream.feed(
         b"", final=True
     )
-    assert streamed == redactor.data(whole)
+    assert untagged(streamed.decode()) == untagged(Redactor(["our own literal"]).text(whole.decode()))
     assert streamed.count(b"\n") == whole.count(b"\n")

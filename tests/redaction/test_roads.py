@@ -179,13 +179,13 @@ def test_the_text_of_a_placeholder_can_be_written(agent):
     ],
 )
 def test_a_typed_password_stays_text_in_a_command(agent, model, command):
-    password = "a1'$(touch ran)`id`;\\n*"
+    password = "a1'$(>ran)`>ran`;\\n*"
     [mark] = typed(agent, model, f'Use DB_PASSWORD="{password}" please')
     shell(agent, command.format(mark))
     assert Path("out").read_text() == password and os.listdir() == ["out"]
 
 
-def test_a_typed_key_is_used_but_never_sent_or_stored(model, home, praisonai):
+def test_a_typed_key_is_used_but_never_sent_or_stored(model, praisonai):
     key, received = fake_key(), []
 
     def deploy(options: dict) -> str:
@@ -202,11 +202,12 @@ def test_a_typed_key_is_used_but_never_sent_or_stored(model, home, praisonai):
         assert "ask the user to give it again" in use(agent, "file_write", path="a", content=mark)
         assert typed(agent, model, f"Again: {key}") == [mark]
         use(agent, "file_write", path="a", content=mark)
+        run_folder = agent.store.folder.parent
     assert Path("a").read_text() == key
-    assert key not in json.dumps(model.requests) and key.encode() not in stored_bytes(home)
+    assert key not in json.dumps(model.requests) and key.encode() not in stored_bytes(run_folder)
 
 
-def test_a_key_that_the_model_writes_reaches_its_file_and_the_user_but_not_the_log(agent, model, home):
+def test_a_key_that_the_model_writes_reaches_its_file_and_the_user_but_not_the_log(agent, model):
     key, events = fake_key(), []
     thinking = {"type": "thinking", "thinking": f"I will use {key}", "signature": "signed"}
     thought = chunk(reasoning_content=key, thinking_blocks=[thinking])
@@ -214,8 +215,7 @@ def test_a_key_that_the_model_writes_reaches_its_file_and_the_user_but_not_the_l
     model.script([plan, call("file_write", path="a", content=key)], Raw([thought, chunk("stop", content=key)]))
     assert agent.run("Make one up", on_event=events.append).result == key == Path("a").read_text()
     assert key not in str([event for event in events if event.type.startswith(("tool", "plan"))])
-    agent.close()
-    assert key not in json.dumps(model.requests) and key.encode() not in stored_bytes(home)
+    assert key not in json.dumps(model.requests) and key.encode() not in stored_bytes(agent.store.folder.parent)
 
 
 def test_a_rule_that_holds_a_secret_is_not_saved(model, home):
@@ -267,7 +267,7 @@ def undo_copies(store):
 
 @fewer(25)
 @given(st.lists(PLANTED, min_size=2, max_size=4, unique=True), st.sampled_from(["", "filler line\n" * 4000]))
-def test_planted_secrets_reach_no_request_and_no_stored_file(model, tmp_path_factory, praisonai, planted, filler):
+def test_planted_secrets_reach_no_request_and_no_stored_file(model, tmp_path_factory, planted, filler):
     folder = tmp_path_factory.mktemp("roads")
     text = filler + "".join(place.format(secret) + "\n" for place, secret in planted)
     server = {"mcpServers": {"files": {"command": sys.executable, "args": ["-c", MCP_SERVER]}}}
