@@ -66,7 +66,7 @@ class Finder:
         for value in [value for value in places if value not in self._learnt][: MOST_LEARNT - len(self._learnt)]:
             self._learnt.add(value)
             # A password may be a word that the data also uses otherwise, as a project's own name often is.
-            is_ordinary_word = re.fullmatch(rb"[a-z_-]+", value) and data.count(value) > len(places[value])
+            is_ordinary_word = not re.search(rb"\d", value) and data.count(value) > len(places[value])
             if not is_ordinary_word:
                 self._known.learn(disguises.undisguised(value), kinds[value])
 

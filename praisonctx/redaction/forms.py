@@ -58,7 +58,7 @@ FORMS = [
     Form("api-key", "lsv2_", _WORD + "{24,}"),  # LangSmith
     Form("api-key", "ls__", _HEX + "{32}"),  # LangSmith, the older form
     Form("api-key", "llx-", _ALNUM + "{40,}"),  # LlamaCloud
-    Form("api-key", "fc-", _HEX + "{12}4" + _HEX + "{19}"),  # Firecrawl
+    Form("api-key", "fc-", _HEX + "{32}"),  # Firecrawl
     Form("api-key", "e2b_", _HEX + "{32,}"),  # E2B
     Form("api-key", "dtn_", _HEX + "{64}"),  # Daytona
     Form("api-key", "wandb_v1_", _WORD + "{40,}"),  # Weights & Biases
@@ -187,7 +187,7 @@ FORMS = [
     Form("registry-token", "npm_", _ALNUM + "{30,}"),  # npm
     Form("registry-token", "pypi-Ag", _URL_SAFE + "{24,}"),  # PyPI
     Form("registry-token", "rubygems_", _ALNUM + "{24,}"),  # RubyGems
-    Form("registry-token", "oy2", "[a-z2-7]{43}"),  # NuGet
+    Form("registry-token", "oy2", _LOWER + "{43}"),  # NuGet
     Form("registry-token", "cio", "(?=[a-z]{0,31}[A-Z0-9])" + _ALNUM + "{32}"),  # crates.io
     Form("registry-token", "cio_tp_", _ALNUM + "{32}"),  # crates.io trusted publishing
     Form("registry-token", "CLOJARS_", _HEX + "{60}"),  # Clojars
@@ -237,7 +237,7 @@ FORMS = [
     Form("payment-key", "[sr]k_(?:live|test|prod|org)_", _WORD + "{16,}"),  # Stripe, Clerk, Paystack and WorkOS
     Form("payment-key", "whsec_", _BASE64 + "{16,}=*"),  # Stripe and Svix webhook secret
     Form("payment-key", "sq0(?:atp|csp|csb|atb|rsp)-", _URL_SAFE + "{22,}"),  # Square
-    Form("payment-key", "E[AQ]AA[El]", _URL_SAFE + "{59}"),  # Square access and refresh token
+    Form("payment-key", "E[AQ]AA", _URL_SAFE + "{60}"),  # Square access and refresh token
     Form("payment-key", "shp(?:at|ca|pa|ss|ua|rt|tka)_", _ALNUM + "{16,}"),  # Shopify
     Form("payment-key", r"access_token\$(?:production|sandbox)\$", _LOWER + r"{16}\$" + _HEX + "{32}"),  # Braintree
     Form("payment-key", "A21AA", _URL_SAFE + "{80,}"),  # PayPal
@@ -299,7 +299,7 @@ FORMS = [
     Form("webhook", r"sumologic\.com/receiver/v1/(?:http|otlp)/", _URL_SAFE + "{60,}=*"),
     Form("webhook", r"\.(?:oraclecloud|customer-oci)\.com/p/", _URL_SAFE + "{40,}=*"),  # Oracle's signed link
     # Social networks
-    Form("api-key", "EAA[A-Za-z]", "(?=[A-Za-z0-9]{0,200}Z[ABCD])" + _ALNUM + "{90,}"),  # Facebook
+    Form("api-key", "EAA[A-Za-z]", _ALNUM + "{90,}"),  # Facebook
     Form("api-key", "IG(?:QV|QW|AA)", _URL_SAFE + "{120,}"),  # Instagram
     Form("api-key", "A{21}[B-Za-z0-9%]", "[A-Za-z0-9%+/]{20,70}(?:%3D|=)" + _ALNUM + "{40,}", head="A{0,4}"),  # X
     Form("api-key", r"WPL_AP[01]\.", _ALNUM + r"{16}\." + _BASE64 + "{6}=="),  # LinkedIn

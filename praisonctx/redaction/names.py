@@ -20,7 +20,7 @@ KEY_NAME = (
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _PASSWORD = r"[a-z]*(?:pass(?:word|wd|phrase|code)?|pswd?|pwd|psk)|(?:db|root|admin|user|bind|new|old)?pw"
 _OTHER_PASS = (
-    r"(?:by|com|encom|sur|tres|over|under|low|high|band|all|sub|multi|ask|get|use|one|two|first|second|last|next"
+    r"(?:by|com|encom|sur|tres|over|under|low|high|band|all|sub|multi|ask|get|use|one|two|first|second|last|next|current"
     r"|render|compute|single|per|will|should|must|proxy|fastcgi|uwsgi|grpc|to|not|no|did|can) ?pass|oldpwd|getpwd"
     r"|(?:no|update|generate|change|reset|has|is|show|require|allow|ask|check|verify|validate|forgot|usable) ?password"
 )
@@ -39,7 +39,7 @@ _HARMLESS = (
     r"|progress|image|audio|video|lex|lexer|expected|unexpected|first|last) ?token"
     r"|\b(?:pub|public|publishable|site|cache|gpg|pgp|partition|sort|primary|foreign|idempotency|object|row|hash"
     r"|range|routing|shard|lookup|index|map|group|project|issue|message|translation|host|verify|verifying|meta"
-    r"|web ?socket|ws|dedup|event|tag|node|s3|file|query|state|item|unique|resource|storage path) ?key"
+    r"|web ?socket|ws|md|sha|dedup|event|tag|node|s3|file|query|state|item|unique|resource|storage path) ?key"
 )
 # A name that ends in one of these, or has one after the secret's word, labels a fact about a secret.
 _FACTS = frozenset(
@@ -52,9 +52,9 @@ _FACTS = frozenset(
     state enabled required prompt input reset changed invalid mismatch failed incorrect expired missing chars
     characters alphabet charset description command cmd helper callback handler selector index offset usage oid guid
     iv nonce address public pub user username login email account issuer audience scope scopes region domain
-    client change yml yaml json toml txt py js ts tsx go rb rs java html md sh""".split()
+    client change uuid yml yaml json toml txt py js ts tsx go rb rs java html md sh""".split()
 )
-_PLAIN_SUFFIXES = frozenset(["value", "val", "str", "string", "data", "base", "b", "hex", "plain", "confirmation"])
+_PLAIN_SUFFIXES = frozenset("equals value val str string data base b hex plain confirmation".split())
 _LONGEST_NAME = 100
 
 
@@ -96,8 +96,8 @@ def is_secret_name(name: str) -> bool:
 def _label_of_ending(phrase: str, is_qualified: bool) -> Label | None:
     before, _, word = phrase.rpartition(" ")
     if re.fullmatch(_PASSWORD, word) and not re.search(rf"\b(?:{_OTHER_PASS})$", phrase):
-        if not is_qualified:
-            return Label.PASSWORD
+        if not is_qualified:  # alone, the short forms have other meanings
+            return Label.QUALIFIED_PASSWORD if phrase in ("pass", "pw") else Label.PASSWORD
         return Label.QUALIFIED_PASSWORD if word != "pass" or before else Label.VAGUE
     if re.fullmatch(_KEY, word) or re.search(rf"(?:{_KINDS_OF_KEY}) ?keys?$", phrase):
         return Label.QUALIFIED_KEY if is_qualified else Label.KEY

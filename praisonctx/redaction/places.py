@@ -28,6 +28,7 @@ _END_OF_PAIR = re.compile(
     rb"""(?i)[{}]|/>|\n[ \t]*(?:- |\r?\n|\[\[)|</(?:property|entry|dict)|<(?:key|add|property|input)\b"""
     rb"""|(?:[\s,"'<]|parameter)(?:name|key)["']?[ \t]*[:=>]"""
 )
+_SHORTEST_TOKEN = 16  # of those that do not look random
 _PAIR_REACH = BEHIND // 2
 
 
@@ -47,7 +48,7 @@ def _place(kind: str, trigger: str, pattern: str, accepts: Callable[[bytes], boo
 
 
 def _is_token(value: bytes) -> bool:
-    return is_random(value) or (is_generated(value) and not is_placeholder(value))
+    return is_random(value) or (len(value) >= _SHORTEST_TOKEN and is_generated(value) and not is_placeholder(value))
 
 
 def _is_made_up(value: bytes) -> bool:
@@ -65,8 +66,11 @@ def _find_in_pair(data: bytes, _: int, end: int) -> Iterator[Span]:
     label = label_of(name)
     value = label and (_CONTENT.match(data, end - 1) or _value_after(data, end - 1) or _value_before(data, start))
     if label and value and value.lastindex:
-        is_variable = name.isupper() and value.lastgroup != "bare"
-        if is_secret(label, value[value.lastindex], Setting.ENVIRONMENT if is_variable else Setting.QUOTED):
+        if value.lastgroup == "bare":  # in YAML, or else it is code
+            setting = Setting.LINE if re.match(rb"\w+(?::? )", value[0]) else Setting.CODE
+        else:
+            setting = Setting.ENVIRONMENT if name.isupper() else Setting.QUOTED
+        if is_secret(label, value[value.lastindex], setting):
             yield value.span(value.lastindex)
 
 
@@ -101,7 +105,10 @@ PLACE_RULES = [
     _place("password", r"(?:oracle:thin:|sqlplus )\w+/\S", r"(?:oracle:thin:|sqlplus )\w+/([^\s@]{1,200})@"),
     # A line of .pgpass.
     _place(
-        "password", r":(?:543\d|6432|\*):[\w*-]+:[\w.*-]+:[^\s:]", r":[\d*]+:[\w*-]+:[\w.*-]+:([^\s:]+)", _is_made_up
+        "password",
+        r":(?:543\d|6432|\*):[\w*-]+:[\w.*-]+:[^\s:]",
+        r":[\d*]+:[\w*-]+:[\w.*-]+:([^\s:]*[^\s:,\"'*])\r?\n",
+        _is_made_up,
     ),
     # Commands.
     _place(
@@ -124,7 +131,7 @@ PLACE_RULES = [
     _place("password", r"""echo ["']?\w+:[^\s|]+ ?\| ?(?:sudo )?chpasswd""", r"""echo ["']?\w+:([^\s|"']+)"""),
     _place("password", r"""ConvertTo-SecureString (?:-String )?["']""", rf"\S+ (?:-String )?{_STRING}"),
     # SQL.
-    _place("password", r"(?i:identified (?:with \w+ )?by )\S", rf"(?i)identified (?:with \w+ )?by {_STRING}"),
+    _place("password", r"(?i:identified (?:with \w+ )?by )\S", rf"(?i)\S+ (?:with \w+ )?by {_STRING}(?! and)(?![.,])"),
     _place("password", r"IDENTIFIED BY \w", r"IDENTIFIED BY ([\w#$]+)", _is_made_up),
     _place("password", r" PASSWORD '", r" PASSWORD '([^'\n]+)'"),
     # A call that takes a user and then a password.
@@ -134,12 +141,19 @@ PLACE_RULES = [
         pattern=rf"""[\w =]+\((?:[^\n(),]+, ?)?["'][^"'\n]+["'], ?{_STRING}(?:\.toCharArray\(\))?\)""",
         accepts=_is_made_up,
     ),
+    _place(
+        "secret",
+        r"""jwt\.(?:sign|verify|encode|decode)\([^\n]*, ?["']""",
+        rf"[^\n]{{1,200}}?[}}\w], ?{_STRING}",
+        _is_made_up,
+    ),
     # HTTP.
+    _place("auth", r'"auth": ?"[A-Za-z0-9+/]{12}', r'"auth": ?"([A-Za-z0-9+/]{12,}=*)"', is_generated),  # Docker
     _place(
         "auth",
         trigger=r"""(?i:authorization)\\?["']?\]?(?:[ \t]*[:=,]>?| )[ \t]*\\?["'`]?(?:[A-Za-z-]+ )?[\w.~+/=-]{10}""",
         pattern=(
-            r"""(?i)authorization\\?["']?\]?(?:[ \t]*[:=,]>?| )[ \t]*\\?["'`]?"""  # a header, a key or an argument,
+            r"""(?i)authorization\\?["']?\]?(?:[ \t]*[:=]>?|,(?= ?["'])| )[ \t]*\\?["'`]?"""  # a header, a key or an argument,
             r"(?:(?!aws4)[a-z-]{3,20} (?:token=)?)?([\w.~+/:-]{10,}+=*+)"  # any scheme, then the credentials,
             r"""(?![(\[{\w])(?<!=(?="))"""  # unless they are code or a parameter
         ),
@@ -159,8 +173,8 @@ PLACE_RULES = [
     # A signature or a key in a URL's query.
     _place(
         "signature",
-        trigger=r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature|Signature|key|appid|code)=[\w%+/=-]{30}",
-        pattern=r"[?&][\w-]+=([\w%+/=-]{30,})",
+        trigger=r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature|Signature|key|appid|code)=[\w%+/=-]{20}",
+        pattern=r"[?&][\w-]+=(?:(?<=sig=)([\w%+/=-]{20,})|([\w%+/=-]{30,}))",
         accepts=is_random,
     ),
 ]

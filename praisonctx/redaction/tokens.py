@@ -66,7 +66,7 @@ def _stands_apart(data: bytes, start: int, end: int) -> bool:
     if data[start - 1 : start] not in (b"+", b"/", b"-", b"_"):
         return True
     before = data[max(start - 1 - _BLOB, 0) : start - 1]
-    return bool(before.translate(None, BASE64 + b"-_")) or not is_random(before)
+    return bool(before.translate(None, BASE64 + b"-_")) or not (is_random(before) or b"AA" in before)
 
 
 def _end_of_token(data: bytes, end: int) -> int:
@@ -80,7 +80,7 @@ def _find_unknown_form(data: bytes, _: int, end: int) -> Iterator[Span]:
         prefix, tail = match.groups()
         has_both_cases = not tail.islower() and not tail.isupper()
         # A tail in one case is more often a hash, unless the prefix speaks of a key.
-        if (has_both_cases or re.match(_PREFIX_OF_A_KEY, prefix)) and is_random(tail):
+        if (has_both_cases or (tail.isalnum() and re.match(_PREFIX_OF_A_KEY, prefix))) and is_random(tail):
             longest_part = max(map(len, re.split(rb"[_-]", tail)))
             if longest_part >= _SHORTEST_TAIL // 2 and not re.match(_PREFIX_OF_AN_ID, prefix):
                 yield match.start(), _end_of_token(data, match.end())

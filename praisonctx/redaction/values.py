@@ -17,20 +17,20 @@ _PLACEHOLDER = (
     # At the start of the value:
     rb"|^(?:\$[{(]|(?-i:\$[a-z][a-zA-Z_]*\d?\b|\$[A-Z_]{2,}\d*\b)|%\w+%$|@\w+@$"  # a variable of a shell or a build,
     rb"|%[sdv]|[{<]\W|<[\w /-]+>|\(\?"  # a format, markup or a regular expression,
-    rb"|\)[,;.)]|[,;] ?\w+[.(:=]| ?\+ ?[\w.]+[ (+,]|\[\w+\("  # the code between two strings,
+    rb"|[)}]+[\[,;.)}]|[,;] ?\w+[.(:=]| ?\+ ?[\w.]+[ (+,]|\[\w*[(\]]"  # the code between two strings,
     rb"|0x[\da-f]{1,8}$|\d{4}-\d\d-\d\d(?:$|[t ])"  # a flag or a date,
     rb"|(?-i:[a-z_/]*(?:s|word|token)#[a-z_]+$)"  # a route of Rails,
     rb"|![a-z]+(?:$| )|[&*][a-z_-]+$"  # a YAML tag or anchor,
     rb"|[\^~>=<]* ?v?\d+\.\d+(?:\.[\dx*]|$)"  # a version,
-    rb"|[\w+]+://|(?:urn|arn|env|file|vault|workspace|npm):)"  # or an address.
+    rb"|[\w+]+://|(?:urn|arn|env|file|vault|workspace|npm):|\w+:[\w-]+=\w)"  # or an address.
 )
 _GENERIC_WORD = (
     # A name for a secret, such as db_password or apikey2.
     rb"(?i)(?:my|the|db|user|new|old|current)?[-_ ]?"
-    rb"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api)?[-_]?key|auth|port)s?\d?"
+    rb"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api|access|secret)?[-_]?key|auth|port)s?\d?"
     # A constant, a type or an option.
     rb"|none|null|true|false|undefined|required|optional|string|bytes|boolean|callable|default|unknown|test|empty|value"
-    rb"|hidden|include|omit|write|read|(?:dis|en)abled?|specify|always|username|sample|filtered|number|object|text|nullptr|integer|function|prompt"
+    rb"|hidden|include|omit|write|read|(?:dis|en)abled?|passed|specify|always|username|sample|filtered|number|object|text|nullptr|integer|function|prompt"
     # Anything too short to be a secret.
     rb"|.{0,3}"
 )
@@ -45,11 +45,11 @@ _SHORTEST_AVERAGE_PART = 3  # random letters change case more often than this
 _UNPRONOUNCEABLE = rb"(?i)[b-df-hj-np-tv-xz]{8}"
 _PATH = (
     rb"[.~]{0,2}/(?:[a-z_.][a-z\d_.-]+|Users|Library)/"  # /etc/, ~/.ssh/ or ../keys/
-    rb"|[A-Z]:[\\/]|\.\.?/"
+    rb"|[A-Z]:[\\/]|\.\.?/|[a-z\d_.-]+(?:/[a-z\d_.-]+){2,}$"
     rb"|[\w./-]+\.(?:pem|key|crt|json|ya?ml|txt|p12|pfx|jks|pub|png|html?|[jt]sx?|py|rb|go|rs|md|gpg|enc)$"
 )
 _OBJECT_ID = (
-    rb"[0-9a-fA-FxX-]+$"  # a hash or a UUID
+    rb"[0-9a-fA-FxX-]+$|.*[_-][0-9a-f]{12,}$"  # a hash or a UUID, perhaps after a name
     rb"|[0-7][0-9A-HJKMNP-TV-Z]{25}$"  # a ULID
     rb"|(?:sha\d+|md5|h1)[-:=]"  # a checksum
     rb"|AAAA[BCE]"  # a public key of SSH
@@ -60,7 +60,7 @@ _CLASSES = bytes.maketrans(
     (string.ascii_uppercase + string.ascii_lowercase + string.digits).encode(), b"A" * 26 + b"a" * 26 + b"0" * 10
 )
 _CHANGES_OF_CLASS = (b"aA", b"AAa", b"a0", b"0a", b"A0", b"0A")
-_CAPITALISED_WORD = b"Aaaa"  # which explains a change at each of its ends
+_CAPITALISED_WORDS = (b"Aaa", b"Aaaa")  # each explains a change, so a longer word explains one at both of its ends
 _CHARACTERS_PER_CHANGE = 5  # random text has a change in every two or three
 
 
@@ -89,7 +89,7 @@ def is_object_id(value: bytes) -> bool:
 def is_random(value: bytes) -> bool:
     """Return whether capitals, small letters and digits alternate as often as in a generated key. This is quick."""
     classes = value.translate(_CLASSES)
-    changes = sum(map(classes.count, _CHANGES_OF_CLASS)) - 2 * classes.count(_CAPITALISED_WORD)
+    changes = sum(map(classes.count, _CHANGES_OF_CLASS)) - sum(map(classes.count, _CAPITALISED_WORDS))
     return changes * _CHARACTERS_PER_CHANGE > len(value)
 
 

@@ -7,7 +7,8 @@ from functools import lru_cache
 from praisonctx.redaction.names import Label
 from praisonctx.redaction.values import could_be_secret, is_generated, is_object_id, is_path, is_random, is_wordy
 
-_TOKEN = re.compile(rb"[\w+/~-][\w+/=.~-]*")
+# The characters of a token, unless they make a version or the alphabet.
+_TOKEN = re.compile(rb"(?!v\d+\.\d|ABCDEFGHIJKLMNOPQRSTUVWXYZabc)[\w+/~-][\w+/=.~%-]*")
 _SHORTEST = {
     Label.PASSWORD: 4,
     Label.QUALIFIED_PASSWORD: 6,
@@ -26,7 +27,10 @@ _EXPRESSION = (
     rb"|[$@&*!]*[A-Za-z_]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_$]\w*)+[?!]?$"  # a.b, a?.b, a::b or a->b
     rb"|[$@:&*!]+[A-Za-z_]+(?:\d|32|64)?\)?$|[(\[{|][\w$\"' \[.:]*[)|]?$|\[\]|/.*/[a-z]*$"
 )
-_CALL_OF_A_WORD = rb"[a-z_][a-z_.]{2,}[(\[](?!.*[)\]][A-Za-z\d])|[a-z_]+(?:\.[A-Za-z_]+)+$"
+_NOT_A_KEY = rb"\d+|[A-Z]+(?:_[A-Z]+)+|\.[a-z-]+|\S+(?: \S+){4,}"  # a number, a name, a selector or a sentence
+_PART_OF_A_NAME = rb"[A-Z][a-z]{3}|[a-z]{3}(?:Key|_)|_[A-Z]{3}"
+_PASSWORD_IN_CODE = rb"(?!\d+$)(?=.*\d)[\w!@#$%^*+./~-]+"  # with a digit, and with no operator or bracket
+_CALL_OF_A_WORD = rb"\w*\($|[a-z_][a-z_.]{2,}[(\[](?!.*[)\]][A-Za-z\d])|[a-z_]+(?:\.[A-Za-z_]+)+$"
 _WORDS_OF_A_LABEL = (
     rb"(?i)pass|pwd|psw|psk|auth|user|name|field|invalid|secret|token|(?<![a-z])key|cred|contrase|senha|wachtwoord|kennwort|senord|adgangskode|salasana|heslo|parol"
     rb"|\b(?:is|not|must|the|an?|to|be|of|for|enter|please|invalid|required|and|or|if|in|with|de|la)\b"
@@ -67,15 +71,21 @@ def _is_chosen_secret(label: Label, value: bytes, setting: Setting) -> bool:
     if label is Label.QUALIFIED_PASSWORD:
         return _is_password(value, setting) and (setting is Setting.ENVIRONMENT or _is_made_up(value))
     if label is Label.KEY and setting is Setting.ENVIRONMENT:
-        return not value.isdigit()
+        return not re.fullmatch(_NOT_A_KEY, value)
+    if setting in _MAY_BE_CODE and re.search(_PART_OF_A_NAME, value):
+        return False
     if setting in _MAY_BE_CODE and len(value) < _SHORTEST_IN_CODE:
         return False
+    if not _TOKEN.fullmatch(value):
+        return _is_jumble(value) and setting is not Setting.CODE
     if label is Label.KEY and setting in (Setting.OPTION, Setting.LINE, Setting.QUOTED):
         return _is_made_up(value)
     return _is_made_up(value) and is_random(value)
 
 
 def _is_code(value: bytes, setting: Setting) -> bool:
+    if setting is Setting.CODE and re.fullmatch(rb"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+", value):  # a constant
+        return True
     if setting in _MAY_BE_CODE:
         return bool(re.match(_EXPRESSION, value))
     return setting in (Setting.ENVIRONMENT, Setting.OPTION) and bool(re.match(_CALL_OF_A_WORD, value))
@@ -88,10 +98,20 @@ def _is_made_up(value: bytes) -> bool:
     return bool(re.search(rb"\d", value)) or is_random(value)
 
 
+def _is_jumble(value: bytes) -> bool:
+    """Return whether a value with symbols in it was generated, or at least thought up to be hard to guess."""
+    letters_and_digits = re.sub(rb"[\W_]", b"", value)
+    if not _is_made_up(value) or b"\\" in value or re.match(rb"v\d|ABCDEFGH|[a-z]{3,}\.", value):
+        return False
+    return (len(value) >= _SURELY_RANDOM and is_random(letters_and_digits)) or bool(re.search(rb"\d\d[!@#*]", value))
+
+
 def _is_password(value: bytes, setting: Setting) -> bool:
     """Return whether the value could be a password, which a person may have chosen."""
     if setting is Setting.ENVIRONMENT:
-        return True
+        return not re.fullmatch(rb"[a-z_]+_password", value)  # which is the name of a field
+    if setting is Setting.CODE and not re.fullmatch(_PASSWORD_IN_CODE, value):
+        return False
     if setting is Setting.PROSE:
         return len(value) >= _SHORTEST_WORD and _is_made_up(value) and not re.search(rb"[(\[=/#]", value)
     if b" " in value:
@@ -111,7 +131,7 @@ def _is_passphrase(value: bytes) -> bool:
     if not value.isascii() or re.search(rb"[.:,;=?]( |$)|^ | $|%|\\", value) or len(value.split()) > 8:
         return False
     if re.search(_WORDS_OF_A_LABEL, value):
-        return bool(re.search(rb"[A-Za-z]\d|\d!|\d\d$", value))
+        return bool(re.search(rb"\d!|\d\d$", value))
     return bool(re.search(rb"[\d!@#$&]", value)) or (value.islower() and len(value.split()) >= 3)
 
 
@@ -128,4 +148,4 @@ def _is_word_used_as_password(value: bytes, setting: Setting) -> bool:
         return False
     if value.isalpha():
         return setting is not Setting.ARGUMENT or not names_a_secret
-    return not names_a_secret and (setting is not Setting.LINE or b"_" not in value)
+    return not names_a_secret and (setting in (Setting.OPTION, Setting.QUOTED) or b"_" not in value)

@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from praisonctx.redaction.redactor import Redactor
+from praisonctx.text import shared_length
 from tests.benchmarks.harness import heading, row
 from tests.benchmarks.secret_samples import samples
 from tests.helpers import fake, fake_key
@@ -51,13 +52,14 @@ def files(folder):
         for path in (Path(parent, name) for name in names if name.endswith(SUFFIXES)):
             if path.is_symlink():
                 continue
-            data, found = path.read_bytes(), set()
-            Redactor().data(data, found)
+            data = path.read_bytes()
+            hidden = Redactor().data(data)
             count += 1
-            changed += bool(found)
-            for value in found:
-                at = data.find(value)
-                print(path, repr(data[max(at - 60, 0) : at].rpartition(b"\n")[2]), repr(value[:80]), sep="\t")
+            changed += hidden != data
+            for old, new in zip(data.split(b"\n"), hidden.split(b"\n"), strict=True) if hidden != data else ():
+                if old != new:
+                    at = shared_length(old, new)
+                    print(path, old[max(at - 60, 0) : at], old[at : at + 80], sep="\t")
     print(f"{changed:,} of {count:,} files changed", file=sys.stderr)
 
 

@@ -6,10 +6,11 @@ from base64 import b64encode
 from hashlib import md5
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from praisonctx.redaction.finder import is_plain
+from praisonctx.redaction.placeholders import SECRET
 from praisonctx.redaction.redactor import Redactor
 from praisonctx.redaction.rules import find_by_rules
 from tests.benchmarks.redaction import leaks
@@ -88,6 +89,14 @@ PLACES = [
     'source.setPassword("{}");',
     "password: >-\n  {}\n",
     'wifi_password      = "{}"',
+    'let key = Client::new().api_key("{}");',
+    'var password = []byte("{}")',
+    'API_KEY = (\n    "{}"\n)',
+    "API_KEY ?= {}",
+    "- **Password:** `{}`",
+    'public string AdminPassword {{ get; set; }} = "{}";',
+    "host=db password={} dbname=shop",
+    "jwt.sign({{ id: user.id }}, '{}')",
     "root:{}@tcp(db:3306)/shop",
     'printf \'\x1b[34;1m"password"\x1b[0m: \x1b[0;32m"{}"\x1b[0m\'',
 ]
@@ -125,6 +134,11 @@ ORDINARY = [
     "  edit_user_password GET    /users/password/edit(.:format)    devise/passwords#edit",
     "  get 'password' => 'passwords#edit'\n  get '/password', to: 'users/passwords#new'",
     "PARTITION_KEY=tenant_id",
+    '{token:"keyword.$0"},{pass:"shadow"},u.userPassword=u.userPassword||"",{key:"apiKey",value:t.virtualKey,a:1}',
+    '"arn:aws:secretsmanager:*:*:secret:MySecret1-a1b2c3", "arn:aws:logs:*:*:log-group:airflow-*",',
+    '"image_pull_secrets": "List[V1LocalObjectReference]"',
+    "github.com/a/go-aws-auth v0.0.0-20180515143844-0c1422d1fdb9",
+    'errors[CONF_PASSWORD] = "cannot_connect"; SIGN_IN_SUBMIT_PASSWORD = 100004;',
     '["authldapbindpassword", "authldapcharsetconfig"]',
     "t.pass('fake call 1') and pass `result_type=1`",
     'token = f"mcp_{secrets.token_hex(16)}"',
@@ -265,5 +279,20 @@ def test_redaction_does_not_depend_on_where_a_stream_is_cut(pieces, data):
     streamed = b"".join(stream.feed(whole[at : at + size]) for at in range(0, len(whole), size)) + stream.feed(
         b"", final=True
     )
-    assert untagged(streamed.decode()) == untagged(Redactor(["our own literal"]).text(whole.decode()))
+    at_once = Redactor(["our own literal"]).text(whole.decode())
+    assert SECRET.sub("?", streamed.decode()) == SECRET.sub("?", at_once)
     assert streamed.count(b"\n") == whole.count(b"\n")
+
+
+FRAGMENTS = [
+    *"password Token _KEY key name value = : => == , ( ) [ ] { } < > / @ \\ ' \" ` b f is - -- ${ :- ://".split(),
+    *(" ", "\n", "\r\n", "\0", "\x1b[m\x1b[K", "é", "密码", "hunter22", fake(20), fake(64), fake_key()),
+    *private_key()[0].split("\n")[::7],
+]
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=25))
+@settings(max_examples=10 * settings().max_examples)
+def test_any_text_is_redacted_to_valid_text_with_the_same_lines(fragments):
+    text = "".join(fragments)
+    assert Redactor().data(text.encode()).decode().count("\n") == text.count("\n")
