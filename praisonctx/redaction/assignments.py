@@ -47,8 +47,8 @@ def _secret_of(assignment: Assignment) -> list[Span]:
     name, label = assignment.name, label_of(assignment.name)
     if label is Label.VAGUE and assignment.before.lower().endswith(_KEYS_IN_PROSE):
         label = Label.KEY
-    is_the_verb = name.rpartition(b".")[2] in (b"pass", b"Pass") and not assignment.sets
-    if label is None or is_the_verb:
+    is_the_verb = name.rpartition(b".")[2].lower() == b"pass" and not assignment.sets and not name.isupper()
+    if label is None or is_the_verb or name[:1].isdigit():
         return []
     value, setting = assignment.value()
     is_the_folder = name == b"PWD" and value.startswith(b"/")
@@ -62,5 +62,6 @@ ASSIGNMENT_RULES = [
         PASSWORD_WORDS, rf"""{PASSWORD_NAME}(?:{_BEFORE_A_WORD}(?:{_PASSWORD})|{_BEFORE_A_STRING}[^"'\[\n][^\n]{{3}})"""
     ),
     _rule(KEY_WORDS, rf"""{KEY_NAME}(?:{_BEFORE_A_WORD}(?:{_KEY})|{_BEFORE_A_STRING}[^\s"'\[][^\s"']{{7}})"""),
-    _rule(PASSWORD_WORDS + KEY_WORDS, r"""(?:PASS|PW|SECRET|TOKEN|KEY|CRED)[A-Z\d_]*=["']?[^\s$"'\[]\S{3}"""),
+    _rule(PASSWORD_WORDS + KEY_WORDS, r"""(?:PASSW|_PASS|PW|SECRET|TOKEN|KEY|CRED)[A-Z\d_]*=["']?[^\s$"'\[]\S{3}"""),
+    _rule(PASSWORD_WORDS, r"""PASS(?:=["']?|["'][,:] ?["']| = ["'])[^\s$"'\[]\S{3}"""),
 ]

@@ -2,34 +2,48 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
 from functools import cache, cached_property
 from itertools import accumulate
 
+from praisonctx.redaction.spans import Span
 from praisonctx.scanner import Scanner
 
 _COLOUR = rb"\x1b\[[\d;]*[mK]"
 _COLOURS = rb"(%s(?:%s)*)" % (_COLOUR, _COLOUR)
-_COLOUR_THAT_MAY_DISGUISE = [
-    rb"[\w=+/-](?:%s)+[\w=+/-]" % _COLOUR,  # within a word
+_COLOUR_THAT_MAY_DISGUISE = (
+    rb"[A-Za-z\d][A-Za-ln-z\d_-](?:\x1b\[[\d;]*m)+[\w+/-]",  # within a word, and not after the m of another code
+    rb"[A-Za-z]m(?:\x1b\[[\d;]*m)+[\w+/-]",
     rb"m\x1b\[K",  # around any match of grep's
-    rb"(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key|authorization)(?:_\w+)?[\"':= ]*\x1b",  # after a secret's name
-]
-_UTF_16 = [rb"(?:[ -~]\0){8}"]
+    rb"(?i:passw(?:or)?d|_pass|pwd|secret|token|key|authorization)(?:_\w+)?[\"':= ]*\x1b",  # after a secret's name
+)
+_UTF_16 = rb"(?:[ -~]\0){8}"
+_MOST_PLACES = 300  # in one piece, after which all the rest of it counts
+_NEAR = 500  # places this close are looked at together
 
 
 @cache
-def _scanner(*patterns: bytes) -> Callable[[bytes], bool]:
-    scanner = Scanner(patterns, cached=True)
-    return lambda data: bool(scanner.scan(data, limit=1))
+def _scanner(*patterns: bytes) -> Scanner:
+    return Scanner(patterns, cached=True)
 
 
-def has_disguising_colours(data: bytes) -> bool:
-    return b"\x1b" in data and _scanner(*_COLOUR_THAT_MAY_DISGUISE)(data)
+def coloured_stretches(data: bytes) -> list[Span]:
+    """Return the runs of whole lines in which colour codes may break a secret up."""
+    hits = _scanner(*_COLOUR_THAT_MAY_DISGUISE).scan(data, limit=_MOST_PLACES) if b"\x1b" in data else []
+    stretches: list[Span] = []
+    for _, _, at in hits:
+        if stretches and at <= stretches[-1][1]:
+            continue
+        start = data.rfind(b"\n", 0, at) + 1
+        if stretches and start - stretches[-1][1] < _NEAR:
+            start, _ = stretches.pop()
+        stretches.append((start, data.find(b"\n", at) + 1 or len(data)))
+    if len(hits) == _MOST_PLACES:
+        stretches[-1] = (stretches[-1][0], len(data))
+    return stretches
 
 
 def has_utf_16(data: bytes) -> bool:
-    return b"\0" in data and _scanner(*_UTF_16)(data)
+    return b"\0" in data and bool(_scanner(_UTF_16).scan(data, limit=1))
 
 
 def is_wide(secret: bytes) -> bool:
@@ -44,19 +58,23 @@ def undisguised(secret: bytes) -> bytes:
 
 
 class Uncoloured:
-    """Some data without its colour codes, and the way from a place in that back to the original."""
+    """Some stretches of data, joined and without their colour codes, and the way from there back to the original."""
 
-    def __init__(self, original: bytes) -> None:
-        self._parts = re.split(_COLOURS, original)  # text, codes, text and so on
+    def __init__(self, original: bytes, stretches: list[Span]) -> None:
+        self._parts = [b""]  # what is kept, what is left out, what is kept and so on
+        reached = 0
+        for start, end in stretches:
+            self._parts += [original[reached:start], *re.split(_COLOURS, original[start:end])]
+            reached = end
         self.data = b"".join(self._parts[::2])
 
-    def original_span(self, start: int, end: int) -> tuple[int, int]:
+    def original_span(self, start: int, end: int) -> Span:
         """Return the span in the original, without any codes at its two ends."""
-        codes_at, skipped = self._offsets
-        return start + skipped[bisect_right(codes_at, start)], end + skipped[bisect_left(codes_at, end)]
+        gaps_at, skipped = self._offsets
+        return start + skipped[bisect_right(gaps_at, start)], end + skipped[bisect_left(gaps_at, end)]
 
     @cached_property
     def _offsets(self) -> tuple[list[int], list[int]]:
-        """Return where in `data` each run of codes was, and the bytes of all the codes before each."""
-        codes_at = list(accumulate(map(len, self._parts[:-1:2])))
-        return codes_at, list(accumulate(map(len, self._parts[1::2]), initial=0))
+        """Return where in `data` something is left out, and how many bytes are before each such place."""
+        gaps_at = list(accumulate(map(len, self._parts[:-1:2])))
+        return gaps_at, list(accumulate(map(len, self._parts[1::2]), initial=0))

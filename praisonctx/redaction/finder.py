@@ -35,15 +35,15 @@ class Finder:
     def secrets(self, data: bytes, is_database: bool = False) -> list[Secret]:
         """Return the secrets in order. Those that overlap become one."""
         findings = self._find(data, is_database)
-        if has_colours := disguises.has_disguising_colours(data):
-            plain = disguises.Uncoloured(data)
+        if coloured := disguises.coloured_stretches(data):
+            plain = disguises.Uncoloured(data, coloured)
             for start, end, rank, kind in self._find(plain.data):
                 findings.append((*plain.original_span(start, end), rank, kind))
         if has_utf_16 := disguises.has_utf_16(data):
             for parity in (0, 1):  # the zeros are in every other byte, whichever comes first
                 for start, end, rank, kind in self._find(data[parity::2] + b"\n"):
                     findings.append((parity + 2 * start, parity + 2 * end - 1, rank, kind))
-        undisguised = disguises.undisguised if has_colours or has_utf_16 else bytes
+        undisguised = disguises.undisguised if coloured or has_utf_16 else bytes
         return [(start, end, kind, undisguised(data[start:end])) for start, end, _, kind in _merged(findings)]
 
     def mark(self, value: bytes, kind: str) -> bytes:

@@ -8,9 +8,9 @@ from functools import lru_cache
 PASSWORD_WORDS = (b"pass", b"pw", b"psw", b"psk")
 KEY_WORDS = (b"key", b"token", b"secret", b"cred", b"auth", b"pat", b"salt", b"pepper", b"bearer", b"jwt", b"session")
 _REST_OF_NAME = r"[\w.-]{0,30}"
-PASSWORD_NAME = (
-    rf"(?:(?i:pass(?:word|wd|phrase|code)?|pswd?|pwd?|psk)(?:[\d_.-]{_REST_OF_NAME})?"
-    rf"|(?:[Pp]ass(?:word|wd|phrase)?|[Pp]wd)[A-Z]{_REST_OF_NAME})"  # but not PASSED
+PASSWORD_NAME = (  # the log of a test suite, with PASS or PASSED on each line, must not set this off
+    r"(?:(?i:password|passwd|passphrase|passcode|pswd?|pwd?|psk)|[Pp]ass|[A-Z_.-]PASS)"
+    rf"(?:[A-Z\d_.-]{_REST_OF_NAME})?"
 )
 KEY_NAME = (
     r'(?i:keys?|token|secrets?|cred(?:ential)?s?|auth|[_."-]pat|salt|pepper|bearer|jwt|session(?:id)?)'
@@ -36,7 +36,7 @@ _VAGUE = r"[a-z]*keys?|session|sessionid|salt"
 _HARMLESS = (
     r"\b(?:page|next|prev|previous|continuation|pagination|paging|sync|idempotency|request|change|cancel[a-z]*"
     r"|[bes]os|eot|pad|unk|sep|cls|mask|start|end|stop|per|public key|resume|forward|backward|task|lock|special"
-    r"|progress|image|audio|video|lex|lexer|expected|unexpected|first|last) ?token"
+    r"|skip|progress|image|audio|video|lex|lexer|expected|unexpected|first|last) ?token"
     r"|\b(?:pub|public|publishable|site|cache|gpg|pgp|partition|sort|primary|foreign|idempotency|object|row|hash"
     r"|range|routing|shard|lookup|index|map|group|project|issue|message|translation|host|verify|verifying|meta"
     r"|web ?socket|ws|md|sha|dedup|event|tag|node|s3|file|query|state|item|unique|resource|storage path) ?key"

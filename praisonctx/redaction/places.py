@@ -131,7 +131,11 @@ PLACE_RULES = [
     _place("password", r"""echo ["']?\w+:[^\s|]+ ?\| ?(?:sudo )?chpasswd""", r"""echo ["']?\w+:([^\s|"']+)"""),
     _place("password", r"""ConvertTo-SecureString (?:-String )?["']""", rf"\S+ (?:-String )?{_STRING}"),
     # SQL.
-    _place("password", r"(?i:identified (?:with \w+ )?by )\S", rf"(?i)\S+ (?:with \w+ )?by {_STRING}(?! and)(?![.,])"),
+    _place(
+        "password",
+        r"(?i:identified (?:with \w+ )?by )\S",
+        rf"(?i)\S+ (?:with \w+ )?by {_STRING}(?! (?:and|or|alone)\b)(?![.,])",
+    ),
     _place("password", r"IDENTIFIED BY \w", r"IDENTIFIED BY ([\w#$]+)", _is_made_up),
     _place("password", r" PASSWORD '", r" PASSWORD '([^'\n]+)'"),
     # A call that takes a user and then a password.
@@ -144,7 +148,7 @@ PLACE_RULES = [
     _place(
         "secret",
         r"""jwt\.(?:sign|verify|encode|decode)\([^\n]*, ?["']""",
-        rf"[^\n]{{1,200}}?[}}\w], ?{_STRING}",
+        rf"[^\n]{{1,200}}?[}}\w], ?(?![\"'][A-Z]{{2}}\d){_STRING}",
         _is_made_up,
     ),
     # HTTP.
@@ -153,7 +157,7 @@ PLACE_RULES = [
         "auth",
         trigger=r"""(?i:authorization)\\?["']?\]?(?:[ \t]*[:=,]>?| )[ \t]*\\?["'`]?(?:[A-Za-z-]+ )?[\w.~+/=-]{10}""",
         pattern=(
-            r"""(?i)authorization\\?["']?\]?(?:[ \t]*[:=]>?|,(?= ?["'])| )[ \t]*\\?["'`]?"""  # a header, a key or an argument,
+            r"""(?i)authorization\\?["']?\]?(?:[ \t]*[:=]>?|,(?= ?["'])| )[ \t]*\\?["'`]?"""  # the name,
             r"(?:(?!aws4)[a-z-]{3,20} (?:token=)?)?([\w.~+/:-]{10,}+=*+)"  # any scheme, then the credentials,
             r"""(?![(\[{\w])(?<!=(?="))"""  # unless they are code or a parameter
         ),
@@ -174,7 +178,7 @@ PLACE_RULES = [
     _place(
         "signature",
         trigger=r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature|Signature|key|appid|code)=[\w%+/=-]{20}",
-        pattern=r"[?&][\w-]+=(?:(?<=sig=)([\w%+/=-]{20,})|([\w%+/=-]{30,}))",
+        pattern=r"[?&](?:sig=([\w%+/=-]{20,})|[\w-]+=([\w%+/=-]{30,}))",
         accepts=is_random,
     ),
 ]

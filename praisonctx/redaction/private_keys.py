@@ -70,7 +70,7 @@ def _find_after_header(data: bytes, _: int, end: int) -> list[Span]:
 def _find_before_footer(data: bytes, _: int, end: int) -> list[Span]:
     footer = data.rfind(_FOOTER, 0, end)
     start = max(data.rfind(_DASHES, max(footer - AHEAD, 0), footer - 1), footer - AHEAD, 0)
-    if data.startswith(b"PRIVATE KEY", start - len(b"PRIVATE KEY")):  # the header's rule has it
+    if re.search(rb"BEGIN [A-Z0-9 ]*PRIVATE KEY\Z", data[max(start - _GAP, 0) : start]):  # the header's rule has it
         return []
     spans: list[Span] = []
     at = footer
@@ -114,7 +114,7 @@ def _find_in_diff(data: bytes, _: int, end: int) -> list[Span]:
 
 
 KEY_RULES = [
-    Rule("private-key", rf"PRIVATE KEY(?: BLOCK)?-----{_NOT_DASHES}{{40}}", _find_after_header),
+    Rule("private-key", rf"BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----{_NOT_DASHES}{{40}}", _find_after_header),
     Rule(
         "private-key",
         r"[^-][^-][^-]-?-----END [A-Z0-9 ]*PRIVATE KEY",

@@ -9,7 +9,7 @@ _QUOTE = r"""(?:[bruLNf@]?\\*["'`])"""
 _CLOSING = r"""(?:\\*["'`]\]?|\[\d*\]|\]|\*\*)?"""  # of a name in quotes, brackets or bold, or of an array in C
 _TYPE = r"(?:[: ] ?&?[A-Za-z][\w.\[\]?]*(?: \| \w+)?| \{ get;[ \w;]*\})"
 _SETS = r"[ \t]*(?:=>|<-|\|\|=|:-|[:?]?=|:(?:\*\*)?)[ \t]*"
-_WRAPPER = r"(?:String::from|\[\]byte|Some|new String|Secret\w*(?:::new)?|Buffer\.from|aws\.String|)\("
+_WRAPPER = r"(?:(?:String::from|\[\]byte|Some|new String|Secret\w*(?:::new)?|Buffer\.from|aws\.String)\(|\((?=\r?\n))"
 _NEXT_LINE = r"""(?:[|>]-?\r?\n[ \t]+|\r?\n[ \t]+(?=["'][^\n]{1,2000}["'][,;]?\r?\n))"""  # in YAML, or wrapped code
 # A name is also followed by its value in a call, a comparison, a fallback, a command, a sentence and XML.
 _CALLS = r"(?:\(|, ?|\)? ?(?:[=!]==?|\|\||\?\?|\?:|or) ?)"
@@ -88,7 +88,7 @@ class Assignment:
 
     def _argument(self, text: bytes, calls: bytes) -> Value:
         if self.name.startswith(b"--"):
-            return text, Setting.QUOTED
+            return _NOTHING if text.startswith(b"--") else (text, Setting.QUOTED)
         if calls == b"(":
             is_only_argument = self._match.string.startswith(b")", self._match.end())
             belongs = is_only_argument and not re.search(_LOOKS_UP, self.name)

@@ -27,12 +27,12 @@ _BINARY_CONTEXT = 200
 _SHORTEST_TAIL = 30  # longer than most ids of objects
 _UNKNOWN_FORM = re.compile(
     rb"(?:(?<![\w+/.\\-])|(?<=\n[+-])|(?<=\\[nrt])|(?<=[\d\[][mK]))"  # a word's start, after any escape
-    rb"(?P<prefix>(?:[a-z][a-z\d]{1,11}|[A-Z][A-Z\d]{1,9})[_-](?:[a-z][a-z\d]{0,9}[_-]){0,2})"
+    rb"(?P<prefix>(?:[a-z][a-z\d]{1,11}|[A-Z]{2,10}(?=.[A-Za-z\d]{24}))[_-](?:[a-z][a-z\d]{0,9}[_-]){0,2})"
     rb"(?P<tail>[\w-]{%d,}+)(?![/+]|\.[a-z]{2,5}\b)" % _SHORTEST_TAIL
 )
 _PREFIX_OF_AN_ID = (
     rb"(?i)(?:sha\d*|md5|blake\w*|nonce|id|cs|pk|pub|price|req|msg|resp|call|toolu|chatcmpl|cmpl|file|run|rs|fc"
-    rb"|user|org|acct|trace|span|tx|txn|evt|ssh|ecdsa|etag|hash|cache|tmp)[_-]|.*[_-](?:pk|pub|public|id|publishable)_"
+    rb"|user|org|acct|trace|span|tx|txn|evt|ssh|ecdsa|etag|hash|cache|tmp|batch)[_-]|.*[_-](?:pk|pub|public|id|publishable)_"
 )
 _PREFIX_OF_A_KEY = rb"(?i)(?:.*[_-])?(?:[a-z]{0,3}(?:sk|ak|pat|tok|tk|key)|api|apikey|token|secret|live)[_-]"
 

@@ -30,7 +30,7 @@ _GENERIC_WORD = (
     rb"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api|access|secret)?[-_]?key|auth|port)s?\d?"
     # A constant, a type or an option.
     rb"|none|null|true|false|undefined|required|optional|string|bytes|boolean|callable|default|unknown|test|empty|value"
-    rb"|hidden|include|omit|write|read|(?:dis|en)abled?|passed|specify|always|username|sample|filtered|number|object|text|nullptr|integer|function|prompt"
+    rb"|hidden|include|omit|write|read|(?:dis|en)abled?|(?:latin|utf-?|float|u?int)\d+|passed|specify|always|username|sample|filtered|number|object|text|nullptr|integer|function|prompt"
     # Anything too short to be a secret.
     rb"|.{0,3}"
 )

@@ -109,7 +109,7 @@ def _is_jumble(value: bytes) -> bool:
 def _is_password(value: bytes, setting: Setting) -> bool:
     """Return whether the value could be a password, which a person may have chosen."""
     if setting is Setting.ENVIRONMENT:
-        return not re.fullmatch(rb"[a-z_]+_password", value)  # which is the name of a field
+        return not re.fullmatch(rb"[a-z_-]+[_-]password", value)  # which is the name of a field
     if setting is Setting.CODE and not re.fullmatch(_PASSWORD_IN_CODE, value):
         return False
     if setting is Setting.PROSE:

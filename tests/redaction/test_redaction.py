@@ -196,7 +196,8 @@ def test_ordinary_code_is_unchanged(text):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\\n", "\n    ", "\nkeys/id_rsa:7:"])
 def test_a_private_key_is_hidden_and_line_numbers_stay(line_end):
     key, body = private_key(line_end)
-    hidden = Redactor().text(key + "after")
+    hidden = Redactor().text(f"{key}ssh-rsa {fake(99)} after")
+    assert fake(99) in hidden
     assert not any(line in hidden for line in body)
     assert hidden.count("\n") == key.count("\n") and hidden.endswith("after")
 
