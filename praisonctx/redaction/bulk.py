@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 from praisonctx.redaction.names import KEY_NAME, PASSWORD_NAME
 from praisonctx.redaction.placeholders import untagged
+from praisonctx.redaction.values import is_random
 
-_BULK_AFTER = 5000  # secrets in one input
+_BULK_AFTER = 2000  # secrets in one input
 _SAMPLE = 300  # of a piece's secrets, from which we learn
 _OFTEN = 20  # times in one piece of input
 _MOST_SUBSTITUTIONS = 12
 _FIELD = rf"""(?:{PASSWORD_NAME}|{KEY_NAME})[\\"']*[ :=>]+[\\"']*\Z""".encode()
 _LONGEST_FIELD = 48
 _PREFIX = rb"[A-Za-z]{2,12}[_-]|[A-Z]{4}|eyJ"
+_FOUND_BY_CONTEXT = ("secret", "password", "auth", "cookie")  # a prefix that these share proves nothing
 _LETTERS_AND_DIGITS = rb"A-Za-z0-9"
 
 
@@ -55,9 +57,11 @@ class Bulk:
             field = re.compile(_FIELD).search(data, max(secret.start - _LONGEST_FIELD, 0), secret.start)
             if field:
                 groups[field[0], b""].append(secret)
-            elif prefix := re.match(_PREFIX, data[secret.start : secret.end]):
+            elif secret.kind not in _FOUND_BY_CONTEXT and (
+                prefix := re.match(_PREFIX, data[secret.start : secret.end])
+            ):
                 groups[b"", prefix[0]].append(secret)
-            else:
+            elif is_random(data[secret.start : secret.end]):
                 groups[b"", data[secret.start : secret.end]].append(secret)
         for (field_text, prefix_text), group in groups.items():
             if len(group) >= _OFTEN:

@@ -82,6 +82,8 @@ def shapes():
         "A log with the same token on each line": each("12:00:01 INFO GET /api/items/{n} 200 12ms key " + fake_key() + "\n"),
         "Records that each have a secret of their own": each('{{"id": {n}, "name": "user {n}", "api_key": "{key}"}}\n'),
         "Nothing but different tokens": each("ghp_{key}abcd\n"),
+        "Nothing but different URLs with passwords": each("redis://:{key}@host\n"),
+        "Nothing but different labels of passwords": each('"password": "Enter the {key} one",\n'),
         "Nothing but different passwords": each("password=x{n}y!\n"),
     }  # fmt: skip
 
@@ -96,11 +98,11 @@ def megabytes_a_second(data):
 
 
 def speed():
-    heading("Shape (MB/s)", "4 MB", "20 MB")
+    heading("Shape (MB/s)", "10 MB", "40 MB")
     Redactor().text("password=warm1up \x1b[m\0")
     for name, unit in shapes().items():
-        data = unit.encode() * (20 * MB // len(unit) + 1)
-        row(name, megabytes_a_second(data[: 4 * MB]), megabytes_a_second(data[: 20 * MB]))
+        data = unit.encode() * (40 * MB // len(unit) + 1)
+        row(name, megabytes_a_second(data[: 10 * MB]), megabytes_a_second(data[: 40 * MB]))
 
 
 if __name__ == "__main__":
