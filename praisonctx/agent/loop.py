@@ -135,7 +135,7 @@ class Loop:
             entry.stage = self._stages.begin(text, self._context.window.stage, bool(attached.text)).value
             guidance.append(self._stages.guidance())
         if self._schema:
-            guidance.append(self._schema.guidance)
+            guidance.append(redactor.written(self._schema.guidance))
         entry.guidance = "\n".join(part for part in guidance if part)
         self._conversation.record_model()
         self._context.instruct("agent", redactor.written(self._conversation.definition.instructions))

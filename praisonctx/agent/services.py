@@ -72,4 +72,6 @@ class Services:
     def _mcp_servers(self, configs: dict[str, Json]) -> McpServers | None:
         if not configs:
             return None
+        for config in configs.values():  # a server may repeat the secrets that it is given
+            self.redactor.json([config, " ".join(map(str, config.get("args") or ()))])
         return McpServers(configs, self.root)

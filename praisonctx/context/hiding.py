@@ -18,16 +18,17 @@ def hide_secrets(entry: Entry, redactor: Redactor) -> None:
             entry.text = redactor.written(entry.text)
         case ModelReply():
             entry.calls = tuple(_hidden_call(call, redactor) for call in entry.calls)
-            entry.text = redactor.written(entry.text)
+            entry.text = redactor.written(entry.text, "model")
             entry.opaque = _hidden_reasoning(entry.opaque, redactor)
         case Plan():
-            entry.steps = redactor.written(entry.steps)
+            entry.steps = redactor.written(entry.steps, "model")
         case Compaction():
             entry.keep = redactor.written(entry.keep)
 
 
 def _hidden_call(call: ToolCall, redactor: Redactor) -> ToolCall:
-    return replace(call, arguments=redactor.written(call.arguments), problem=redactor.written(call.problem))
+    name, arguments, problem = redactor.written([call.name, call.arguments, call.problem], "model")
+    return replace(call, name=name, arguments=arguments, problem=problem)
 
 
 def _hidden_reasoning(opaque: Json, redactor: Redactor) -> Json:
@@ -35,8 +36,8 @@ def _hidden_reasoning(opaque: Json, redactor: Redactor) -> Json:
     hidden = {}
     for name, value in opaque.items():
         if name in _PLAIN_REASONING:
-            hidden[name] = redactor.written(value)
-        elif redactor.written(texts := _texts_in(value)) == texts:
+            hidden[name] = redactor.written(value, "model")
+        elif redactor.written(texts := _texts_in(value), "model") == texts:
             hidden[name] = value
     return hidden
 

@@ -11,6 +11,7 @@ from praisonctx.config.mcp import configured_servers
 from praisonctx.config.settings import SETTINGS, Settings
 from praisonctx.errors import UsageError
 from praisonctx.messages import Json
+from praisonctx.models.endpoints import public_url
 from praisonctx.models.routing import route
 from praisonctx.redaction.redactor import Redactor
 from praisonctx.runs.catalog import list_runs
@@ -46,6 +47,8 @@ def _setting(name: str, settings: Settings, redactor: Redactor) -> Json:
     value = getattr(settings, name)
     if name == "api_key" and value:
         value = "(set)"
+    elif name.endswith("_url") and value:
+        value = public_url(value)
     elif isinstance(value, str):
         value = redactor.text(value)
     return {"value": value, "source": settings.sources.get(name, "default")}
@@ -56,7 +59,7 @@ def _model(settings: Settings) -> str:
         found = route(settings.model_config())
     except UsageError as error:
         return f"none. {error}"
-    place = f" at {found.base_url}" if found.base_url else ""
+    place = f" at {public_url(found.base_url)}" if found.base_url else ""
     return f"{found.name}{place}{_WAYS[found.way]}"
 
 

@@ -76,6 +76,7 @@ HALF_CHECKED_OUT = (
     "git could not change every file, so the work tree may not match HEAD. Look at git status, and do not commit that "
     "difference."
 )
+KEEP_OR_REMOVE_SECRET = "Copy a secret's own placeholder exactly to keep it, or use other words to remove it."
 WATCHED = "Undo was watching its writes, which may be the cause. If you call again with the same command, it will not."
 REPEATED_CALL = (
     "[You have made this call {repeats} times with the same result. One more repeat stops the run. Try something "

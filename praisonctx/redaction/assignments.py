@@ -1,8 +1,9 @@
 """Finding values that only their name marks as secret, such as a password in a settings file."""
 
-from praisonctx.redaction.names import KEY_NAME, KEY_WORDS, PASSWORD_NAME, PASSWORD_WORDS, Label, label_of
+from praisonctx.redaction.names import KEY_NAME, KEY_WORDS, PASSWORD_NAME, PASSWORD_WORDS, VAGUE_NAME, Label, label_of
 from praisonctx.redaction.spans import AHEAD, Rule, Span
 from praisonctx.redaction.syntax import ASSIGNMENT, CONTEXT, Assignment
+from praisonctx.redaction.values import CHANGE_OF_CASE
 from praisonctx.redaction.verdicts import is_secret
 
 _LONGEST_SIGN = 12  # a trigger can take a type or a run of spaces for the start of the value
@@ -11,12 +12,14 @@ _SAME_VALUE = 12  # two matches of a trigger that end this close together are in
 _KEYS_IN_PROSE = (b"api ", b"secret ", b"access ", b"license ")
 
 # The triggers are looser than the rules, since a large pattern slows the scan wherever a name occurs.
-_BEFORE_A_WORD = r"""(?:[\\"'`\] \t*?]*(?:[:=]|<-)[ \t:=>|*-]*(?:\r?\n[ \t]+)?|[ \t]+(?:is:? |to )?|>)"""
+_SIGN = r"""(?:[\\"'`\] \t*?]*(?:[:=]|<-)[ \t:=>|*-]*(?:\r?\n[ \t]+)?|>(?:<!\[CDATA\[)?)"""
+_BEFORE_A_WORD = rf"(?:{_SIGN}|[ \t]+(?:is:? |to )?)"
 _BEFORE_A_STRING = r"""(?:\\*["']\]?[ ,:=>)|?or(]+|[\w :=&>(\[\]|?.<@*{;}-]{1,24})(?:\r?\n[ \t]+)?\\*["'`]+"""
 _PASSWORD = (
-    r"[A-Za-z_.$+/=?~-]*[\d!@#%^&*\x80-\xff]"  # something that a name in code does not have,
-    r"""|[A-Za-z_ $+/=.?~-]{6,}["'\r\n\0;&<#}]"""  # words up to the end of the line,
-    r"|[\w.-]*[(\[{<][\w.-]*[)\]}>][\w!@#$%^&*]"  # or brackets that are not a call's
+    rf"{_BEFORE_A_WORD}[A-Za-z_.$+/=?~-]*[\d!@#%^&*\x80-\xff]"  # something that a name in code does not have,
+    rf"""|(?:{_SIGN}| +[a-z-])[A-Za-z_ $+/=.?~-]{{6,}}["'\r\n\0;&<#}}]"""  # words up to the end of the line,
+    rf"|{_SIGN}[\w.-]*[(\[{{<][\w.-]*[)\]}}>][\w!@#$%^&*]"  # brackets that are not a call's,
+    rf"""|{_BEFORE_A_STRING}[^"'\[\n][^\n]{{3}}"""  # or any string
 )
 _KEY = r"[\w+/-]{12}|[A-Za-z_.+/-]*\d[\w.+/-]{7}|[\w.-]*[!@#$%^*][\w!@#$%^&*]{7}"
 
@@ -58,9 +61,8 @@ def _secret_of(assignment: Assignment) -> list[Span]:
 
 
 ASSIGNMENT_RULES = [
-    _rule(
-        PASSWORD_WORDS, rf"""{PASSWORD_NAME}(?:{_BEFORE_A_WORD}(?:{_PASSWORD})|{_BEFORE_A_STRING}[^"'\[\n][^\n]{{3}})"""
-    ),
+    _rule(PASSWORD_WORDS, f"{PASSWORD_NAME}(?:{_PASSWORD})"),
+    _rule((b"key", b"session"), rf"""{VAGUE_NAME}{_SIGN}["'`]?[\w+/-]*{CHANGE_OF_CASE}[\w+/=-]{{4}}"""),
     _rule(KEY_WORDS, rf"""{KEY_NAME}(?:{_BEFORE_A_WORD}(?:{_KEY})|{_BEFORE_A_STRING}[^\s"'\[][^\s"']{{7}})"""),
     _rule(PASSWORD_WORDS + KEY_WORDS, r"""(?:PASSW|_PASS|PW|SECRET|TOKEN|KEY|CRED)[A-Z\d_]*=["']?[^\s$"'\[]\S{3}"""),
     _rule(PASSWORD_WORDS, r"""PASS(?:=["']?|["'][,:] ?["']| = ["'])[^\s$"'\[]\S{3}"""),

@@ -20,7 +20,6 @@ _FIELD = rf"""(?:{PASSWORD_NAME}|{KEY_NAME})[\\"']*[ :=>]+[\\"']*\Z""".encode()
 _LONGEST_FIELD = 48
 _PREFIX = rb"[A-Za-z]{2,12}[_-]|[A-Z]{4}|eyJ"
 _FOUND_BY_CONTEXT = ("secret", "password", "auth", "cookie")  # a prefix that these share proves nothing
-_LETTERS_AND_DIGITS = rb"A-Za-z0-9"
 
 
 class Hidden(NamedTuple):
@@ -65,20 +64,30 @@ class Bulk:
                 groups[b"", data[secret.start : secret.end]].append(secret)
         for (field_text, prefix_text), group in groups.items():
             if len(group) >= _OFTEN:
-                self._add(field_text, prefix_text, [data[start:end] for start, end, _, _ in group], group[0])
+                self._add(field_text, prefix_text, group, data)
 
-    def _add(self, field: bytes, prefix: bytes, values: list[bytes], example: Hidden) -> None:
-        if len(set(values)) == 1 and not field:
-            self._values[values[0]] = example.mark
-        elif len(set(values)) == 1:
-            self._patterns[re.escape(field + values[0]) + rb"(?=[\s\"'&,;])"] = _literal(field + example.mark)
-        else:
-            punctuation = re.sub(rb"[%s]" % _LETTERS_AND_DIGITS, b"", bytes(sorted(set(b"".join(values)))))
-            character = rb"[%s%s]" % (_LETTERS_AND_DIGITS, re.escape(punctuation))
-            shortest = min(map(len, values)) - len(prefix)
-            # It must end as a word does, so that neither a longer secret nor one that the piece cuts is half hidden.
-            pattern = rb"%s(?!\[REDACTED)%s{%d,}+(?=[\s\"'&,;])" % (re.escape(field + prefix), character, shortest)
-            self._patterns[pattern] = _literal(field + untagged(example.kind).encode())
+    def _add(self, field: bytes, prefix: bytes, group: list[Hidden], data: bytes) -> None:
+        values = {data[secret.start : secret.end] for secret in group}
+        endings = {data[secret.end : secret.end + 1] for secret in group}
+        if len(values) == 1 and not field:
+            self._values[values.pop()] = group[0].mark
+        elif len(endings) == 1:
+            # It must end as these do, so that neither a longer secret nor one that the piece cuts is half hidden.
+            ending = rb"(?=%s)" % re.escape(endings.pop())
+            mark = group[0].mark if len(values) == 1 else untagged(group[0].kind).encode()
+            self._patterns[_pattern_for(field, prefix, values) + ending] = _literal(field + mark)
+
+
+def _pattern_for(field: bytes, prefix: bytes, values: set[bytes]) -> bytes:
+    """Return a pattern for these values after their field, and for others with the same characters and length."""
+    start = re.escape(field + prefix)
+    if len(values) == 1:
+        return re.escape(field + values.pop())
+    if prefix:  # written after it, since a pattern that starts with plain text is searched far more quickly
+        start += rb"(?<![\w-]%s)" % re.escape(prefix)
+    punctuation = re.sub(rb"[A-Za-z0-9]", b"", bytes(sorted(set(b"".join(values)))))
+    shortest = min(map(len, values)) - len(prefix)
+    return rb"%s(?!\[REDACTED)[A-Za-z0-9%s]{%d,}+" % (start, re.escape(punctuation), shortest)
 
 
 def _literal(replacement: bytes) -> bytes:

@@ -12,13 +12,14 @@ SQLITE = b"SQLite format 3\0"
 MOST_LEARNT = 2000  # from one input, so that a dump of secrets leaves room for others
 _NEXT_RECORD = 2  # in SQLite, this many bytes of the next record can look like the end of a secret
 _PRINTABLE = rb"[ -~]*"
+_LONGEST_PLACEHOLDER = 50
 _LAST_RANK = 10**6
 
 # Most prompts and short outputs have none of these, and then the rules need not even be loaded.
 _SHORT = 2000
-_WORDS_OF_ANY_RULE = (*PASSWORD_WORDS, *KEY_WORDS, b"cookie", b"identified", b"login", b"connection", b"secure")
+_WORDS_OF_ANY_RULE = (*PASSWORD_WORDS, *KEY_WORDS, b"cookie", b"identified", b"login", b"secure")
 _SIGNS_OF_ANY_RULE = (
-    rb"@|:[\d*]+:| -[A-Za-z-]|-----"  # an address, an option or a key,
+    rb"""@|:[\d*]+:| -[A-Za-z-]|-----|\w\([^)]*["']|net user|rabbitmq"""  # an address, an option, a key or a call,
     rb"|(?<!\S)(?=\S{12})\S*(?:\d|[A-Za-z][A-Z]|[a-z]{16})"  # or a long word that is not plain
 )
 
@@ -51,6 +52,8 @@ class Finder:
 
     def _find(self, data: bytes, is_database: bool = False) -> list[Finding]:
         findings = _by_rules(data)
+        if findings and b"[REDACTED" in data:  # a result is often redacted twice
+            findings = [finding for finding in findings if not _touches_placeholder(data, *finding[:2])]
         if is_database:
             findings = [(start, _end_in_database(data, start, end), rank, kind) for start, end, rank, kind in findings]
         if len(self._learnt) < MOST_LEARNT:
@@ -83,6 +86,11 @@ def _by_rules(data: bytes) -> list[Finding]:
     if is_plain(data):
         return []
     return find_by_rules(data)
+
+
+def _touches_placeholder(data: bytes, start: int, end: int) -> bool:
+    opening = data.rfind(b"[REDACTED", max(start - _LONGEST_PLACEHOLDER, 0), end)
+    return opening >= 0 and data.find(b"]", opening, opening + _LONGEST_PLACEHOLDER) >= start
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:

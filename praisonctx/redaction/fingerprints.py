@@ -30,7 +30,7 @@ class Fingerprint(NamedTuple):
     kind: str
     length: int
     sketch: str
-    is_usable: bool  # the user or the model wrote it, so the model may put it anywhere
+    author: str  # `user` or `model` if one of them wrote it, and the model may then put it anywhere
 
     @property
     def tag(self) -> str:
@@ -101,8 +101,8 @@ def read_fingerprints(path: Path) -> list[Fingerprint]:
     with suppress(FileNotFoundError):
         for line in path.read_bytes().splitlines():
             with suppress(ValueError, TypeError):
-                digest, kind, length, sketch, is_usable = json.loads(line)
-                fingerprints.append(Fingerprint(str(digest), str(kind), int(length), str(sketch), bool(is_usable)))
+                digest, kind, length, sketch, author = json.loads(line)
+                fingerprints.append(Fingerprint(str(digest), str(kind), int(length), str(sketch), str(author)))
     return fingerprints
 
 

@@ -140,6 +140,7 @@ FORMS = [
     # Secret stores and identity
     Form("vault-token", r"hv[sbr]\.", _URL_SAFE + "{24,}" + _MORE_PARTS),  # HashiCorp Vault
     Form("vault-token", r"b\.AAAAAQ", _URL_SAFE + "{80,}"),  # HashiCorp Vault, the older batch token
+    Form("vault-token", r"s\.", _ALNUM + "{24}"),  # HashiCorp Vault, the older form
     Form("vault-token", "ops_eyJ", _ANY_BASE64 + "{100,}=*"),  # 1Password service account
     Form("vault-token", "A3-", _UPPER + "{6}-" + _UPPER + "{5,6}(?:-?" + _UPPER + "{5}){4}"),  # 1Password secret key
     Form("vault-token", r"dp\.(?:pt|ct|sa|said|scim|audit)\.", _ALNUM + "{24,}"),  # Doppler
@@ -298,6 +299,8 @@ FORMS = [
     Form("webhook", r"api\.render\.com/deploy/", "srv-" + _LOWER + r"{16,}\?key=" + _URL_SAFE + "{8,}"),
     Form("webhook", r"sumologic\.com/receiver/v1/(?:http|otlp)/", _URL_SAFE + "{60,}=*"),
     Form("webhook", r"\.(?:oraclecloud|customer-oci)\.com/p/", _URL_SAFE + "{40,}=*"),  # Oracle's signed link
+    Form("webhook", r"\.infura\.io/(?:ws/)?v3/", _HEX + "{32}"),
+    Form("webhook", r"\.alchemy(?:api)?\.(?:com|io)/v2/", _URL_SAFE + "{20,}"),
     # Social networks
     Form("api-key", "EAA[A-Za-z]", _ALNUM + "{90,}"),  # Facebook
     Form("api-key", "IG(?:QV|QW|AA)", _URL_SAFE + "{120,}"),  # Instagram

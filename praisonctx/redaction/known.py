@@ -9,7 +9,7 @@ from praisonctx.redaction.fingerprints import Fingerprint, Forgotten, Hasher, ap
 from praisonctx.redaction.literals import Literals
 from praisonctx.redaction.placeholders import TAG_BYTES, redacted
 from praisonctx.redaction.spans import Span
-from praisonctx.redaction.spellings import in_base64, is_distinctive, is_whole_word_only, other_spellings
+from praisonctx.redaction.spellings import in_base64, is_distinctive, is_in_a_name, is_whole_word_only, other_spellings
 
 MOST_KNOWN = 20_000
 _MOST_IN_BASE64 = 200  # these are the first that we meet, which are those of the environment and its files
@@ -31,11 +31,14 @@ class KnownSecrets:
         self._file: Path | None = None
         self._unsaved: list[Fingerprint] = []
         self._lock = threading.RLock()
+        self.ordinary: set[bytes] = set()  # words that are not to be learnt, such as the names of the project's files
 
     def learn(self, value: bytes, kind: str = _KIND) -> None:
         """Hide this value from now on wherever it appears, unless it is too ordinary."""
         with self._lock:
             if value in self._kinds or len(self._kinds) >= MOST_KNOWN or not is_distinctive(value):
+                return
+            if value in self.ordinary and is_whole_word_only(value):
                 return
             spellings = {value, *other_spellings(value)}
             if len(self._kinds) < _MOST_IN_BASE64 and kind != "private-key":
@@ -53,8 +56,7 @@ class KnownSecrets:
                 self.learn(value, fingerprint.kind)
         for start, value in self._literals.find(data):
             end = start + len(value)
-            is_in_a_word = data[start - 1 : start].isalnum() or data[end : end + 1].isalnum()
-            if not (is_in_a_word and value in self._whole_words):
+            if value not in self._whole_words or not is_in_a_name(data, start, end):
                 yield start, end
 
     def mark(self, value: bytes, kind: str = _KIND, remember: bool = True) -> bytes:
@@ -68,7 +70,7 @@ class KnownSecrets:
         with self._lock:
             if tag not in self._fingerprints:
                 sketch = self._hasher.sketch(value).decode() if value in self._kinds else ""
-                self._note(Fingerprint(digest, self._kinds.get(value, kind), len(value), sketch, is_usable=False))
+                self._note(Fingerprint(digest, self._kinds.get(value, kind), len(value), sketch, author=""))
             self._values[tag] = value
             mark = self._marks[value] = redacted(self._fingerprints[tag].kind, tag).encode()
         return mark
@@ -88,14 +90,14 @@ class KnownSecrets:
     def has_hidden(self, tag: str) -> bool:
         return tag in self._fingerprints
 
-    def is_usable(self, tag: str) -> bool:
-        return tag in self._fingerprints and self._fingerprints[tag].is_usable
+    def author_of(self, tag: str) -> str:
+        return self._fingerprints[tag].author if tag in self._fingerprints else ""
 
-    def make_usable(self, value: bytes) -> None:
+    def set_author(self, value: bytes, author: str) -> None:
         with self._lock:
             fingerprint = self._fingerprints.get(self.tag_of(value))
-            if fingerprint and not fingerprint.is_usable:
-                self._note(fingerprint._replace(is_usable=True))
+            if fingerprint and not fingerprint.author:
+                self._note(fingerprint._replace(author=author))
 
     def keep_in(self, path: Path | None) -> None:
         """Take in the fingerprints that this file has, and have `save` add ours to it."""
@@ -106,7 +108,7 @@ class KnownSecrets:
             for tag, fingerprint in stored.items():
                 if tag not in self._fingerprints:
                     self._forgotten.add(fingerprint)
-                if not self.is_usable(tag):
+                if not self.author_of(tag):
                     self._fingerprints[tag] = fingerprint
 
     def save(self) -> None:

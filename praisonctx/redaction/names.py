@@ -5,26 +5,32 @@ from enum import Enum, auto
 from functools import lru_cache
 
 # The words that make a scan look at a name, and the patterns in which each ends a word of that name.
-PASSWORD_WORDS = (b"pass", b"pw", b"psw", b"psk")
+PASSWORD_WORDS = (b"pass", b"pw", b"psw", b"psk", b"senha")
 KEY_WORDS = (b"key", b"token", b"secret", b"cred", b"auth", b"pat", b"salt", b"pepper", b"bearer", b"jwt", b"session")
 _REST_OF_NAME = r"[\w.-]{0,30}"
 PASSWORD_NAME = (  # the log of a test suite, with PASS or PASSED on each line, must not set this off
-    r"(?:(?i:password|passwd|passphrase|passcode|pswd?|pwd?|psk)|[Pp]ass|[A-Z_.-]PASS)"
+    r"(?:(?i:password|passwd|passphrase|passcode|passwort|senha|pswd?|pwd?|psk)|[Pp]ass|[A-Z_.-]PASS)"
     rf"(?:[A-Z\d_.-]{_REST_OF_NAME})?"
 )
 KEY_NAME = (
-    r'(?i:keys?|token|secrets?|cred(?:ential)?s?|auth|[_."-]pat|salt|pepper|bearer|jwt|session(?:id)?)'
-    rf"(?:[A-Z\d_.-]{_REST_OF_NAME})?"
+    r'(?:(?i:token|secrets?|cred(?:ential)?s?|auth|[_."-]pat|salt|pepper|bearer|jwt'
+    r"|(?:api ?|[_.-]|secret |access )keys?)"
+    rf"|[a-z]Keys?|[A-Z]KEYS?|[a-z]key)(?:[A-Z\d_.-]{_REST_OF_NAME})?"
 )
+VAGUE_NAME = r"(?i:keys?|session(?:[_-]?id)?)(?:[A-Z\d_.-][\w.-]{0,12})?"
 
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _PASSWORD = r"[a-z]*(?:pass(?:word|wd|phrase|code)?|pswd?|pwd|psk)|(?:db|root|admin|user|bind|new|old)?pw"
+_PASSWORD_ABROAD = ("passwort", "senha")  # mostly in translations
+# People often choose these themselves.
+_CHOSEN_KEY = r"(?:jwt|session|cookie|app|client|api|signing|webhook|shared|auth|token) ?secret|secret ?key"
 _OTHER_PASS = (
     r"(?:by|com|encom|sur|tres|over|under|low|high|band|all|sub|multi|ask|get|use|one|two|first|second|last|next|current"
     r"|render|compute|single|per|will|should|must|proxy|fastcgi|uwsgi|grpc|to|not|no|did|can) ?pass|oldpwd|getpwd"
-    r"|(?:no|update|generate|change|reset|has|is|show|require|allow|ask|check|verify|validate|forgot|usable) ?password"
+    r"|(?:no|update|generate|change|reset|has|is|show|require|allow|ask|check|verify|validate|forgot|usable)"
+    r" ?password"
 )
-_KEY = r"[a-z]*(?:secrets?|token|cred(?:ential)?s?)|pepper|pat|bearer|jwt|(?:api|basic|proxy|http)?auth"
+_KEY = r"[a-z]*(?:secrets?|token|cred(?:ential)?s?)|pepper|pat|bearer|jwt|(?:api|basic|proxy|http|master)?auth"
 _KINDS_OF_KEY = (
     r"api|access|secret|private|priv|account|app|application|client|consumer|auth|encryption|encrypt|decryption"
     r"|signing|sign|master|license|licence|service|subscription|shared|session|admin|webhook|hmac|aes|jwt|deploy"
@@ -43,7 +49,7 @@ _HARMLESS = (
 )
 # A name that ends in one of these, or has one after the secret's word, labels a fact about a secret.
 _FACTS = frozenset(
-    """id ids url uri urls endpoint host hash hashed hasher sha md digest checksum fingerprint thumbprint arn file
+    """id ids url uri urls endpoint host hash hashed hasher hashers validators sha md digest checksum fingerprint thumbprint arn file
     files filename filepath path dir directory location name names type types kind class length len size bits min max
     count limit field fields column attribute attr label title text hint help placeholder header headers param
     parameter prefix suffix regex regexp re pattern format template ttl expiry expires expiration lifetime age timeout
@@ -99,6 +105,10 @@ def _label_of_ending(phrase: str, is_qualified: bool) -> Label | None:
         if not is_qualified:  # alone, the short forms have other meanings
             return Label.QUALIFIED_PASSWORD if phrase in ("pass", "pw") else Label.PASSWORD
         return Label.QUALIFIED_PASSWORD if word != "pass" or before else Label.VAGUE
+    if word in _PASSWORD_ABROAD:
+        return Label.QUALIFIED_PASSWORD
+    if not is_qualified and re.search(f"(?:{_CHOSEN_KEY})$", phrase):
+        return Label.PASSWORD
     if re.fullmatch(_KEY, word) or re.search(rf"(?:{_KINDS_OF_KEY}) ?keys?$", phrase):
         return Label.QUALIFIED_KEY if is_qualified else Label.KEY
     if re.fullmatch(_VAGUE, word):

@@ -90,7 +90,11 @@ def _find_encoded_file(data: bytes, previous_end: int, end: int) -> list[Span]:
     return _find_without_header(data, previous_end, end) if b"PRIVATE" in header else []
 
 
-def _find_without_header(data: bytes, _: int, end: int) -> list[Span]:
+def _find_without_header(data: bytes, previous_end: int, end: int) -> list[Span]:
+    if (
+        previous_end and end - previous_end < _GAP and _DASHES not in data[previous_end:end]
+    ):  # that match has covered it
+        return []
     spans = _lines_from(data, max(start_of_run(data, end, BASE64) - len(rb"\n"), 0))
     # With no footer, a last line counts only if it stands alone right below.
     if spans and (last := re.compile(rb"\r?\n[ \t]*([A-Za-z0-9+/]++=*+)\r?\n").match(data, spans[-1][1])):
@@ -106,7 +110,7 @@ def _find_in_putty_file(data: bytes, _: int, end: int) -> Iterator[Span]:
 
 def _find_in_diff(data: bytes, _: int, end: int) -> list[Span]:
     """Return the long lines in the diff of a key's file, unless it shows them to be a certificate or a public key."""
-    next_file = re.compile(rb"\n(?:diff |--- )").search(data, end, end + AHEAD)
+    next_file = re.compile(rb"\n(?:diff|---|\+\+\+) ").search(data, end, end + AHEAD)
     stop = next_file.start() if next_file else end + AHEAD
     if re.compile(rb"CERTIFICATE|PUBLIC").search(data, end, stop):
         return []

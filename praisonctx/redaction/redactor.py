@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from praisonctx.redaction.finder import Finder
 from praisonctx.redaction.known import KnownSecrets
@@ -76,12 +76,12 @@ class Redactor:
             return [self.json(item, found) for item in value]
         return decode(self.data(encode(value), found)) if isinstance(value, str) else value
 
-    def written(self, value: Any) -> Any:
+    def written(self, value: Any, author: Literal["user", "model"] = "user") -> Any:
         """Do as `json` for what the user or the model wrote. The model may then use those secrets anywhere."""
         found: set[bytes] = set()
         hidden = self.json(value, found)
         for secret in found:
-            self.known.make_usable(secret)
+            self.known.set_author(secret, author)
         return hidden
 
     def secrets_by_tag(self, data: bytes) -> dict[str, bytes]:
@@ -97,5 +97,5 @@ class Redactor:
 
     def learn_from_files(self, command: str = "", changed: Iterable[str] = (), others: Iterable[str] = ()) -> None:
         """Learn the secrets of the env files, old or among the `changed`, of what a command names, and of `others`."""
-        for content in self._files.read_news(command, changed, others) if self._files else ():
+        for content in self._files.read_news(command, changed, others, self.known.ordinary) if self._files else ():
             Finder(self.known).secrets(content + b"\n")

@@ -5,28 +5,32 @@ into a file that had it, or else a model that quotes a placeholder in its notes 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import LOOK_ALIKE, SECRET
 from praisonctx.redaction.redactor import Redactor
 
-_START = b"[REDACTED"
 _NOT_OURS = "{mark} stands for no secret that I know. Copy a placeholder exactly, or write [REDACTED] to mention one."
 _FORGOTTEN = (
     "{mark} stands for a secret that was typed before this run was resumed, and secrets are never stored. "
     "Read a file that has it, or ask the user to give it again."
 )
 _NOT_HERE = (
-    "{mark} stands for a secret that you were not shown, and only file_edit or file_write on its own file restores "
-    "it. To use it elsewhere, have a command read it from there, as in `. ./.env`. To mention it, write [REDACTED]."
+    "{mark} stands for a secret that you were not shown, and is restored only in its own file{where}. To use it "
+    "elsewhere, or to move it, have a command read it from there first. To mention it, write [REDACTED]."
 )
-REPLACED = (
-    "a placeholder would take the place of a secret. Copy the secret's own placeholder exactly to keep it, or use "
-    "other words to remove it."
-)
+_LONGEST_LEAD = 200  # characters before a value in which its name is looked for
+
+
+class Restored(NamedTuple):
+    """A secret's value. The model wrote its own with whatever escapes their place needed, and they are kept so."""
+
+    text: str
+    needs_quoting: bool = True
 
 
 class FileSecrets:
@@ -40,12 +44,11 @@ class FileSecrets:
 
     def restore(self, text: str) -> str:
         """Return the text with its placeholders restored, or raise `ToolError` for one that may not go here."""
-        return SECRET.sub(lambda mark: self.value_of(mark) or usable_value(self._redactor, mark), text)
+        return SECRET.sub(lambda mark: self.value_of(mark) or _in_a_string(self._redactor, mark), text)
 
-    def restore_own(self, data: bytes) -> bytes:
-        """Return the data with the placeholders of this file's own secrets restored, and any others as they are."""
-        text = SECRET.sub(lambda mark: self.value_of(mark) or mark[0], data.decode(errors="surrogateescape"))
-        return text.encode(errors="surrogateescape")
+    def restore_own(self, text: str) -> str:
+        """Return the text with the placeholders of this file's own secrets restored, and any others as they are."""
+        return SECRET.sub(lambda mark: self.value_of(mark) or mark[0], text)
 
     def value_of(self, mark: re.Match[str]) -> str | None:
         """Return what a placeholder means in this file, if it belongs here. It may be the file's very text."""
@@ -55,13 +58,32 @@ class FileSecrets:
         if value is None and (known := self._redactor.known.value_of(mark["tag"])):
             is_own = known in self._content or mark["tag"] in self._redactor.tags_by_file.get(self._path, ())
             value = known if is_own else None
-        return None if value is None else value.decode(errors="surrogateescape")
+        return None if value is None else as_text(value)
 
-    def is_replaced_in(self, new: bytes) -> bool:
-        """Return whether the new content has lost a secret and gained something that looks like a placeholder."""
-        if _START not in new or _count_look_alikes(new) <= _count_look_alikes(self._content):
-            return False
-        return any(new.count(value) < self._content.count(value) for value in self._secrets().values())
+    def with_displaced_secrets(self, text: str) -> str:
+        """Return the file's new text with each secret put back whose place something like a placeholder has taken.
+
+        A place is known by the word before it, which is usually the secret's name.
+        """
+        if not LOOK_ALIKE.search(text):
+            return text
+        old = as_text(self._content)
+        lost = []
+        for value in map(as_text, self._secrets().values()):
+            if text.count(value) < old.count(value):
+                lost += [(found.start(), value) for found in re.finditer(re.escape(value), old)]
+        by_place: dict[str, list[str]] = defaultdict(list)
+        for start, value in sorted(lost):
+            by_place[_word_before(old, start)].append(value)
+        for mark in LOOK_ALIKE.finditer(old):  # these were text before, and still are
+            if by_place[place := _word_before(old, mark.start())]:
+                del by_place[place]
+
+        def original(mark: re.Match[str]) -> str:
+            values = by_place[_word_before(text, mark.start())]
+            return values.pop(0) if values else mark[0]
+
+        return LOOK_ALIKE.sub(original, text)
 
     def _secrets(self) -> dict[str, bytes]:
         if self._present is None:
@@ -70,17 +92,25 @@ class FileSecrets:
         return self._present
 
 
-def usable_value(redactor: Redactor, mark: re.Match[str]) -> str:
+def as_text(data: bytes) -> str:
+    """Return bytes as text that gives the same bytes back."""
+    return data.decode(errors="surrogateescape")
+
+
+def usable_value(redactor: Redactor, mark: re.Match[str]) -> Restored:
     """Return the secret behind a placeholder if it may go anywhere, and else raise `ToolError` with the reason."""
-    if not redactor.enabled:
-        raise ToolError(_NOT_OURS.format(mark=mark[0]))
+    if not redactor.enabled:  # so it is only text
+        return Restored(mark[0], needs_quoting=False)
     known, tag = redactor.known, mark["tag"]
-    if not known.is_usable(tag):
-        raise ToolError((_NOT_HERE if known.has_hidden(tag) else _NOT_OURS).format(mark=mark[0]))
+    if not known.has_hidden(tag):
+        raise ToolError(_NOT_OURS.format(mark=mark[0]))
+    if not known.author_of(tag):
+        files = [path.name for path, tags in list(redactor.tags_by_file.items()) if tag in tags]
+        raise ToolError(_NOT_HERE.format(mark=mark[0], where=f", {files[0]}" if files else ""))
     value = known.value_of(tag)
     if value is None:
         raise ToolError(_FORGOTTEN.format(mark=mark[0]))
-    return value.decode(errors="surrogateescape")
+    return Restored(as_text(value), needs_quoting=known.author_of(tag) == "user")
 
 
 def restore_in_json(redactor: Redactor, value: Any, only_reads: bool = False) -> Any:
@@ -90,9 +120,9 @@ def restore_in_json(redactor: Redactor, value: Any, only_reads: bool = False) ->
     """
 
     def restored(mark: re.Match[str]) -> str:
-        if only_reads and not redactor.known.is_usable(mark["tag"]):
+        if only_reads and not redactor.known.author_of(mark["tag"]):
             return mark[0]
-        return usable_value(redactor, mark)
+        return usable_value(redactor, mark).text
 
     return _with_strings(value, lambda text: SECRET.sub(restored, text))
 
@@ -101,9 +131,34 @@ def restore_in_python(redactor: Redactor, code: str) -> str:
     """Return code with its placeholders restored. They stand in strings, so odd characters become escapes."""
 
     def escaped(mark: re.Match[str]) -> str:
-        return re.sub(r"""["'\\{}]""", lambda odd: f"\\x{ord(odd[0]):02x}", usable_value(redactor, mark))
+        value, needs_quoting = usable_value(redactor, mark)
+        return re.sub(r"""["'\\{}]""", lambda odd: f"\\x{ord(odd[0]):02x}", value) if needs_quoting else value
 
     return SECRET.sub(escaped, code)
+
+
+def restore_in_pattern(redactor: Redactor, pattern: str) -> str:
+    """Return a regular expression in which each placeholder, escaped or not, finds its secret."""
+
+    def escaped(mark: re.Match[str]) -> str:
+        value = redactor.known.value_of(mark["tag"])
+        return re.escape(as_text(value) if value else mark[0])
+
+    unescaped = re.sub(r"\\\[REDACTED:[\w\\-]+\]", lambda mark: mark[0].replace("\\", ""), pattern)
+    return SECRET.sub(escaped, unescaped)
+
+
+def _in_a_string(redactor: Redactor, mark: re.Match[str]) -> str:
+    """Return a usable secret as a file needs it. Nearly every format escapes these two between double quotes."""
+    value, needs_quoting = usable_value(redactor, mark)
+    is_in_quotes = mark.string.count('"', mark.string.rfind("\n", 0, mark.start()) + 1, mark.start()) % 2
+    return re.sub(r'["\\]', r"\\\g<0>", value) if needs_quoting and is_in_quotes else value
+
+
+def _word_before(text: str, at: int) -> str:
+    line = text[max(at - _LONGEST_LEAD, 0) : at].rpartition("\n")[2]
+    words: list[str] = re.findall(r"\w\w+", line)
+    return words[-1] if words else ""
 
 
 def _with_strings(value: Any, change: Callable[[str], str]) -> Any:
@@ -112,7 +167,3 @@ def _with_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list):
         return [_with_strings(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
-
-
-def _count_look_alikes(data: bytes) -> int:
-    return len(LOOK_ALIKE.findall(data.decode("latin-1")))

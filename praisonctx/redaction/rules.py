@@ -6,6 +6,7 @@ from operator import itemgetter
 import hyperscan
 
 from praisonctx.redaction.assignments import ASSIGNMENT_RULES
+from praisonctx.redaction.pairs import PAIR_RULE
 from praisonctx.redaction.places import PLACE_RULES
 from praisonctx.redaction.private_keys import KEY_RULES
 from praisonctx.redaction.spans import Finding
@@ -13,7 +14,7 @@ from praisonctx.redaction.tokens import FORM_RULES, UNKNOWN_FORM_RULE
 from praisonctx.scanner import Scanner
 
 # Of two rules that find the same secret, the earlier one names its kind.
-RULES = [*KEY_RULES, *FORM_RULES, *PLACE_RULES, *ASSIGNMENT_RULES, UNKNOWN_FORM_RULE]
+RULES = [*KEY_RULES, *FORM_RULES, *PLACE_RULES, PAIR_RULE, *ASSIGNMENT_RULES, UNKNOWN_FORM_RULE]
 
 _DENSE = 500  # matches in one piece of input
 _SAME_DIGITS = bytes.maketrans(b"123456789", b"000000000")

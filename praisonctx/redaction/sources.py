@@ -7,9 +7,11 @@ import stat
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+lazy from glob import iglob
 
-from praisonctx.redaction.names import label_of
+from praisonctx.redaction.names import Label, label_of
 from praisonctx.redaction.verdicts import Setting, is_secret
 from praisonctx.text import encode
 
@@ -21,7 +23,9 @@ _SKIPPED_FOLDERS = frozenset(
 _MOST_ENTRIES = 10_000  # that are looked at for env files, nearest first
 _LARGEST_FILE = 2**20
 _READ_OF_A_COMMAND = 2000  # characters
-_PATH_WORD = r"[\w.~/@+-]+"
+_PATH_WORD = r"[\w.~/@+*-]+"
+_QUOTED = r"""(?<=["'])[^"'\n]+(?=["'])"""
+_MOST_MATCHED = 50  # of one pattern such as *.yml
 
 
 def secrets_in(values: Mapping[str, str], setting: Setting) -> Iterator[bytes]:
@@ -42,11 +46,16 @@ class SecretFiles:
         self._env_files: set[str] = set()
         self._versions: dict[str, tuple[int, int, int]] = {}
 
-    def read_news(self, command: str, changed: Iterable[str], others: Iterable[str]) -> Iterator[bytes]:
-        """Yield the content of each env file, each file that the command names and the `others`, if it is new."""
+    def read_news(
+        self, command: str, changed: Iterable[str], others: Iterable[str], names: set[bytes]
+    ) -> Iterator[bytes]:
+        """Yield the content of each env file, each file that the command names and the `others`, if it is new.
+
+        The `names` of the workspace's files and folders are collected on the way.
+        """
         found = [os.path.join(self._root, name) for name in changed if _is_env_file(os.path.basename(name))]
         if self.needs_walk:
-            found += _env_files_in(self._root)
+            found += _env_files_in(self._root, names)
         self._env_files = self._env_files.union(found)
         for path in [*self._env_files, *_files_named_in(command, self._root), *others]:
             with suppress(OSError, ValueError):
@@ -63,20 +72,32 @@ class SecretFiles:
             return b""
         self._versions[path] = version
         data = Path(path).read_bytes()
-        return data.decode(json.detect_encoding(data), "surrogateescape").encode(errors="surrogateescape")
+        data = data.decode(json.detect_encoding(data), "surrogateescape").encode(errors="surrogateescape")
+        is_nothing_but_a_secret = (
+            len(data.split()) == 1 and b"=" not in data.rstrip(b"=\r\n") and is_named_as_secret(path)
+        )
+        return b"PASSWORD=" + data if is_nothing_but_a_secret else data
+
+
+def is_named_as_secret(path: str) -> bool:
+    """Return whether the file's name says that it holds one secret, as with Docker's `secrets/db_password.txt`."""
+    folder, name = os.path.split(path.removesuffix(".txt"))
+    return os.path.basename(folder) == "secrets" or label_of(os.fsencode(name)) in (Label.PASSWORD, Label.KEY)
 
 
 def _is_env_file(name: str) -> bool:
     return bool(_ENV_FILE.fullmatch(name)) and not _SAMPLE.search(name)
 
 
-def _env_files_in(root: Path) -> Iterator[str]:
+def _env_files_in(root: Path, names: set[bytes]) -> Iterator[str]:
+    names.add(os.fsencode(root.name))
     folders = deque([str(root)])
     entries_left = _MOST_ENTRIES
     while folders and entries_left > 0:
         with suppress(OSError), os.scandir(folders.popleft()) as entries:
             for entry in entries:
                 entries_left -= 1
+                names.add(os.fsencode(entry.name.partition(".")[0]))
                 if not entry.is_dir(follow_symlinks=False):
                     if _is_env_file(entry.name):
                         yield entry.path
@@ -88,6 +109,8 @@ def _files_named_in(command: str, root: Path) -> Iterator[str]:
     """Yield the paths that the first words of a command may be, counted from the root and from after any `cd`."""
     start = command[:_READ_OF_A_COMMAND]
     folders = [root, *(root / folder for folder in re.findall(rf"\bcd +({_PATH_WORD})", start)[:1])]
-    for word in set(re.findall(_PATH_WORD, start)):
+    for word in {*re.findall(_PATH_WORD, start), *re.findall(_QUOTED, start)}:
         for folder in folders:
-            yield os.path.join(folder, os.path.expanduser(word))
+            path = os.path.join(folder, os.path.expanduser(word))
+            is_pattern = "*" in os.path.basename(word) and "*" not in os.path.dirname(word) and "\0" not in word
+            yield from islice(iglob(path), _MOST_MATCHED) if is_pattern else [path]

@@ -27,10 +27,10 @@ class Rule(NamedTuple):
     is_local: bool = False  # whether the few bytes around the end of a match show that it is no secret
 
 
-def start_of_run(data: bytes, end: int, characters: bytes) -> int:
+def start_of_run(data: bytes, end: int, characters: bytes, earliest: int = 0) -> int:
     """Return the start of the run of these characters that ends at `end`, looking no further back than `AHEAD`."""
     for reach in (256, AHEAD):
-        start = end - reach if end > reach else 0
+        start = max(end - reach, earliest)
         if before := data[start:end].rstrip(characters):
             return start + len(before)
     return start

@@ -1,8 +1,10 @@
 """Which secrets can be hidden wherever they appear, and the other ways in which they may be written there."""
 
+import html
 import json
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
+from contextlib import suppress
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from praisonctx.redaction.values import is_generic_word, is_path, is_wordy
@@ -28,14 +30,22 @@ def is_distinctive(value: bytes) -> bool:
 
 
 def is_whole_word_only(value: bytes) -> bool:
-    """Return whether the value counts only where it is not part of a longer word or number."""
-    return value.isdigit() or (value.isalpha() and is_wordy(value))
+    """Return whether the value counts only where it is not part of a longer word, name or number."""
+    return value.isdigit() or (not re.search(rb"[^A-Za-z_-]", value) and is_wordy(value))
+
+
+def is_in_a_name(data: bytes, start: int, end: int) -> bool:
+    """Return whether these bytes are a part of a longer word, a path or a dotted name."""
+    return bool(
+        re.search(rb"[\w/-]\Z", data[max(start - 1, 0) : start]) or re.match(rb"[\w/-]|\.\w", data[end : end + 2])
+    )
 
 
 def other_spellings(value: bytes) -> set[bytes]:
-    """Return the value as it is in a JSON string, a URL and a shell's trace, and with any of their escapes undone."""
+    """Return the value as it is in a JSON string, a URL, a shell's trace and HTML, and with their escapes undone."""
+    decoded = _from_base64(value)
     if value.isalnum():
-        return set()
+        return decoded
     in_json = json.dumps(value.decode(errors="replace"))[1:-1].encode()
     spellings = {
         in_json,
@@ -45,9 +55,20 @@ def other_spellings(value: bytes) -> set[bytes]:
         value.replace(b"'", b"'\\''"),
         value.replace(b"'", b"\\'"),
         value.replace(b"\\", b"\\\\"),
+        re.sub(rb"[^\w./:=@%+-]", rb"\\\g<0>", value),
         re.sub(rb"\\(\W)", rb"\1", value),
+        html.escape(value.decode(errors="replace")).encode(),
     }
-    return {spelling for spelling in spellings - {value} if is_distinctive(spelling)}
+    return decoded | {spelling for spelling in spellings - {value} if is_distinctive(spelling)}
+
+
+def _from_base64(value: bytes) -> set[bytes]:
+    """Return the text that the value encodes, as the values in a Kubernetes secret do."""
+    with suppress(ValueError):
+        text = b64decode(value, validate=True).strip()
+        if re.fullmatch(rb"[ -~]+", text) and is_distinctive(text):
+            return {text}
+    return set()
 
 
 def in_base64(value: bytes) -> set[bytes]:

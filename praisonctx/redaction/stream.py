@@ -32,7 +32,7 @@ class RedactingStream:
             return data
         self._signature += data[: len(SQLITE) - len(self._signature)]
         data = self._held + self._bulk.hide(data)
-        limit = len(data) if final else safe_limit(data, self._written)
+        limit = len(data) if final else safe_limit(data, self._written, len(self._held))
         if limit <= self._written:
             self._held = data
             return b""

@@ -40,6 +40,7 @@ _LONGEST_LINE_START = 32
 _REST_OF_LINE = rb"[^\r\n\0]*?(?=[ \t]*[\r\n\0]|[ \t]+[#;])"
 _PHRASE = rb"[A-Za-z]+(?: [A-Za-z\d!?]+){1,7}"
 _END_OF_PARAMETER = rb"[&;,<]|[)\]}]+(?![\w!@#$%^*])|\.\Z"
+_END_OF_ARGUMENT = rb"[&;,](?:\w+=|&|\Z)|</|[)\]}]+[,;.]?\Z|\.\Z"
 _ELEMENT = rb"[^<\n]*?(?=(?:\]\]>)?</)"
 _LOOKS_UP = rb"(?i)(?:^|[._])(?:get|read|load|fetch|find|has|is|ask|prompt|delete|remove|parse|lookup|create)\w*$"
 
@@ -82,6 +83,8 @@ class Assignment:
         if is_next_attribute or self._follows(rb"""\? ?["'`]"""):  # or the other branch of a condition
             return _NOTHING
         if self._is_variable and self.sets == b"=":
+            if self._match.lastgroup == "backtick":  # a shell runs that
+                return _NOTHING
             return text, Setting.ENVIRONMENT
         is_constant_as_key = self.name.isupper() and self._follows(rb"[\[{]")
         return text, Setting.ARGUMENT if is_constant_as_key else Setting.QUOTED
@@ -93,9 +96,9 @@ class Assignment:
             is_only_argument = self._match.string.startswith(b")", self._match.end())
             belongs = is_only_argument and not re.search(_LOOKS_UP, self.name)
         elif calls.startswith(b","):  # the first two arguments of a call, and not any two items of a list
-            if self.name.isupper() and self._follows(rb"""(?i:env[\w.]*|define)\( ?["']"""):
+            if self.name.isupper() and self._follows(rb"""(?i:env[\w.]*|define)\( ?\\?["']"""):
                 return text, Setting.ENVIRONMENT
-            belongs = self._follows(rb"""\w\( ?["']""")
+            belongs = self._follows(rb"""\w\( ?\\?["']""")
         else:
             belongs = self._closing not in (b'"', b"'") or calls.startswith(b")")
         return (text, Setting.ARGUMENT) if belongs else _NOTHING
@@ -109,21 +112,27 @@ class Assignment:
             return word, Setting.OPTION
         if rest == word and self._follows(rb"\n[ \t]*"):
             return word, Setting.LINE
-        return word.rstrip(b".,;:)"), Setting.PROSE
+        is_stated = self._match["precedes"].strip().startswith(b"is") and re.search(rb"\d", word)
+        return word.rstrip(b".,;:)"), Setting.LINE if is_stated else Setting.PROSE
 
     def _bare_value(self, word: bytes) -> Value:
-        if self._follows(rb"\$\{"):  # the fallback of a shell's variable
-            return (word.partition(b"}")[0], Setting.OPTION) if self.sets in (b":-", b":=") else _NOTHING
+        if self._follows(rb"\$\{"):  # a variable of a shell, or a property of Spring
+            is_fallback = self.sets in (b":-", b":=") or (
+                self.sets == b":" and word[:1].isalnum() and b"." in self.name
+            )
+            return (word.partition(b"}")[0], Setting.OPTION) if is_fallback else _NOTHING
         if line := self._whole_line(word):
             if self._is_variable and self.sets != b" = ":
                 return line, Setting.ENVIRONMENT
             return line, Setting.CODE_OR_LINE if b" =" in self.sets or b":=" in self.sets else Setting.LINE
-        value = re.split(_END_OF_PARAMETER, word, maxsplit=1)[0]
+        parameter = re.split(_END_OF_PARAMETER, word, maxsplit=1)[0]
         if self.sets != b"=":
-            return value, Setting.CODE
-        is_parameter = self._is_option or self._follows(rb"[?&=]|[\w}];") or (self._follows(rb"\w ") and value == word)
-        is_variable = self._is_variable and not word.endswith(b",")
-        return value, Setting.OPTION if is_parameter or is_variable else Setting.CODE
+            return parameter, Setting.CODE
+        if self._follows(rb"[?&]|[\w}];"):
+            return parameter, Setting.OPTION
+        if self._is_option or self._follows(rb"=") or (self._is_variable and not word.endswith(b",")):
+            return re.split(_END_OF_ARGUMENT, word, maxsplit=1)[0], Setting.OPTION
+        return parameter, Setting.OPTION if self._follows(rb"\w ") and parameter == word else Setting.CODE
 
     def _whole_line(self, word: bytes) -> bytes:
         """Return the whole value if the assignment fills a line, as in a settings file, and else nothing."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from praisonctx.redaction.forms import FORMS, Form
-from praisonctx.redaction.spans import Rule, Span, start_of_run
-from praisonctx.redaction.values import BASE64, is_random, is_wordy
+from praisonctx.redaction.spans import AHEAD, Rule, Span, start_of_run
+from praisonctx.redaction.values import BASE64, CHANGE_OF_CASE, is_random, is_wordy
 
 _PUNCTUATION = "!#$%&()*+./:=?@^_|~-"  # what a token, or the URL around it, can hold
 _IN_A_WORD = (string.ascii_letters + string.digits + _PUNCTUATION).encode()
@@ -24,6 +24,8 @@ _EXAMPLE = re.compile(rb"(?i:x{8}|your[-_]|[-_]here\b)|0{12}|A{16}")
 _BLOB = 16  # this much Base64 right before a token shows that it is only a chance part of something longer
 _BINARY_CONTEXT = 200
 
+_URL_SAFE = (string.ascii_letters + string.digits + "_-").encode()
+_LONGEST_UNKNOWN = 400
 _SHORTEST_TAIL = 30  # longer than most ids of objects
 _UNKNOWN_FORM = re.compile(
     rb"(?:(?<![\w+/.\\-])|(?<=\n[+-])|(?<=\\[nrt])|(?<=[\d\[][mK]))"  # a word's start, after any escape
@@ -47,17 +49,24 @@ def _form_rule(form: Form) -> Rule:
     def pattern() -> re.Pattern[bytes]:
         return re.compile(f"{form.head}(?:{form.marker})(?P<tail>{form.tail})".encode())
 
-    def find(data: bytes, _: int, end: int) -> Iterator[Span]:
-        for match in pattern().finditer(data, start_of_run(data, end - 1, _IN_A_WORD), end):
+    def find(data: bytes, previous_end: int, end: int) -> Iterator[Span]:
+        for found in pattern().finditer(data, start_of_run(data, end - 1, _IN_A_WORD, previous_end), end):
+            match = pattern().match(data, found.start(), end + AHEAD) or found  # it may go on past a dot or a slash
             start, stop = match.span(hidden_part)
             random_part = match[0] if form.head else match["tail"]
             looks_random = is_random(random_part)
-            if not looks_random and (_EXAMPLE.search(random_part) or is_wordy(random_part)):
+            if not looks_random and (_EXAMPLE.search(random_part) or _is_a_name(random_part)):
                 continue
             if hidden_part or (is_distinctive and looks_random) or _stands_apart(data, start, stop):
                 yield start, _end_of_token(data, stop)
 
     return Rule(form.kind, f"(?:{form.marker}){form.tail}{_REST_OF_WORD}", find)
+
+
+def _is_a_name(tail: bytes) -> bool:
+    """Return whether a vendor's prefix is followed by several words, as in the name of a package or a function."""
+    is_one_word = tail.isalnum() and (tail.isupper() or tail.islower())
+    return not is_one_word and is_wordy(tail)
 
 
 def _stands_apart(data: bytes, start: int, end: int) -> bool:
@@ -75,23 +84,28 @@ def _end_of_token(data: bytes, end: int) -> int:
     return rest.end() if rest else end
 
 
-def _find_unknown_form(data: bytes, _: int, end: int) -> Iterator[Span]:
-    """Yield the words that are a short prefix with a long random tail."""
-    for match in _UNKNOWN_FORM.finditer(data, start_of_run(data, end - 1, _IN_A_WORD), end):
-        prefix, tail = match.groups()
-        has_both_cases = not tail.islower() and not tail.isupper()
-        # A tail in one case is more often a hash, unless the prefix speaks of a key.
-        if (has_both_cases or (tail.isalnum() and re.match(_PREFIX_OF_A_KEY, prefix))) and is_random(tail):
-            longest_part = max(map(len, re.split(rb"[_-]", tail)))
-            if longest_part >= _SHORTEST_TAIL // 2 and not re.match(_PREFIX_OF_AN_ID, prefix):
-                yield match.start(), _end_of_token(data, match.end())
+def _find_unknown_form(data: bytes, previous_end: int, end: int) -> Iterator[Span]:
+    """Yield the word that ends here, if it is a short prefix with a long random tail."""
+    start = start_of_run(data, end - 1, _URL_SAFE, previous_end)
+    if not _SHORTEST_TAIL < end - 1 - start <= _LONGEST_UNKNOWN:
+        return
+    match = _UNKNOWN_FORM.search(data, start, end + len(".html "))
+    if not match or match.start() >= end or re.match(_PREFIX_OF_AN_ID, match["prefix"]):
+        return
+    prefix, tail = match.groups()
+    # A tail in one case is more often a hash, unless the prefix speaks of a key.
+    is_in_one_case = tail.islower() or tail.isupper()
+    if is_in_one_case and not (tail.isalnum() and re.match(_PREFIX_OF_A_KEY, prefix)):
+        return
+    if is_random(tail) and max(map(len, re.split(rb"[_-]", tail))) >= _SHORTEST_TAIL // 2:
+        yield match.start(), _end_of_token(data, match.end())
 
 
 FORM_RULES = [_form_rule(form) for form in FORMS]
 UNKNOWN_FORM_RULE = Rule(
     "token",
     # Either the tail changes case as no name does, or the prefix speaks of a key.
-    r"(?:[A-Za-z\d][_-][\w-]*(?:[a-z][A-Z][a-z]?[A-Z\d]|[a-z]\d+[A-Z])[\w-]{10}"
+    rf"(?:[A-Za-z\d][_-][\w-]*{CHANGE_OF_CASE}[\w-]{{10}}"
     rf"|(?i:sk|ak|pat|tok|tk|key|api|token|secret|live)[_-](?:[a-z\d]+[_-])?[A-Za-z\d]{{{_SHORTEST_TAIL}}})"
     + _REST_OF_WORD,
     _find_unknown_form,

@@ -4,10 +4,12 @@ import re
 import string
 
 BASE64 = (string.ascii_letters + string.digits + "+/").encode()
+CHANGE_OF_CASE = r"(?:[a-z][A-Z][a-z]?[A-Z\d]|[a-z]\d+[A-Z])"  # such as random text has, and names do not
 
 _PLACEHOLDER = (
     # Anywhere in the value: what documentation writes in place of a secret,
-    rb"(?i)your|example|placeholder|redacted|dummy|x{4}|\*{3}|\.{3}|\xe2\x80[\xa2\xa6]"
+    rb"(?i)(?<![a-z])your(?:[^a-z\d]|api|key|pass|token|secret|(?-i:[A-Z]))|(?:example|dummy)(?!\d)"
+    rb"|placeholder|redacted|(?-i:x{4}|X{4})|\*{3}|\.{3}|\xe2\x80[\xa2\xa6]"
     rb"|change[-_]?(?:me|this)|replace[-_]?(?:me|this|with)|[-_]here\b"
     rb"|\$\{[\w.]+[:}\[]|\{\{ ?[\w.$(-]|#\{[@a-z]|<%="  # a template's field: ${A}, {{ a }}, #{a} or <%= a %>,
     rb"|\{[\w.]*\}$|^\{[\w.]*\}\W|\{[a-z_][\w.]*[}(\[!]|\{\d[.}]|/\{\}"  # one in braces,
@@ -15,12 +17,13 @@ _PLACEHOLDER = (
     rb"|\]\{\d|\\[dswb][+*{]|\[\^|[a-z0]-[z9]\]|\.[*+]\??[)$]"  # part of a regular expression,
     rb"|\$\([a-z]+(?:$| )"  # or the start of a shell substitution.
     # At the start of the value:
-    rb"|^(?:\$[{(]|(?-i:\$[a-z][a-zA-Z_]*\d?\b|\$[A-Z_]{2,}\d*\b)|%\w+%$|@\w+@$"  # a variable of a shell or a build,
-    rb"|%[sdv]|[{<]\W|<[\w /-]+>|\(\?"  # a format, markup or a regular expression,
-    rb"|[)}]+[\[,;.)}]|[,;] ?\w+[.(:=]| ?\+ ?[\w.]+[ (+,]|\[\w*[(\]]"  # the code between two strings,
-    rb"|0x[\da-f]{1,8}$|\d{4}-\d\d-\d\d(?:$|[t ])"  # a flag or a date,
+    rb"|^(?:\$[{(]|%\w+%$|@\w+@$"  # a variable of a shell or a build,
+    rb"|(?-i:\$(?:[a-z][a-zA-Z_]*\d?|[A-Z_]{2,}\d*)(?:$|[ /.:,;)\[$-]))"
+    rb"|%[sdv](?:$|\W)|[{<]\W|<[\w /-]+>|\(\?"  # a format, markup or a regular expression,
+    rb"|[)}]+[\[,;.)}]|[,;] ?\w+[.(:=]| ?\+ ?[\w.]+[ (+,]|\[\w*[(\]]|\[[\"']"  # the code between two strings,
+    rb"|0x(?:[\da-f]{1,8}|[\da-f]{40})$|\d{4}-\d\d-\d\d(?:$|[t ])"  # a flag, a wallet or a date,
     rb"|(?-i:[a-z_/]*(?:s|word|token)#[a-z_]+$)"  # a route of Rails,
-    rb"|![a-z]+(?:$| )|[&*][a-z_-]+$"  # a YAML tag or anchor,
+    rb"|(?-i:![a-z]+(?:$| )|[&*][a-z_-]+$)"  # a YAML tag or anchor,
     rb"|[\^~>=<]* ?v?\d+\.\d+(?:\.[\dx*]|$)"  # a version,
     rb"|[\w+]+://|(?:urn|arn|env|file|vault|workspace|npm):|\w+:[\w-]+=\w)"  # or an address.
 )
@@ -43,6 +46,10 @@ _DIGITS_IN_A_WORD = (
 _CAMEL_CASE_PART = rb"[A-Z]?[a-z]{1,19}(?![a-z])|[A-Z]{1,19}(?![a-z])"  # HTTPServer has the parts HTTP and Server
 _SHORTEST_AVERAGE_PART = 3  # random letters change case more often than this
 _UNPRONOUNCEABLE = rb"(?i)[b-df-hj-np-tv-xz]{8}"
+_PRONOUNCEABLE = rb"(?=.{3})(?i:(?:[^aeiouy]{0,3}+[aeiouy]{1,2}+)+[^aeiouy]{0,3})(?<![jqv])|Id|To|Is|Of|By|On|In|Or|At"
+_SHARE_IN_WORDS = 0.55
+_LONG = 16
+_SAMPLE = 100  # characters of a value that are enough to judge it
 _PATH = (
     rb"[.~]{0,2}/(?:[a-z_.][a-z\d_.-]+|Users|Library)/"  # /etc/, ~/.ssh/ or ../keys/
     rb"|[A-Z]:[\\/]|\.\.?/|[a-z\d_.-]+(?:/[a-z\d_.-]+){2,}$"
@@ -87,10 +94,21 @@ def is_object_id(value: bytes) -> bool:
 
 
 def is_random(value: bytes) -> bool:
-    """Return whether capitals, small letters and digits alternate as often as in a generated key. This is quick."""
+    """Return whether capitals, small letters and digits alternate as often as in a generated key."""
     classes = value.translate(_CLASSES)
     changes = sum(map(classes.count, _CHANGES_OF_CLASS)) - sum(map(classes.count, _CAPITALISED_WORDS))
-    return changes * _CHARACTERS_PER_CHANGE > len(value)
+    if changes * _CHARACTERS_PER_CHANGE > len(value):
+        return True
+    # Letters alone change class less often, so a long run of them is random unless it can be read.
+    has_both_cases = b"aA" in classes and b"Aa" in classes
+    return len(value) >= _LONG and has_both_cases and not is_mostly_words(value)
+
+
+def is_mostly_words(value: bytes) -> bool:
+    """Return whether most of the letters are in parts that could be pronounced."""
+    parts = re.findall(_CAMEL_CASE_PART, value[:_SAMPLE])
+    readable = [part for part in parts if re.fullmatch(_PRONOUNCEABLE, part)]
+    return sum(map(len, readable)) >= _SHARE_IN_WORDS * sum(map(len, parts))
 
 
 def is_generated(value: bytes) -> bool:
@@ -100,7 +118,7 @@ def is_generated(value: bytes) -> bool:
 
 def is_wordy(value: bytes) -> bool:
     """Return whether the value is made of words, joined as in a name, a path or a dotted reference."""
-    return all(map(_is_word, re.split(rb"[-_./: ]+", value)))
+    return all(map(_is_word, re.split(rb"[-_./: ]+", value))) and not (len(value) >= _LONG and is_random(value))
 
 
 def _is_word(text: bytes) -> bool:

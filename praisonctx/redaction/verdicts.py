@@ -5,7 +5,15 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from praisonctx.redaction.names import Label
-from praisonctx.redaction.values import could_be_secret, is_generated, is_object_id, is_path, is_random, is_wordy
+from praisonctx.redaction.values import (
+    could_be_secret,
+    is_generated,
+    is_mostly_words,
+    is_object_id,
+    is_path,
+    is_random,
+    is_wordy,
+)
 
 _SHORTEST = {
     Label.PASSWORD: 4,
@@ -18,11 +26,14 @@ _SURELY_RANDOM = 16  # a shorter name can change class as often as a key does
 _SHORTEST_WORD = 6
 _SHORTEST_IN_CODE = 12
 _LONGEST_MADE_UP = 300
+_SHORTEST_SALT = 16
+_LONGEST_SALT = 128
+_FEWEST_SYMBOLS = 4  # different ones, in such a value
 _MOST_WORDS = 8
 _FEWEST_PLAIN_WORDS = 3  # in a passphrase
 
 _VERSION_OR_ALPHABET = rb"v\d+\.\d|ABCDEFGHIJKLMNOPQRSTUVWXYZabc"
-_TOKEN = re.compile(rb"(?!%s)[\w+/~-][\w+/=.~%%-]*" % _VERSION_OR_ALPHABET)
+_TOKEN = re.compile(rb"(?!%s)(?:base64:|oauth:)?[\w+/~-][\w+/=.~%%-]*" % _VERSION_OR_ALPHABET)
 _EXPRESSION = (
     rb"[$@:&*!]*[A-Za-z_][\w.$?!:>-]*[(\[{<]"  # a call, an index or a generic type,
     rb"(?!.*[)\]}>][A-Za-z\d])"  # with no letter straight after a bracket, which no language allows
@@ -33,14 +44,15 @@ _EXPRESSION = (
 )
 _PLAINLY_CODE = rb"\w*\($|[a-z_][a-z_.]{2,}[(\[](?!.*[)\]][A-Za-z\d])|[a-z_]+(?:\.[A-Za-z_]+)+$"  # call(, a[b] or a.b
 _CONSTANT = rb"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+"
-_PART_OF_A_NAME = rb"[A-Z][a-z]{3}|[a-z]{3}(?:Key|_)|_[A-Z]{3}"
 _NOT_A_KEY = rb"\d+|[A-Z]+(?:_[A-Z]+)+|\.[a-z-]+|\S+(?: \S+){4,}"  # a number, a name, a selector or a sentence
 _NOT_A_JUMBLE = rb"%s|[a-z]{3,}\.|.*\\" % _VERSION_OR_ALPHABET  # those, a dotted name, or escapes
 _DIGITS_THEN_SYMBOL = rb"\d\d[!@#*]"  # as people end what must have both
 
+_APP_PASSWORD = rb"(?:[a-z]{4} ){3}[a-z]{4}"  # as Google gives them
 _FIELD_NAME = rb"[a-z_-]+[_-]password"
 _PASSWORD_IN_CODE = rb"(?!\d+$)(?=.*\d)[\w!@#$%^*+./~-]+"  # with a digit, and with no operator or bracket
 _PASSWORD_NOT_A_VARIABLE = rb"[A-Za-z-]+-?\d\d+|[a-z]+(?:-[a-z]+){2,}"
+_CAPITALISED_WORDS = rb"(?:[A-Z][a-z]{2,}){3,}"
 _LABEL_OR_SELECTOR = rb"[A-Za-z_.-]+[:?*]|[#.][a-z_-]+|\W+"
 _PUNCTUATED = rb"[.:,;=?](?: |$)|^ | $|%|\\"
 _WORDS_OF_A_LABEL = (
@@ -78,13 +90,25 @@ def is_secret(label: Label, value: bytes, setting: Setting) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_doubtful_value_secret(label: Label, value: bytes, setting: Setting) -> bool:
+    if len(value) >= _SHORTEST_SALT and setting not in _MAY_BE_CODE and _is_full_of_symbols(value):
+        return True
     if len(value) < _SHORTEST[label] or not could_be_secret(value) or _is_code(value, setting):
         return False
     if label is Label.PASSWORD:
         return _is_password(value, setting)
     if label is Label.QUALIFIED_PASSWORD:
-        return _is_password(value, setting) and (setting is Setting.ENVIRONMENT or _is_made_up(value))
+        return _is_password(value, setting) and (
+            setting is Setting.ENVIRONMENT or _is_made_up(value) or bool(re.fullmatch(_APP_PASSWORD, value))
+        )
     return _is_key(value, setting, is_surely_named=label is Label.KEY)
+
+
+def _is_full_of_symbols(value: bytes) -> bool:
+    """Return whether the value was generated from every printable character, so that it may resemble anything."""
+    symbols = set(re.sub(rb"\w", b"", value))
+    letters_and_digits = re.sub(rb"[\W_]", b"", value)
+    is_varied = len(symbols) >= _FEWEST_SYMBOLS and value.isascii() and b"\\" not in value
+    return is_varied and len(value) <= _LONGEST_SALT and is_random(letters_and_digits) and not is_mostly_words(value)
 
 
 def _is_code(value: bytes, setting: Setting) -> bool:
@@ -99,7 +123,7 @@ def _is_key(value: bytes, setting: Setting, is_surely_named: bool) -> bool:
     """Return whether the value could be a key or a token, which a machine usually generates."""
     if is_surely_named and setting is Setting.ENVIRONMENT:
         return not re.fullmatch(_NOT_A_KEY, value)
-    if setting in _MAY_BE_CODE and (len(value) < _SHORTEST_IN_CODE or re.search(_PART_OF_A_NAME, value)):
+    if setting in _MAY_BE_CODE and (len(value) < _SHORTEST_IN_CODE or (is_mostly_words(value) and not value.islower())):
         return False
     if not _is_made_up(value):
         return False
@@ -160,6 +184,8 @@ def _is_word_used_as_password(value: bytes, setting: Setting) -> bool:
         return not is_like_a_label and bool(re.fullmatch(_PASSWORD_NOT_A_VARIABLE, value))
     if value[-1:].isdigit():
         return value[:1].isupper() or not re.search(rb"[./]", value)
+    if re.fullmatch(_CAPITALISED_WORDS, value):
+        return setting is Setting.QUOTED and not is_like_a_label
     if not value.islower() or re.search(rb"[./:]", value):
         return False
     if value.isalpha():

@@ -5,8 +5,9 @@ from contextlib import suppress
 from io import BytesIO
 
 from praisonctx.errors import StorageError
+from praisonctx.prompts import KEEP_OR_REMOVE_SECRET
 from praisonctx.redaction.redactor import Redactor
-from praisonctx.redaction.restoring import REPLACED, FileSecrets
+from praisonctx.redaction.restoring import FileSecrets, as_text
 from praisonctx.workspace.overwriting import overwrite
 from praisonctx.workspace.undo.recording import Work
 from praisonctx.workspace.undo.tracker import Tracker
@@ -27,13 +28,10 @@ def put_secrets_back(tracker: Tracker, work: Work, redactor: Redactor) -> Iterat
             with tracker.lock:
                 old = tracker.journal.store.contents.read(first) or b""
             secrets = FileSecrets(redactor, path, old)
-            repaired = secrets.restore_own(new)
-            if is_taken_back := secrets.is_replaced_in(repaired):
-                repaired = old
+            repaired = secrets.with_displaced_secrets(secrets.restore_own(as_text(new))).encode(
+                errors="surrogateescape"
+            )
             if repaired != new:
                 with tracker.recording_edit(work, str(path)):
                     overwrite(path, BytesIO(repaired))
-                if is_taken_back:
-                    yield f"The change to {name} was taken back, since {REPLACED}"
-                else:
-                    yield f"The placeholders written to {name} were turned back into its secrets."
+                yield f"Placeholders took the place of secrets in {name}, which are back. {KEEP_OR_REMOVE_SECRET}"

@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Callable
 from typing import NamedTuple
 
+from praisonctx.errors import ToolError
+
 _TOKEN = re.compile(
     r"""(?s)\\.|\$'|\$\(|["'()\n]|(?<!\S)#[^\n]*|<<<"""
     r"""|<<-?[ \t]*(?P<quote>["'\\]?)(?P<delimiter>[\w.-]+)["']?"""
@@ -14,7 +16,14 @@ _CLOSING = {"'": "'", '"': '"', "$'": "'", "$(": ")", "(": ")"}
 _LITERAL_DOCUMENT = "<<'"
 _DOCUMENT = "<<"
 
-ValueFor = Callable[[re.Match[str], str], str]  # gets a place, and the file that its here-document is written to
+# What reads its arguments once more, or what we do not follow. No quoting of ours keeps odd characters safe there.
+_REREADS = (
+    r"`|\$\(\(|\b(?:sed|awk|perl|eval|ssh|xargs)\b|\b(?:\w*sh|python[\d.]*|node|ruby|su|psql|mysql) [^\n|;]*-[ce]\b"
+)
+_PLAIN = r"[\w.+/=:@%,-]*"
+
+# This gets a place, and the file that its here-document is written to. It gives a value, and whether to quote that.
+ValueFor = Callable[[re.Match[str], str], tuple[str, bool]]
 
 
 class _Stretch(NamedTuple):
@@ -33,7 +42,15 @@ def substitute(line: str, places: re.Pattern[str], value_for: ValueFor) -> str:
 
     def quoted(place: re.Match[str]) -> str:
         stretch = next(stretch for stretch in stretches if stretch.end > place.start())
-        return _quote(value_for(place, stretch.file), stretch.quoting)
+        value, needs_quoting = value_for(place, stretch.file)
+        if not needs_quoting or re.fullmatch(_PLAIN, value):
+            return value
+        if not stretch.file and re.search(_REREADS, line):
+            raise ToolError(
+                f"{place[0]} has characters that this command would misread. Put it in a file with file_edit or "
+                "file_write, and use it from there."
+            )
+        return _quote(value, stretch.quoting)
 
     return places.sub(quoted, line)
 

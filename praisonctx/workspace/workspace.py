@@ -152,7 +152,8 @@ class Workspace:
         """Start to record what a command changes and is refused. Close the watch once the command has ended."""
         watch = self._record(command, confinement)
         watch.command = command
-        watch.redactor = None if is_users else self._shared.redactor
+        only_moves_history = runs_git(command) and "REDACTED" not in command  # a branch may have been scrubbed
+        watch.redactor = None if is_users or only_moves_history else self._shared.redactor
         watch.way_out = "" if self.mode == "read-only" else self._way_out(command)
         watch.on_unanswered = self.unanswered.extend
         if confinement != "none":

@@ -134,6 +134,8 @@ ORDINARY = [
     "  edit_user_password GET    /users/password/edit(.:format)    devise/passwords#edit",
     "  get 'password' => 'passwords#edit'\n  get '/password', to: 'users/passwords#new'",
     "PARTITION_KEY=tenant_id",
+    "export API_TOKEN=`cat token.txt`",
+    "--- PASS: TestX509v3/ab1c2d9 (0.00s)",
     '{token:"keyword.$0"},{pass:"shadow"},u.userPassword=u.userPassword||"",{key:"apiKey",value:t.virtualKey,a:1}',
     '"arn:aws:secretsmanager:*:*:secret:MySecret1-a1b2c3", "arn:aws:logs:*:*:log-group:airflow-*",',
     '"image_pull_secrets": "List[V1LocalObjectReference]"',
@@ -177,6 +179,11 @@ def test_a_value_is_hidden_where_secrets_go(place):
         "PASSWORD='two words!'",
         "API_KEY=supersecretvalue",
         "DB_PASSWORD=my(pass)9",
+        "DB_PASSWORD=Lovemyourdog7",
+        "Put DB_PASSWORD=Xk9mQ2vT&Lp7zW4r",
+        "DB_PASSWORD=$yQQ@LgExLM&KuKw",
+        "my password is ZqyIZDWBY0BdkKsn9",
+        "app.secret_key = 'dragon124'",
         "password: p[ss]w0rd",
         "DB_PASSWORD=correct horse battery staple",
         'password = "correct horse battery staple"',
@@ -226,6 +233,26 @@ def test_a_wrapped_or_broken_up_secret_is_hidden():
     for encoding in ("utf-16", "utf-16-be"):
         hidden = Redactor().data(f"DB_PASSWORD=hunter2!\r\nKEY={key}\r\n".encode(encoding)).decode(encoding)
         assert untagged(hidden) == f"DB_PASSWORD=********\r\nKEY=[REDACTED:api-key]{'*' * (len(key) - 27)}\r\n"
+
+
+@pytest.mark.parametrize(
+    ("form", "alphabet", "length"),
+    [
+        ("hf_{}", string.ascii_letters, 34),
+        ("AKIA{}", CAPITALS, 16),
+        ("api_key: {}", string.ascii_letters + string.digits, 20),
+    ],
+)
+def test_hardly_any_random_key_passes_for_words(form, alphabet, length):
+    keys = [fake(length, alphabet, seed) for seed in range(1000)]
+    hidden = Redactor().text("\n".join(map(form.format, keys)))
+    assert sum(key in hidden for key in keys) <= 10
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_redacting_twice_changes_nothing_more(place):
+    once = Redactor().text(place.format(fake(24)))
+    assert Redactor().text(once) == once
 
 
 def test_a_flood_of_secrets_is_hidden_and_nothing_else():

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from praisonctx import Agent, Decision, coding_tools, tool
 from praisonctx.redaction.placeholders import SECRET
-from tests.helpers import fake, fake_key, fewer, private_key, repository, stored_bytes, use, use_all, write
+from tests.helpers import fake, fake_key, fewer, git, private_key, repository, stored_bytes, use, use_all, write
 from tests.scripted import Raw, call, chunk, error
 
 PASSWORD = "Tr0ub4dor" + fake(6)
@@ -69,7 +69,9 @@ def test_a_known_value_is_hidden_on_every_other_road(agent):
 def test_a_value_in_a_file_that_a_command_names_or_makes_is_hidden(agent):
     key, body = private_key()
     write({"config.yml": f"password: {PASSWORD}\n", "certs/server.pem": key, "certs/other": private_key(seed=9)[0]})
-    assert PASSWORD not in shell(agent, "cut -d: -f2 config.yml")
+    write({"c/my.yml": f"password: a1{fake(9)}", "my conf": f"token: {fake(25)}", "secrets/db.txt": f"b2{fake(10)}\n"})
+    assert len(marks(shell(agent, 'cut -d: -f2 config.yml c/*.yml "my conf"'))) == 3
+    assert marks(use(agent, "file_read", path="secrets/db.txt"))
     assert len(marks(shell(agent, "cd certs && sed -n 3,4p server.pem"))) == 2
     assert len(marks(use(agent, "file_search", pattern="^[^-]", path="certs/other"))) == len(body)
     assert marks(shell(agent, 'echo "ADMIN_PASSWORD=x$RANDOM-$RANDOM" > new.env; cut -d= -f2 new.env'))
@@ -104,7 +106,7 @@ def test_a_placeholder_is_restored_in_its_own_file(agent):
     use(agent, "file_edit", path=".env", old=f"API_KEY={key}\n", new="")
     use(agent, "file_write", path=".env", content=seen + "MORE=1\n")
     assert Path(".env").read_text() == ENV + "MORE=1\n"
-    for opening in ("cat > .env <<EOF", "cat <<'EOF' | tee .env > /dev/null"):
+    for opening in ("cat > .env <<EOF", "cd .. && cat > project/.env <<EOF", "cat <<'EOF' | tee .env > /dev/null"):
         assert shell(agent, f"{opening}\n{seen}EOF") == "Exit code 0."
         assert Path(".env").read_text() == ENV
 
@@ -143,15 +145,53 @@ def test_no_road_leaves_a_placeholder_where_a_secret_was(model, mode, placeholde
             call("file_write", path=".env", content=spoilt),
             call("file_edit", path=".env", old=marks(seen)[0], new=placeholder),
             call("shell", command=f"cat > .env <<'EOF'\n{spoilt}EOF"),
-            call("execute_code", code=f"print({spoilt!r}, file=open('.env', 'w'))"),
+            call("execute_code", code=f"print({spoilt!r}, end='', file=open('.env', 'w'))"),
         ):
-            assert "would take the place of a secret" in use_all(agent, step)[0]
+            assert "the place of" in use_all(agent, step)[0]
             assert Path(".env").read_text() == ENV
         copy = f"open('.env', 'w').write(artifact({agent.store.store(ENV + 'MORE=1').id!r}).text())"
-        assert "turned back into its secrets" in use(agent, "execute_code", code=copy)
+        assert "which are back" in use(agent, "execute_code", code=copy)
         assert Path(".env").read_text() == ENV + "MORE=1"
         agent.undo()
         assert Path(".env").read_text() == ENV
+
+
+def test_a_placeholder_that_is_not_in_a_secrets_place_is_left(agent):
+    repository({"test.py": f'login(password="{PASSWORD}")\n'})
+    for content, command in (
+        ('assert mask(pw) == "[REDACTED]"\n', "cp copy test.py"),
+        ('password="[REDACTED]"', "git stash pop -q"),
+    ):
+        write({"test.py": content, "copy": content})
+        git("stash")
+        assert shell(agent, command) == "Exit code 0." and Path("test.py").read_text() == content
+        git("checkout", "test.py")
+
+
+def test_a_password_that_names_a_folder_does_not_hide_it(agent):
+    write({".env": "DB_PASSWORD=bookstore\nMAIL_PASSWORD=sunflower\n", "bookstore/app.py": ""})
+    assert shell(agent, "ls; echo sunflower/a").endswith("\nbookstore\nsunflower/a\n")
+    assert marks(shell(agent, ". ./.env; echo $MAIL_PASSWORD"))
+
+
+def test_a_secret_with_odd_characters_arrives_right_or_not_at_all(agent, model):
+    write({"a.ini": "OLD"})
+    [mark] = typed(agent, model, """Use DB_PASSWORD='Xk9&m"Q2\\7z' now""")
+    assert "would misread" in shell(agent, f"sed -i 's|OLD|{mark}|' a.ini")
+    use(agent, "file_write", path="a.json", content=f'{{"password": "{mark}"}}')
+    assert json.loads(Path("a.json").read_text()) == {"password": 'Xk9&m"Q2\\7z'}
+
+    shell(agent, r'DB_PASSWORD="s3cr3t\$Zx9kk"; echo "$DB_PASSWORD" >> own')
+    as_logged = model.requests[-1]["messages"][-2]["tool_calls"][0]["function"]["arguments"]
+    assert marks(as_logged) and shell(agent, json.loads(as_logged)["command"]) == "Exit code 0."
+    assert Path("own").read_text() == "s3cr3t$Zx9kk\n" * 2
+
+
+def test_a_placeholder_finds_its_secret_in_a_search(agent, model):
+    write({"a.py": f"x = 1\nuse({fake_key()!r})\n"})
+    [mark] = typed(agent, model, f"Where is {fake_key()} used?")
+    for pattern in (mark, re.escape(mark)):
+        assert f"a.py:2:use('{mark}')" in use(agent, "file_search", pattern=pattern)
 
 
 def test_the_text_of_a_placeholder_can_be_written(agent):
@@ -236,6 +276,13 @@ def test_a_database_keeps_its_length_and_its_records(agent, project):
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         rows = database.execute("SELECT * FROM users").fetchall()
     assert [(name, token[:9]) for name, token in rows] == [(f"user{n}", "[REDACTED") for n in range(300)]
+
+
+def test_the_secrets_of_an_mcp_server_are_known_from_the_start(model):
+    server = {"command": "true", "args": ["--token", fake(20)], "env": {"SERVICE_TOKEN": fake(21)}}
+    write({"praisonai/mcp.json": json.dumps({"mcpServers": {"a": server}})}, Path.home() / ".config")
+    with Agent(mcp_servers=True) as agent:
+        assert len(marks(agent.redact(f"{fake(20)} {fake(21)}"))) == 2
 
 
 MCP_SERVER = """

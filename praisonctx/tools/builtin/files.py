@@ -9,6 +9,7 @@ from typing import Annotated
 lazy from difflib import get_close_matches
 lazy from tempfile import NamedTemporaryFile
 
+from praisonctx import prompts
 from praisonctx.artifacts.kinds import LISTING, SNIFFED_BYTES, is_text, mime_type
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.pages import page
@@ -16,7 +17,8 @@ from praisonctx.artifacts.reader import require_count
 from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import LOOK_ALIKE, MOVED, SECRET
-from praisonctx.redaction.restoring import REPLACED, FileSecrets
+from praisonctx.redaction.restoring import FileSecrets, as_text
+from praisonctx.redaction.sources import is_named_as_secret
 from praisonctx.text import decode, encode, plural
 from praisonctx.tools.results import IMAGE_TYPES, as_image
 from praisonctx.tools.tool import SelfApprovingTool, ToolContext, ToolResponse, tool
@@ -41,6 +43,8 @@ def file_read(
         if found.exists() and not found.is_file():
             raise ToolError(f"{path} is not a regular file.")
         name = context.workspace.name(found)
+        if is_named_as_secret(str(found)):
+            context.store.redactor.learn_from_files(others=[str(found)])
         with found.open("rb") as file:
             pieces = context.workspace.reading(found, file)
             wants_range = offset is not None or limit is not None
@@ -84,7 +88,7 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
         if data is None:
             raise FileNotFoundError
         secrets = FileSecrets(context.store.redactor, found, data)
-        own_old = decode(secrets.restore_own(encode(old)))
+        own_old = secrets.restore_own(old)
         try:
             changed, places = replace(data, own_old, secrets.restore(new), all)
         except NotFound as error:
@@ -105,8 +109,9 @@ def file_edit(context: ToolContext, path: str, old: str, new: str, all: bool = F
 
 
 def _checked(content: bytes, secrets: FileSecrets) -> bytes:
-    if secrets.is_replaced_in(content):
-        raise ToolError(f"Not written: {REPLACED}")
+    text = as_text(content)
+    if secrets.with_displaced_secrets(text) != text:
+        raise ToolError(f"Not written: a placeholder would take the place of a secret. {prompts.KEEP_OR_REMOVE_SECRET}")
     return content
 
 

@@ -12,6 +12,7 @@ from praisonctx.artifacts.capture import Capture
 from praisonctx.artifacts.kinds import LISTING
 from praisonctx.artifacts.lines import BLOCK
 from praisonctx.errors import ToolError
+from praisonctx.redaction.restoring import restore_in_pattern
 from praisonctx.text import decode, one_line, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.git import start_git
@@ -53,7 +54,7 @@ def file_search(
                 pathspecs.append(f":(exclude,literal){hidden.relative_to(folder)}")
 
     capture = context.capture(mime_type=LISTING)
-    command = _grep_command(pattern) if pattern else _LIST_FILES
+    command = _grep_command(restore_in_pattern(context.store.redactor, pattern)) if pattern else _LIST_FILES
     count = _run_git([*command, "--exclude-standard", "--", *pathspecs], folder, capture, context)
     if count == 0 and place != folder and _is_ignored(place, folder):
         # It was asked for by name, so the ignore rules give way.

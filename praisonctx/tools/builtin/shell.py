@@ -14,7 +14,7 @@ from praisonctx.artifacts.capture import Capture
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.events import ToolProgress
 from praisonctx.redaction.placeholders import SECRET
-from praisonctx.redaction.restoring import FileSecrets, usable_value
+from praisonctx.redaction.restoring import FileSecrets, Restored, usable_value
 from praisonctx.tools.jobs import Job
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.sandbox.process import Process
@@ -27,7 +27,7 @@ _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as 
 _PROGRESS_EVERY = 0.1  # seconds
 _PROGRESS_CHARACTERS = 600
 _LEAVES_ITS_GROUP = r"(?m)(?:^|[;&|(])\s*(?:nohup\s+)?setsid\s"
-_CD = r"(?m)(?:^|[;&|(])\s*(?:cd|pushd)\s"  # after which we do not know what a relative path names
+_CD = r"""(?m)(?:^|[;&|(])\s*(?:cd|pushd)\s+["']?([^\s"';&|]+)"""
 _WAS_INTERRUPTED = r"[Ii]nterrupted system call"
 _LACKED_PRIVILEGES = r"no new privileges|effective uid is not 0|snap-confine|newuidmap|not installed setuid"
 
@@ -131,11 +131,13 @@ def _with_secrets(command: str, context: ToolContext) -> str:
         return command
     redactor = context.store.redactor
 
-    def value_for(mark: re.Match[str], file: str) -> str:
-        path = context.workspace.locate(file)
-        is_known_file = path.is_file() and path.stat().st_size <= MAX_EDITED_BYTES and not re.search(_CD, command)
+    folders = re.findall(_CD, command)
+
+    def value_for(mark: re.Match[str], file: str) -> Restored:
+        path = context.workspace.locate(os.path.join(*folders[:1], file))
+        is_known_file = len(folders) <= 1 and path.is_file() and path.stat().st_size <= MAX_EDITED_BYTES
         own = FileSecrets(redactor, path, path.read_bytes()).value_of(mark) if is_known_file else None
-        return own or usable_value(redactor, mark)
+        return Restored(own) if own else usable_value(redactor, mark)
 
     return substitute(command, SECRET, value_for)
 
