@@ -12,7 +12,7 @@ _SAME_VALUE = 12  # two matches of a trigger that end this close together are in
 _KEYS_IN_PROSE = (b"api ", b"secret ", b"access ", b"license ")
 
 # The triggers are looser than the rules, since a large pattern slows the scan wherever a name occurs.
-_SIGN = r"""(?:[\\"'`\] \t*?]*(?:[:=]|<-)[ \t:=>|*-]*(?:\r?\n[ \t]+)?|>(?:<!\[CDATA\[)?)"""
+_SIGN = r"""(?:[\\"'`\] \t*?]*(?:[:=]|<-)[ \t=>|*-]*(?:\r?\n[ \t]+)?|>(?:<!\[CDATA\[)?)"""
 _BEFORE_A_WORD = rf"(?:{_SIGN}|[ \t]+(?:is:? |to )?)"
 _BEFORE_A_STRING = r"""(?:\\*["']\]?[ ,:=>)|?or(]+|[\w :=&>(\[\]|?.<@*{;}-]{1,24})(?:\r?\n[ \t]+)?\\*["'`]+"""
 _PASSWORD = (
@@ -62,7 +62,7 @@ def _secret_of(assignment: Assignment) -> list[Span]:
 
 ASSIGNMENT_RULES = [
     _rule(PASSWORD_WORDS, f"{PASSWORD_NAME}(?:{_PASSWORD})"),
-    _rule((b"key", b"session"), rf"""{VAGUE_NAME}{_SIGN}["'`]?[\w+/-]*{CHANGE_OF_CASE}[\w+/=-]{{4}}"""),
+    _rule((b"key", b"session"), rf"""{VAGUE_NAME}[\\"' ]*[:=][\\"'`> ]*[\w+/-]*{CHANGE_OF_CASE}[\w+/=-]{{4}}"""),
     _rule(KEY_WORDS, rf"""{KEY_NAME}(?:{_BEFORE_A_WORD}(?:{_KEY})|{_BEFORE_A_STRING}[^\s"'\[][^\s"']{{7}})"""),
     _rule(PASSWORD_WORDS + KEY_WORDS, r"""(?:PASSW|_PASS|PW|SECRET|TOKEN|KEY|CRED)[A-Z\d_]*=["']?[^\s$"'\[]\S{3}"""),
     _rule(PASSWORD_WORDS, r"""PASS(?:=["']?|["'][,:] ?["']| = ["'])[^\s$"'\[]\S{3}"""),

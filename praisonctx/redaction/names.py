@@ -17,7 +17,7 @@ KEY_NAME = (
     r"|(?:api ?|[_.-]|secret |access )keys?)"
     rf"|[a-z]Keys?|[A-Z]KEYS?|[a-z]key)(?:[A-Z\d_.-]{_REST_OF_NAME})?"
 )
-VAGUE_NAME = r"(?i:keys?|session(?:[_-]?id)?)(?:[A-Z\d_.-][\w.-]{0,12})?"
+VAGUE_NAME = r"(?i:key\d?|session(?:[_-]?id)?)"
 
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _PASSWORD = r"[a-z]*(?:pass(?:word|wd|phrase|code)?|pswd?|pwd|psk)|(?:db|root|admin|user|bind|new|old)?pw"
@@ -49,16 +49,17 @@ _HARMLESS = (
 )
 # A name that ends in one of these, or has one after the secret's word, labels a fact about a secret.
 _FACTS = frozenset(
-    """id ids url uri urls endpoint host hash hashed hasher hashers validators sha md digest checksum fingerprint thumbprint arn file
-    files filename filepath path dir directory location name names type types kind class length len size bits min max
-    count limit field fields column attribute attr label title text hint help placeholder header headers param
-    parameter prefix suffix regex regexp re pattern format template ttl expiry expires expiration lifetime age timeout
-    time date at error errors err message msg policy rule rules strength version ref reference env var variable envvar
-    option options opt flag mode method algorithm alg scheme strategy provider backend manager store source status
-    state enabled required prompt input reset changed invalid mismatch failed incorrect expired missing chars
-    characters alphabet charset description command cmd helper callback handler selector index offset usage oid guid
-    iv nonce address public pub user username login email account issuer audience scope scopes region domain
-    client change uuid yml yaml json toml txt py js ts tsx go rb rs java html md sh""".split()
+    """id ids url uri urls endpoint host hash hashed hasher hashers validators sha md digest checksum fingerprint
+    thumbprint arn file files filename filepath path dir directory location name names type types kind class length
+    len size bits min max count limit field fields column attribute attr label title text hint help placeholder
+    header headers param parameter prefix suffix regex regexp re pattern format template ttl expiry expires
+    expiration lifetime age timeout time date at error errors err message msg policy rule rules strength version ref
+    reference env var variable envvar option options opt flag mode method algorithm alg scheme strategy provider
+    backend manager store source status state enabled required prompt input reset changed invalid mismatch failed
+    incorrect expired missing chars characters alphabet charset description command cmd helper callback handler
+    selector index offset usage oid guid iv nonce address public pub user username login email account issuer
+    audience scope scopes region domain client change uuid yml yaml json toml txt py js ts tsx go rb rs java html md
+    sh""".split()
 )
 _PLAIN_SUFFIXES = frozenset("equals value val str string data base b hex plain confirmation".split())
 _LONGEST_NAME = 100

@@ -4,11 +4,12 @@ import re
 import string
 from collections.abc import Iterator
 
-from praisonctx.redaction.names import KEY_NAME, PASSWORD_NAME, label_of
+from praisonctx.redaction.names import label_of
 from praisonctx.redaction.spans import AHEAD, BEHIND, Rule, Span, start_of_run
 from praisonctx.redaction.verdicts import Setting, is_secret
 
-_NAME_FIELD = r"""(?:(?i:name|key|variable|parameter|env)\\?["']?[ \t]*(?:=>|[:=>]|[ \t])[ \t]*|argument\()\\?["']?"""
+_NAME_FIELD = r"""(?i:name|key|variable|parameter|env|argument)[\\"' \t:=>(]+"""
+_SECRET_NAME = r"[\w.:/-]*(?:(?i:pass|pwd|secret|token|[_.i-]key|cred|auth)|[a-z]Key)[\w.-]*"
 _IN_A_NAME = (string.ascii_letters + string.digits + "_.:/-").encode()
 _VALUE_WORD = rb"(?i:value|default|<string|<val\b)"
 _VALUE_FIELD = (
@@ -68,4 +69,4 @@ def _value_before(data: bytes, name_start: int, previous_end: int) -> re.Match[b
     return re.compile(_VALUE_FIELD).search(data, ends[-1][1] if ends else reach, own_field + 1)
 
 
-PAIR_RULE = Rule("secret", rf"""{_NAME_FIELD}[\w.:/-]*(?:{PASSWORD_NAME}|{KEY_NAME})[\s\\"'<,]""", _find)
+PAIR_RULE = Rule("secret", rf"""{_NAME_FIELD}{_SECRET_NAME}[\s\\"'<,]""", _find)

@@ -136,7 +136,7 @@ PLACE_RULES = [
     _place("auth", r"Basic [A-Za-z0-9+/]{16}", r"Basic ([A-Za-z0-9+/]{16,}+=*+)(?![\w(])", is_random),
     _place(
         "cookie",
-        trigger=r"""[Cc]ookie["']?: ["']?[\w.-]+=""",
+        trigger=r"""[Cc]ookie["']?: ["']?[\w.-]+=[^\[]""",
         pattern=(
             r"""[Cc]ookie["']?: ["']?(?:[\w.-]++=[^;\s]{0,15}; )*+"""  # short cookies stay,
             r"[\w.-]++=([\w%.+/=:-]{16,}+"  # but the first long one is hidden,

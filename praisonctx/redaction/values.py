@@ -47,7 +47,7 @@ _CAMEL_CASE_PART = rb"[A-Z]?[a-z]{1,19}(?![a-z])|[A-Z]{1,19}(?![a-z])"  # HTTPSe
 _SHORTEST_AVERAGE_PART = 3  # random letters change case more often than this
 _UNPRONOUNCEABLE = rb"(?i)[b-df-hj-np-tv-xz]{8}"
 _PRONOUNCEABLE = rb"(?=.{3})(?i:(?:[^aeiouy]{0,3}+[aeiouy]{1,2}+)+[^aeiouy]{0,3})(?<![jqv])|Id|To|Is|Of|By|On|In|Or|At"
-_SHARE_IN_WORDS = 0.55
+_SHARE_IN_WORDS = 0.7
 _LONG = 16
 _SAMPLE = 100  # characters of a value that are enough to judge it
 _PATH = (
