@@ -140,7 +140,7 @@ FORMS = [
     # Secret stores and identity
     Form("vault-token", r"hv[sbr]\.", _URL_SAFE + "{24,}" + _MORE_PARTS),  # HashiCorp Vault
     Form("vault-token", r"b\.AAAAAQ", _URL_SAFE + "{80,}"),  # HashiCorp Vault, the older batch token
-    Form("vault-token", r"s\.", _ALNUM + "{24}"),  # HashiCorp Vault, the older form
+    Form("vault-token", r"s\.", r"(?=[A-Za-z]*\d)" + _ALNUM + "{24}"),  # HashiCorp Vault, the older form
     Form("vault-token", "ops_eyJ", _ANY_BASE64 + "{100,}=*"),  # 1Password service account
     Form("vault-token", "A3-", _UPPER + "{6}-" + _UPPER + "{5,6}(?:-?" + _UPPER + "{5}){4}"),  # 1Password secret key
     Form("vault-token", r"dp\.(?:pt|ct|sa|said|scim|audit)\.", _ALNUM + "{24,}"),  # Doppler

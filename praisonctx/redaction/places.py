@@ -16,7 +16,7 @@ _SHORTEST_TOKEN = 16  # of those that do not look random
 # Functions that take a password or a key, by the number of arguments before it.
 _CALLS_WITH_A_SECRET = {
     0: "Fernet|SecretKeySpec",
-    1: r"WiFi\.begin|(?i:auth|login|credentials?|authenticat[eion]+) ?=? ?",
+    1: r"WiFi\.begin|(?:[Aa]uth|[Ll]ogin|Credentials?|[Aa]uthenticat[eion]+) ?=? ?",
     2: "getConnection|mysqli?_connect|new (?:PDO|mysqli|Sequelize)|create_(?:super)?user",
 }
 

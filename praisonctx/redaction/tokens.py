@@ -36,6 +36,7 @@ _PREFIX_OF_AN_ID = (
     rb"(?i)(?:sha\d*|md5|blake\w*|nonce|id|cs|pk|pub|price|req|msg|resp|call|toolu|chatcmpl|cmpl|file|run|rs|fc"
     rb"|user|org|acct|trace|span|tx|txn|evt|ssh|ecdsa|etag|hash|cache|tmp|batch)[_-]"
     rb"|.*[_-](?:pk|pub|public|id|publishable)_"
+    rb"|useandom-"  # the alphabet of nanoid, which most bundled scripts hold
 )
 _PREFIX_OF_A_KEY = rb"(?i)(?:.*[_-])?(?:[a-z]{0,3}(?:sk|ak|pat|tok|tk|key)|api|apikey|token|secret|live)[_-]"
 

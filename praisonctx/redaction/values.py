@@ -21,6 +21,7 @@ _PLACEHOLDER = (
     rb"|(?-i:\$(?:[a-z][a-zA-Z_]*\d?|[A-Z_]{2,}\d*)(?:$|[ /.:,;)\[$-]))"
     rb"|%[sdv](?:$|\W)|[{<]\W|<[\w /-]+>|\(\?"  # a format, markup or a regular expression,
     rb"|[)}]+[\[,;.)}]|[,;] ?\w+[.(:=]| ?\+ ?[\w.]+[ (+,]|\[\w*[(\]]|\[[\"']"  # the code between two strings,
+    rb"|(?-i:[A-Z][a-z]+\[[\w, |]+\]$)"  # a generic type,
     rb"|0x(?:[\da-f]{1,8}|[\da-f]{40})$|\d{4}-\d\d-\d\d(?:$|[t ])"  # a flag, a wallet or a date,
     rb"|(?-i:[a-z_/]*(?:s|word|token)#[a-z_]+$)"  # a route of Rails,
     rb"|(?-i:![a-z]+(?:$| )|[&*][a-z_-]+$)"  # a YAML tag or anchor,
@@ -46,8 +47,12 @@ _DIGITS_IN_A_WORD = (
 _CAMEL_CASE_PART = rb"[A-Z]?[a-z]{1,19}(?![a-z])|[A-Z]{1,19}(?![a-z])"  # HTTPServer has the parts HTTP and Server
 _SHORTEST_AVERAGE_PART = 3  # random letters change case more often than this
 _UNPRONOUNCEABLE = rb"(?i)[b-df-hj-np-tv-xz]{8}"
-_PRONOUNCEABLE = rb"(?=.{3})(?i:(?:[^aeiouy]{0,3}+[aeiouy]{1,2}+)+[^aeiouy]{0,3})(?<![jqv])|Id|To|Is|Of|By|On|In|Or|At"
-_SHARE_IN_WORDS = 0.7
+_PRONOUNCEABLE = (
+    rb"(?=.{3})(?i:[^aeiouy]{0,3}+[aeiouy]{1,3}+(?:[^aeiouy]{1,5}+[aeiouy]{1,3}+)*[^aeiouy]{0,4})(?<![jqv])"
+    rb"|Id|To|Is|Of|By|On|In|Or|At"
+)
+_RARE_LETTERS = b"bfghjkqvwxyz"  # about a sixth of the letters in names, and nearly half of random ones
+_WORDS_BEYOND_RARE_LETTERS = 0.1
 _LONG = 16
 _SAMPLE = 100  # characters of a value that are enough to judge it
 _PATH = (
@@ -105,10 +110,12 @@ def is_random(value: bytes) -> bool:
 
 
 def is_mostly_words(value: bytes) -> bool:
-    """Return whether most of the letters are in parts that could be pronounced."""
+    """Return whether the letters are in parts that could be pronounced. Each rare letter counts twice against that."""
     parts = re.findall(_CAMEL_CASE_PART, value[:_SAMPLE])
-    readable = [part for part in parts if re.fullmatch(_PRONOUNCEABLE, part)]
-    return sum(map(len, readable)) >= _SHARE_IN_WORDS * sum(map(len, parts))
+    letters = b"".join(parts).lower()
+    readable = sum(len(part) for part in parts if re.fullmatch(_PRONOUNCEABLE, part))
+    rare = sum(map(letters.count, _RARE_LETTERS))
+    return readable - 2 * rare >= _WORDS_BEYOND_RARE_LETTERS * len(letters)
 
 
 def is_generated(value: bytes) -> bool:

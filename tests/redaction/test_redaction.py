@@ -246,7 +246,7 @@ def test_a_wrapped_or_broken_up_secret_is_hidden():
 def test_hardly_any_random_key_passes_for_words(form, alphabet, length):
     keys = [fake(length, alphabet, seed) for seed in range(1000)]
     hidden = Redactor().text("\n".join(map(form.format, keys)))
-    assert sum(key in hidden for key in keys) <= 15
+    assert sum(key in hidden for key in keys) <= 10
 
 
 @pytest.mark.parametrize("place", PLACES)
