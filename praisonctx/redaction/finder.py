@@ -17,7 +17,7 @@ _LAST_RANK = 10**6
 
 # Most prompts and short outputs have none of these, and then the rules need not even be loaded.
 _SHORT = 2000
-_WORDS_OF_ANY_RULE = (*PASSWORD_WORDS, *KEY_WORDS, b"cookie", b"identified", b"login", b"secure")
+_WORDS_OF_ANY_RULE = (*PASSWORD_WORDS, *KEY_WORDS, b"cookie", b"identified", b"login", b"secure", b"snmp", b"mnemonic")
 _SIGNS_OF_ANY_RULE = (
     rb"""@|:[\d*]+:| -[A-Za-z-]|-----|\w\([^)]*["']|net user|rabbitmq"""  # an address, an option, a key or a call,
     rb"|(?<!\S)(?=\S{12})\S*(?:\d|[A-Za-z][A-Z]|[a-z]{16})"  # or a long word that is not plain

@@ -15,7 +15,7 @@ _AWS_ID = "AKIA[A-Z0-9]{16}"
 _SHORTEST_TOKEN = 16  # of those that do not look random
 # Functions that take a password or a key, by the number of arguments before it.
 _CALLS_WITH_A_SECRET = {
-    0: "Fernet|SecretKeySpec",
+    0: r"""Fernet|SecretKeySpec|bcrypt\.hash(?:pw|Sync)?|[Pp]assword["']\)\.(?:send_?[Kk]eys|fill|type)""",
     1: r"WiFi\.begin|(?:[Aa]uth|[Ll]ogin|Credentials?|[Aa]uthenticat[eion]+) ?=? ?",
     2: "getConnection|mysqli?_connect|new (?:PDO|mysqli|Sequelize)|create_(?:super)?user",
 }
@@ -103,6 +103,19 @@ PLACE_RULES = [
         "password", r"(?:net user|rabbitmqctl (?:add_user|change_password)) \S+ [^\s/]", rf"\S+ \S+ \S+ {_ARGUMENT}"
     ),
     _place("password", r" -U ?[\w.\\]+%\S", r" -U ?[\w.\\]+%([^\s'\"]+)"),  # Samba
+    _place("secret", r"gh secret set \w+ (?:--body|-b)[ =]\S", rf"gh secret set \w+ -[\w-]+[ =]{_ARGUMENT}"),
+    _place("secret", r":_authToken [\w-]{16}", rf"\S+ {_ARGUMENT}", _is_token),  # npm config set
+    # The settings of Redis, HAProxy and Cisco's devices.
+    _place(
+        "password",
+        trigger=r"(?:masterauth |stats auth \w+:|(?:enable secret| password) [057] |snmp-server community )\S{6}",
+        pattern=rf"(?:masterauth |stats auth \w+:|[a-z ]+ [057] |snmp-server community ){_ARGUMENT}",
+    ),
+    # What MySQL and Vault print when they are set up.
+    _place("password", r"password is generated for \S+: \S", r"password is generated for \S+: (\S+)"),
+    _place("secret", r"(?:Unseal|Recovery) Key \d+: [\w+/]{40}", r"\w+ Key \d+: ([\w+/=]+)"),
+    # The words from which a wallet's keys are made.
+    _place("secret", r"""(?:MNEMONIC|mnemonic)["' :=]+(?:[a-z]{3,8} ){11}""", r"\w+\W+((?:[a-z]{3,8} ){11,23}[a-z]+)"),
     # The secret that goes with an AWS key's id, as in the table that its console saves.
     _place(
         "aws-key", rf"""{_AWS_ID}[,:\s"']+[\w+/]{{40}}""", rf"""{_AWS_ID}[,:\s"']+([\w+/]{{40}})(?![\w+/])""", is_random

@@ -7,7 +7,7 @@ from praisonctx.redaction.verdicts import Setting
 
 _QUOTE = r"""(?:[bruLNf@]?\\*["'`])"""
 _CLOSING = r"""(?:\\*["'`]\]?|\[\d*\]|\]|\*\*)?"""  # of a name in quotes, brackets or bold, or of an array in C
-_TYPE = r"(?:[: ] ?&?[A-Za-z][\w.\[\]?]*(?: \| \w+)?| \{ get;[ \w;]*\})"
+_TYPE = r"(?:[: ] ?&?[A-Za-z][\w.\[\]?]*(?: \| \w+)?| \{ get;[ \w;]*\}| As String)"
 _SETS = r"[ \t]*(?:=>|<-|\|\|=|:-|[:?]?=|:(?:\*\*)?)[ \t]*"
 _WRAPPER = r"(?:(?:String::from|\[\]byte|Some|new String|Secret\w*(?:::new)?|Buffer\.from|aws\.String)\(|\((?=\r?\n))"
 _NEXT_LINE = r"""(?:[|>]-?\r?\n[ \t]+|\r?\n[ \t]+(?=["'][^\n]{1,2000}["'][,;]?\r?\n))"""  # in YAML, or wrapped code

@@ -98,6 +98,13 @@ PLACES = [
     "host=db password={} dbname=shop",
     "jwt.sign({{ id: user.id }}, '{}')",
     "root:{}@tcp(db:3306)/shop",
+    'gh secret set DEPLOY --body "{}"',
+    "npm config set //registry.example.com/:_authToken {}",
+    "masterauth {}",
+    "username admin privilege 15 password 0 {}",
+    "A temporary password is generated for root@localhost: {}",
+    'page.locator("#password").fill("{}")',
+    'Dim password As String = "{}"',
     'printf \'\x1b[34;1m"password"\x1b[0m: \x1b[0;32m"{}"\x1b[0m\'',
 ]
 ORDINARY = [
