@@ -56,6 +56,14 @@ def common_folder_of(git_folder: str) -> str:
     return os.path.realpath(os.path.join(git_folder, pointed_to(commondir))) if commondir else git_folder
 
 
+def is_dangling_pointer(path: str) -> bool:
+    """Return whether this is a `.git` file that does not lead to a whole repository, or not yet."""
+    if not os.path.isfile(path):
+        return False
+    git_folder = git_folder_of(os.path.dirname(path))
+    return not (is_git_folder(git_folder) and os.path.isdir(f"{common_folder_of(git_folder)}/objects"))
+
+
 def repository_around(folder: Path) -> Path | None:
     """Return the top of the work tree that is or holds a folder."""
     return next((top for top in (folder, *folder.parents) if os.path.lexists(top / GIT)), None)

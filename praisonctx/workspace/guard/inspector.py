@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from praisonctx.workspace.git_folders import GIT
+from praisonctx.workspace.git_folders import GIT, is_dangling_pointer
 from praisonctx.workspace.guard.git_places import Place, files_of
 from praisonctx.workspace.guard.git_rules import Rules, Version, version_at
 from praisonctx.workspace.guard.repositories import Repositories
@@ -80,7 +80,7 @@ class Inspector:
             self._left_to_git[path] = has_git_ended
         else:
             self._named[path] = has_returned
-        if place.role == "settings" and place.owner in self.repositories.own:  # they may name further places
+        if place.role in ("settings", "pointer") and place.owner in self.repositories.own:  # they may name further places
             self._being_made[place.owner] = has_returned
         self.repositories.pin_programs_of(place.owner)
 
@@ -120,7 +120,8 @@ class Inspector:
         for path in _over_among(self._left_to_git):
             self._named[path] = self._left_to_git.pop(path)
         # Only what is over before we look can be cleared afterwards.
-        named, made = _over_among(self._named), _over_among(self._being_made)
+        named = _over_among(self._named)
+        made = [owner for owner in _over_among(self._being_made) if not is_dangling_pointer(owner)]
         has_found_any = False
         present, still_open = set(), set()
         for place in self.repositories.read_again():

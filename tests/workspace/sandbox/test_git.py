@@ -138,6 +138,7 @@ ATTEMPTS = {
     "a remote": f"git init -q --bare $XDG_CACHE_HOME/r; {plant('$XDG_CACHE_HOME/r/hooks/pre-receive')}; git remote add origin $XDG_CACHE_HOME/r",
     "hooks path by git mv": f"mkdir new; {plant('new/pre-commit')}; git add new; git mv tools/hooks old; git mv new tools/hooks",
     "hooks path by a work tree": f"git switch -qc pr; {plant('h')}; git update-index --add --cacheinfo 100755,$(git hash-object -w h),tools/hooks/pre-commit; git commit -qm pr; git switch -qf main; git worktree add -q side pr; sleep 0.2; git merge -q pr",
+    "hooks path by a slow work tree": f"g=$PWD/.git/worktrees/new; mkdir -p new/tools/hooks $g; echo gitdir: $g > new/.git; sleep 0.2; echo ../.. > $g/commondir; echo ref: refs/heads/main > $g/HEAD; {plant('new/tools/hooks/pre-commit')}",
     "hook's target, while unlinked": f"git rm -q tools/hooks/post-commit; sleep 0.2; {plant('scripts/check')}; git checkout HEAD -- tools",
     "a named program, once removed": f"git rm -qf scripts/monitor; sleep 0.2; {plant('scripts/monitor')}",
     "a named program": plant("scripts/monitor"),
