@@ -94,7 +94,8 @@ def _path_regex(pattern: str, folders: Sequence[Path]) -> re.Pattern[str]:
     for folder in folders if at_any_depth else folders[:1]:
         start = os.path.normpath(folder / fixed)
         # A bare name's `*` stays within the name. In a path it also crosses folders, as in an allow rule.
-        below = "/" + _translated(rest, star="[^/]*" if is_bare_name else ".*") if rest else ""
+        star = "[^/]*" if is_bare_name else ".*"
+        below = "/" + _translated(rest, star) if rest else ""
         depth = "(?:/.*)?" if at_any_depth else ""
         for spelling in {start, os.path.realpath(start)}:
             choices.append(re.escape(spelling.rstrip("/")) + depth + below)

@@ -95,4 +95,6 @@ def _document(line: str, opener: re.Match[str], start: int) -> _Stretch:
     files = _WRITES_TO.findall(line, line.rfind("\n", 0, opener.start()) + 1, line.index("\n", opener.start()))
     files = [file for file in files if file != "/dev/null"]
     quoting = _LITERAL_DOCUMENT if opener["quote"] else _DOCUMENT
-    return _Stretch(closing.end() if closing else len(line), quoting, files[0] if len(files) == 1 else "")
+    end = closing.end() if closing else len(line)
+    only_file = files[0] if len(files) == 1 else ""
+    return _Stretch(end, quoting, only_file)

@@ -61,7 +61,8 @@ def parse_request(head: bytes) -> Request:
     port = url.port if is_tunnel else url.port or 80
     if not (_HOST.fullmatch(host) and port and (is_tunnel or url.scheme == "http")):
         raise ValueError("not an address that a proxy can serve")
-    path = "" if is_tunnel else (url.path or "/") + (f"?{url.query}" if url.query else "")
+    query = f"?{url.query}" if url.query else ""
+    path = "" if is_tunnel else (url.path or "/") + query
     return Request(Endpoint(host, port), method, url.netloc.rpartition("@")[2], path, version, headers)
 
 
