@@ -76,6 +76,7 @@ class ToolResponse:
     diff: str = ""  # for the user's eyes only
     artifact: ArtifactRef | None = None  # where the whole result is, once a preview has replaced it
     name: str = ""  # for the artifact, should the result become one
+    command: str = ""  # the shell command whose output this is, if what is routine in it may be folded
     page: str | None = None  # `result`, if that was cut to the allowance already
 
     def __await__(self) -> Generator[Any, None, ToolResponse]:
