@@ -1,16 +1,22 @@
 """Turning whatever a tool returned into text that is safe to show and small enough."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
 from praisonctx.artifacts.json_values import json_pieces
+from praisonctx.artifacts.kinds import is_text
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
 from praisonctx.context.tokens import DENSE_BYTES_PER_TOKEN, Allowance
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.messages import Image
 from praisonctx.text import byte_size, clip, decode, human_size
 from praisonctx.tools.tool import CallNext, ToolContext, ToolRequest, ToolResponse
+lazy from praisonctx.artifacts.folding.commands import shows_changes, shows_files
+lazy from praisonctx.artifacts.folding.fold import fold
+lazy from praisonctx.artifacts.previews.changes import preview_changes
 lazy from praisonctx.artifacts.previews.preview import MAX_BYTES, preview
+lazy from praisonctx.workspace.wrappers import commands_run_by
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 MAX_IMAGE_BYTES = 3_750_000  # Anthropic takes 5 MB of base64
@@ -19,6 +25,9 @@ _LONGEST_HEADER = 1500  # bytes, above a preview
 # When an output cannot be stored, we redact more of it than we show, so that a secret across the cut is still found.
 _UNSTORED_REDACTED = 20_000  # characters
 _UNSTORED_SHOWN = 4000  # bytes
+_FOLDED = "[routine lines folded; all in artifact {id}]"
+_FOLDED_ROOM = 60  # bytes, for that line
+_LEAST_SAVING = 3 * _FOLDED_ROOM
 
 
 def present(request: ToolRequest, call_next: CallNext) -> ToolResponse:
@@ -42,6 +51,8 @@ def presented(response: ToolResponse, context: ToolContext) -> ToolResponse:
     """
     header = _header_line(response, context)
     content = _as_text(response.result, context.allowance)
+    if response.command and (folded := _folded(response, header, content, context)):
+        return folded
 
     if isinstance(content, str) and len(content) <= context.allowance.max_bytes:
         # A page is redacted and cut to fit already, unless a hook has replaced it.
@@ -51,11 +62,8 @@ def presented(response: ToolResponse, context: ToolContext) -> ToolResponse:
         if context.allowance.fits(redacted):
             return _inline(response, header, redacted)
 
-    if isinstance(content, ArtifactRef):
-        ref = content
-    else:
-        ref = context.store.store(response.result, ArtifactMetadata(response.name, context.tool_name))
-    return replace(response, result=_preview(ref, header, response.failed, context), header="", artifact=ref)
+    ref = _stored(response, context)
+    return replace(response, result=_preview(ref, header, response, context), header="", artifact=ref)
 
 
 def as_image(ref: ArtifactRef, name: str, context: ToolContext) -> Image:
@@ -99,6 +107,63 @@ def _inline(response: ToolResponse, header: str, content: str) -> ToolResponse:
     return replace(response, result=text or "(no output)", header="")
 
 
+def _stored(response: ToolResponse, context: ToolContext) -> ArtifactRef:
+    if isinstance(response.result, ArtifactRef):
+        return response.result
+    return context.store.store(response.result, ArtifactMetadata(response.name, context.tool_name))
+
+
+def _folded(response: ToolResponse, header: str, content: Any, context: ToolContext) -> ToolResponse | None:
+    """Return the response without what is routine in a command's output, or None if it is not to be folded."""
+    if isinstance(content, str):
+        text = _fold_text(content, response.command, context)
+    elif isinstance(content, ArtifactRef) and is_text(content.mime_type):
+        with context.store.open(content) as file:
+            text = fold(file, _room_to_fold(file.size, response.command, context), context.cancel)
+    else:
+        return None
+    if text is None:
+        return None
+
+    text = context.store.redactor.text(text)  # a colour code may have hidden a secret
+    if not context.allowance.fits(text + _FOLDED):
+        return None
+    try:
+        ref = _stored(response, context)
+    except StorageError:
+        return None
+    lines = f"{text}\n" if text else ""
+    return replace(response, result=header + lines + _FOLDED.format(id=ref.id), header="", artifact=ref)
+
+
+def _fold_text(output: str, command: str, context: ToolContext) -> str | None:
+    """Return the output folded, unless that saves little or the model asked to see it and it fits."""
+    if len(output) <= _LEAST_SAVING:
+        return None
+    if shows_files(command, _commands(command)) and context.allowance.fits(output):
+        return None
+    text = fold(output, _room_to_fold(byte_size(output), command, context), context.cancel)
+    # A request is JSON, in which a colour code or a tick takes several bytes.
+    if text is None or len(json.dumps(output)) - len(json.dumps(text)) < _LEAST_SAVING:
+        return None
+    return text
+
+
+def _room_to_fold(size: int, command: str, context: ToolContext) -> int:
+    """Return the most bytes that may remain. A file that is not mostly routine is better served by a preview."""
+    room = context.allowance.max_bytes - _FOLDED_ROOM
+    if shows_files(command, _commands(command)):
+        return min(room, size // 2)
+    return room
+
+
+def _commands(line: str) -> list[list[str]]:
+    try:
+        return list(commands_run_by(line))
+    except RecursionError:  # the line is nested too deeply to read, so only its output can tell what it is
+        return []
+
+
 def _unstored(response: ToolResponse, error: StorageError, context: ToolContext) -> ToolResponse:
     """Return a failure that shows the start of an output that could not be stored."""
     content = _as_text(response.result, context.allowance)
@@ -108,19 +173,22 @@ def _unstored(response: ToolResponse, error: StorageError, context: ToolContext)
     return ToolResponse(clip(text, max(room, _SMALLEST_PREVIEW)), failed=True)
 
 
-def _preview(ref: ArtifactRef, header: str, failed: bool, context: ToolContext) -> str:
+def _preview(ref: ArtifactRef, header: str, response: ToolResponse, context: ToolContext) -> str:
     """Return the header and a preview of the artifact. However small the allowance, both get some room."""
     header = clip(header, _LONGEST_HEADER)
     least_bytes = byte_size(header) + _SMALLEST_PREVIEW
-    most_bytes = min(context.allowance.max_bytes, MAX_BYTES)
     allowance = Allowance(
-        max_bytes=max(most_bytes, least_bytes),
+        max_bytes=max(context.allowance.max_bytes, least_bytes),
         max_tokens=max(context.allowance.max_tokens, least_bytes // DENSE_BYTES_PER_TOKEN),
     )
+    is_from_git = bool(response.command) and is_text(ref.mime_type) and shows_changes(_commands(response.command))
     with context.store.open(ref) as file:
 
         def render(room: int) -> str:
             preview_room = max(room - byte_size(header), _SMALLEST_PREVIEW)
-            return header + preview(ref, file, preview_room, failed)
+            usual_room = min(preview_room, MAX_BYTES - byte_size(header))
+            if is_from_git and (changes := preview_changes(ref, file, preview_room, usual_room, response.failed)):
+                return header + changes
+            return header + preview(ref, file, usual_room, response.failed)
 
         return allowance.fill(render)

@@ -39,6 +39,7 @@ _HARMLESS = re.compile(
     r"|(?:errors?|failures?|failed)[:=] ?0\b"  # errors: 0, failed=0
     r"|warning"
     r"|\.\.\. ?ok|\bpass(?:ed)?\b(?!.*fail)|[✓✔]"  # a test that passed, whatever its name says
+    r"|^\s*(?:ok \d* |# subtest: |=== (?:run|pause|cont) |--- pass: )"  # the same, in TAP and in Go
 )
 _RED = re.compile(r"\x1b\[(?:\d+;)*[39]1(?:;\d+)*m")  # the terminal's code for red (31) or bright red (91)
 

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 
+from praisonctx.artifacts.folding.recognition import Recogniser, sample_of
 from praisonctx.artifacts.lines import Lines
-from praisonctx.artifacts.previews.candidates import LINE_WIDTH, READ_WHOLE_UP_TO, read_candidates
+from praisonctx.artifacts.previews.candidates import LINE_WIDTH, READ_WHOLE_UP_TO, Candidates, read_candidates
 from praisonctx.artifacts.previews.failures import MENTIONS_FAILURE, failure_score, template_of
 from praisonctx.artifacts.previews.relevance import relevance_of_lines
 from praisonctx.text import byte_size, decode, strip_escapes
@@ -21,7 +22,7 @@ _MOST_ROUTINE_FAILURES = 24
 
 def excerpt(file: Lines, room: int, failed: bool = False) -> str:
     """Return the most relevant lines of a log, numbered and in order, in at most `room` bytes."""
-    numbers, lines = read_candidates(file)
+    numbers, lines = _without_routine(read_candidates(file), file)
     templates = [template_of(line) for line in lines]
     repeats = Counter(templates)
     last_line_of = dict(zip(templates, lines, strict=True))
@@ -56,6 +57,19 @@ def excerpt(file: Lines, room: int, failed: bool = False) -> str:
             texts_shown.add(text.strip())
             times_shown[template] += 1
     return "\n".join(rows[at] for at in sorted(rows))
+
+
+def _without_routine(candidates: Candidates, file: Lines) -> Candidates:
+    """Return the candidates without passing tests and the like. The last stays, as it says how far a run came."""
+    recogniser = Recogniser(sample_of(file))
+    if not recogniser.programs:
+        return candidates
+    kept = Candidates([], [])
+    for number, line in zip(*candidates, strict=True):
+        if number == candidates.numbers[-1] or not recogniser.is_routine(strip_escapes(decode(line))):
+            kept.numbers.append(number)
+            kept.lines.append(line)
+    return kept
 
 
 def _repeat_note(file: Lines, repeats: int) -> str:

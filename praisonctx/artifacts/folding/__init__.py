@@ -1,0 +1,1 @@
+"""Leaving out what is routine in the output of a command."""
