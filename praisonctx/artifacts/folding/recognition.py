@@ -34,7 +34,7 @@ class Rule(NamedTuple):
 
 
 def sample_of(output: str | Lines) -> str:
-    """Return the text in which to look for signs. It has no colours or huge lines, and a newline before each line."""
+    """Return the text in which to look for signs. It has each line once, after a newline and without colours."""
     if isinstance(output, str):
         text = output
     elif output.size <= 3 * _SAMPLED_BYTES:
@@ -43,7 +43,7 @@ def sample_of(output: str | Lines) -> str:
         starts = (0, output.size // 2, output.size - _SAMPLED_BYTES)
         text = "\n".join(decode(output.read(start, start + _SAMPLED_BYTES)) for start in starts)
     lines = strip_escapes(text).replace("\r\n", "\n").split("\n")
-    return "".join(f"\n{line[:LONGEST_MATCHED]}" for line in lines)
+    return "".join(f"\n{line[:LONGEST_MATCHED]}" for line in dict.fromkeys(lines))
 
 
 def has_sign(sign: str, sample: str) -> bool:

@@ -9,7 +9,7 @@ from praisonctx.artifacts.previews.logs import excerpt
 from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.text import byte_size, clip, decode, human_size, one_line, plural, strip_escapes
 
-_GRAPH = r"(?:[*|][*|\\/ ]*)?"
+_GRAPH = r"(?:(?:\| )*\*[|\\/ ]*)?"  # what `--graph` draws before a commit
 _LANDMARK = re.compile(
     r"\n(?:diff --(?:git|cc) (?P<paths>.*)"
     r"|(?P<hunk>@@)"
