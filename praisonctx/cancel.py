@@ -55,6 +55,28 @@ class CancelToken:
                     self._callbacks.remove(wake)
 
 
+def in_background[Result](job: Callable[[], Result]) -> Callable[[], Result]:
+    """Start a short job on a thread, and return a function that waits for its result or raises its exception."""
+    results: list[Result] = []
+    errors: list[Exception] = []
+
+    def work() -> None:
+        try:
+            results.append(job())
+        except Exception as error:
+            errors.append(error)
+
+    def wait() -> Result:
+        thread.join()
+        if errors:
+            raise errors[0]
+        return results[0]
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return wait
+
+
 def in_parallel[Result](jobs: Sequence[Callable[[], Result]], cancel: CancelToken, limit: int = 8) -> Iterator[Result]:
     """Run the jobs on up to `limit` threads, and yield their results in order.
 

@@ -23,6 +23,7 @@ class RunResult:
     metrics: dict[str, int] = field(default_factory=dict)
     exit_code: int = 0
     beyond_undo: list[str] = field(default_factory=list)  # what it changed that undo cannot bring back
+    files_to_show: list[str] = field(default_factory=list)  # `files_changed`, with each ignored folder as one name
 
     @property
     def cost(self) -> float | None:

@@ -56,6 +56,7 @@ class ToolMessage:
     tool_name: str
     text: str
     images: tuple[Image, ...] = ()
+    same_as: str = ""  # the id of an earlier call, whose result this one only points to
 
 
 Message = UserMessage | AssistantMessage | ToolMessage

@@ -1,9 +1,10 @@
 """Files and piped input that come with a prompt. They take the same path as a tool's result."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from io import BufferedIOBase, BytesIO
+from itertools import chain
 from typing import NamedTuple
 
 from praisonctx.agent.conversation import Conversation
@@ -15,6 +16,7 @@ from praisonctx.errors import ToolError, UsageError
 from praisonctx.events import Notice
 from praisonctx.messages import Image
 from praisonctx.text import encode, human_size
+from praisonctx.tools.documents import as_plain_text, is_document
 from praisonctx.tools.results import IMAGE_TYPES, as_image, presented
 from praisonctx.tools.tool import ToolContext, ToolResponse
 
@@ -55,7 +57,11 @@ def _attach(source: Attachment, context: ToolContext) -> Attached:
 
     try:
         with closing(_pieces(source, context)) as pieces:
-            content = context.capture(name).copy(with_progress(pieces, report), context.cancel)
+            start = next(pieces, b"")
+            whole: Iterable[bytes] = with_progress(chain([start], pieces), report)
+            if is_document(name, start):
+                whole = as_plain_text(name, whole, context)
+            content = context.capture(name).copy(whole, context.cancel)
         if isinstance(content, ArtifactRef) and content.mime_type in IMAGE_TYPES:
             return Attached(f'<attachment name="{name}">(the image)</attachment>', (as_image(content, name, context),))
     except OSError as error:

@@ -10,9 +10,11 @@ from praisonctx.redaction.redactor import Redactor
 from praisonctx.text import one_line
 from praisonctx.workspace.workspace import Workspace
 lazy from praisonctx.config.instructions import project_instructions
+lazy from praisonctx.workspace.facts import facts_about
 
 _LONGEST_RULE_LIST = 400
 _WORK = "work"  # the name of the instructions that come with tools
+_PLACE = "place"
 
 
 def has_had_tools(conversation: Conversation) -> bool:
@@ -22,17 +24,18 @@ def has_had_tools(conversation: Conversation) -> bool:
 def brief(conversation: Conversation, tool_names: Collection[str]) -> None:
     """Bring the instructions up to date for a model that has these tools."""
     context, root = conversation.context, conversation.workspace.root
-    advice = [prompts.ARTIFACTS]
     if "file_edit" in tool_names or "shell" in tool_names:
-        advice.append(prompts.CODING)
-    if "execute_code" in tool_names:
-        advice.append(prompts.RECURSION)
+        advice = [prompts.CODING]
+    else:
+        advice = [prompts.ARTIFACTS, *([prompts.RECURSION] if "execute_code" in tool_names else [])]
     context.instruct(_WORK, "\n".join(advice))
 
     if "file_read" in tool_names or "shell" in tool_names:
         context.instruct("project", conversation.services.redactor.text(project_instructions(root)))
         today = time.strftime("%Y-%m-%d")
-        context.instruct("place", prompts.PLACE.format(root=root, platform=sys.platform, date=today))
+        if _PLACE not in context.window.instructions:  # only once, since the model sees what changes from then on
+            context.instruct("facts", facts_about(conversation.workspace, conversation.services.redactor.text))
+        context.instruct(_PLACE, prompts.PLACE.format(root=root, platform=sys.platform, date=today))
     if "shell" in tool_names:
         context.instruct("rules", _rules(conversation.workspace, conversation.services.redactor))
 

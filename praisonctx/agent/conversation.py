@@ -18,6 +18,7 @@ from praisonctx.runs.entries import Setup
 from praisonctx.runs.transcript import messages_in, transcript
 from praisonctx.tools.interpreter import AskModel, Interpreter
 from praisonctx.tools.jobs import Jobs
+from praisonctx.tools.repeated_reads import RepeatedReads
 from praisonctx.tools.tool import ToolContext
 from praisonctx.workspace.workspace import Workspace
 lazy from praisonctx.agent.resuming import choice_for_resumed
@@ -80,6 +81,7 @@ class Conversation:
             emit=self.emit,
             name=name,
         )
+        self.repeated_reads = RepeatedReads(self.context.window)
 
     def resume(self, chosen: ModelChoice | None) -> None:
         """Become the writer of the run's stored log, and take up its window and, unless one is `chosen`, its model."""

@@ -24,6 +24,7 @@ from praisonctx.tools.builtin.artifacts import ARTIFACT_TOOLS
 from praisonctx.tools.builtin.code import execute_code
 from praisonctx.tools.builtin.web import hosts_named_in
 from praisonctx.tools.event_loop import EventLoop
+from praisonctx.tools.menus import offered
 from praisonctx.tools.tool import Middleware, Tool, ToolContext
 from praisonctx.tools.toolbox import Toolbox, refuse_denied_tools
 from praisonctx.workspace.permissions import PROMPT, Rule
@@ -191,7 +192,9 @@ class Loop:
                 self._context.record(ReasoningDropped())
             request = self._context.request(tools)
 
-    def _run_calls(self, calls: tuple[ToolCall, ...]) -> None:
+    def _run_calls(self, written: tuple[ToolCall, ...]) -> None:
+        calls = [self._toolbox.meant(call) for call in written]
+
         def context_for(call: ToolCall) -> ToolContext:
             return self._conversation.tool_context(
                 call.name, self._cancel, call_id=call.id, calls=len(calls), ask_model=self.sub_calls.ask
@@ -200,9 +203,10 @@ class Loop:
         for call, response in zip(calls, self._toolbox.run(calls, context_for), strict=True):
             paths = [str(path) for path in response.changed]
             self.files_changed.update(dict.fromkeys(paths))
-            changed = tuple(paths[:MOST_FILES_LOGGED])
-            images = tuple(response.images)
-            self._context.record(ToolResult(call.id, call.name, response.result, images, response.failed, changed))
+            result = ToolResult(call.id, call.name, response.result, tuple(response.images), response.failed)
+            result.changed = tuple(self._conversation.workspace.worth_naming(paths)[:MOST_FILES_LOGGED])
+            result.same_as = response.same_as
+            self._context.record(result)
         if reason := self._guard.stuck:
             if not self._may_go_on(reason):
                 raise LoopError(f"Stopped in a loop: {reason}")
@@ -236,13 +240,13 @@ class Loop:
 
     def _offered_tools(self) -> list[Json]:
         if not self._withholds_tools:
-            return [tool.schema for tool in self._tools.values()]
+            return offered(self._tools)
         return [escalate.schema] if self._stages and self._stages.can_climb else []
 
     def _new_toolbox(self) -> Toolbox:
         conversation = self._conversation
         tools = list(self._tools.values())
-        middleware: list[Middleware] = [self._guard]
+        middleware: list[Middleware] = [conversation.repeated_reads, self._guard]
         if self._stages:
             tools.append(escalate)
             middleware.append(self._stages)

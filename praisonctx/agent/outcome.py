@@ -90,6 +90,7 @@ class Outcome:
     def _add_up(self, loop: Loop) -> None:
         run, result = self._conversation.run, self.result
         result.files_changed, result.beyond_undo = run.end_checkpoint()
+        result.files_to_show = self._conversation.workspace.worth_naming(result.files_changed)
         result.result = result.result or loop.latest_text
         result.steps = loop.budget.steps
         result.usage = loop.budget.usage
@@ -115,11 +116,11 @@ class Outcome:
     def _work_done(self) -> str:
         calls = [f"{name} ×{count}" for name, count in self._calls_by_tool.most_common(_MOST_TOOLS_NAMED)]
         parts = [plural(self.result.steps, "step"), ", ".join(calls)]
-        if self.result.files_changed:
-            parts.append(f"changed {one_line(', '.join(self.result.files_changed), _LONGEST_FILE_LIST)}")
+        if self.result.files_to_show:
+            parts.append(f"changed {one_line(', '.join(self.result.files_to_show), _LONGEST_FILE_LIST)}")
         return "; ".join(parts)
 
     def _log_end(self) -> None:
         result = self.result
-        changed = tuple(result.files_changed[:MOST_FILES_LOGGED])
+        changed = tuple(result.files_to_show[:MOST_FILES_LOGGED])
         self._conversation.context.record(End(result.status, changed, self._usage_before + result.usage, result.stage))

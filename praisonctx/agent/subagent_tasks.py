@@ -40,9 +40,7 @@ _TASKS_SCHEMA = {
         "properties": {
             "objective": {"type": "string"},
             "profile": {"type": "string", "enum": list(PROFILES)},
-            "context": {"type": "string"},
         },
-        "required": ["objective"],
     },
 }
 
@@ -145,9 +143,7 @@ class Scheduler:
 def delegate_tool(run: Callable[[list[Task], ToolContext], list[DelegationResult]]) -> Tool:
     @tool(name=DELEGATE)
     def delegate(context: ToolContext, tasks: Annotated[list[Any], _TASKS_SCHEMA]) -> ToolResponse:
-        """Give tasks to subagents that work in parallel, each in a fresh window. They see only what you write, so
-        pass artifact ids and line ranges.
-        """
+        """Run parallel subagents. They see only their objective."""
         results = run([Task.of(task) for task in tasks], context)
         reports = [_report(number, result) for number, result in enumerate(results, 1)]
         changed = dict.fromkeys(path for result in results for path in result.files_changed)

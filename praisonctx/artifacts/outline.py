@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from praisonctx.artifacts.lines import Block, Lines
-from praisonctx.text import byte_size, decode, one_line
+from praisonctx.text import byte_size, decode, encode, one_line
 
 _SNIFFED_BYTES = 32 * 1024
 _SCANNED_BYTES = 32 * 2**20
@@ -87,6 +87,10 @@ def render(found: list[Entry], room: int) -> str:
             return text
         fitting = int(len(kept) * room / size * 0.95)  # a little under, as entries differ in length
         kept = _fewer(kept, max(fitting, 1))
+
+
+def looks_like_a_definition(line: str) -> bool:
+    return bool(re.match(_DEFINITION, encode(line)))
 
 
 def _fewer(found: list[Entry], fitting: int) -> list[Entry]:

@@ -7,7 +7,7 @@ from praisonctx.artifacts.refs import GrepMatch, Passage
 from praisonctx.errors import ArtifactError
 from praisonctx.text import byte_size, clip, decode, plural
 
-RESUME_WITH_CHUNK = "artifact_chunk start_line={line}"  # the usual `resume` of `page`
+RESUME_WITH_CHUNK = "artifact start_line={line}"  # the usual `resume` of `page`
 
 _FOOTER_ROOM = 160
 _LEAST_TEXT_ROOM = 8

@@ -4,6 +4,7 @@ With prompt caching, text that stays costs a little at every step, and changing 
 follows it is sent at the full price again. So old text goes in batches, once keeping it has cost that much.
 """
 
+import json
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
@@ -33,10 +34,14 @@ class Candidate(NamedTuple):
 
 
 def candidates(items: list[Item], protected: Collection[str], recent: int = RECENT_RESULTS) -> list[Candidate]:
-    """Return what could be masked, apart from the last `recent` results and their calls."""
+    """Return what could be masked, apart from the last `recent` results, their calls and what they point to."""
     found = []
-    for item in items[: _start_of_recent(items, recent)]:
+    start = _start_of_recent(items, recent)
+    pointed_to = {item.message.same_as for item in items[start:] if isinstance(item.message, ToolMessage)} - {""}
+    for item in items[:start]:
         if item.size <= _WORTH_MOVING or item.is_masked:
+            continue
+        if isinstance(item.message, ToolMessage) and item.message.call_id in pointed_to:
             continue
         if saving := _saving(item, protected):
             found.append(Candidate(item, saving))
@@ -112,6 +117,7 @@ def _long_arguments(call: ToolCall, protected: Collection[str]) -> dict[str, str
         return {}
     long_arguments = {}
     for name, value in call.arguments.items():
-        if isinstance(value, str) and len(value) > _WORTH_MOVING:
-            long_arguments[name] = value
+        text = json.dumps(value, ensure_ascii=False) if name == "edits" else value
+        if isinstance(text, str) and len(text) > _WORTH_MOVING:
+            long_arguments[name] = text
     return long_arguments

@@ -1,6 +1,7 @@
 """What the model sees, as a pure function of the run's log."""
 
 import json
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -98,6 +99,12 @@ class Window:
                 break
             answered.add(item.message.call_id)
         return []
+
+    def results_of(self, call_ids: Container[str]) -> Iterator[tuple[str, str]]:
+        """Yield the id and the result of each of these calls whose result is still whole in the window."""
+        for item in self.items:
+            if isinstance(item.message, ToolMessage) and item.message.call_id in call_ids and not item.is_masked:
+                yield item.message.call_id, item.message.text
 
     def apply(self, entry: entries.Entry) -> None:
         if message := entry.message():

@@ -137,9 +137,10 @@ class ToolResult(Entry):
     images: tuple[Image, ...] = ()
     failed: bool = False
     changed: tuple[str, ...] = ()
+    same_as: str = ""
 
     def message(self) -> Message:
-        return ToolMessage(self.call_id, self.tool, self.text, self.images)
+        return ToolMessage(self.call_id, self.tool, self.text, self.images, self.same_as)
 
 
 @dataclass(eq=False, repr=False)

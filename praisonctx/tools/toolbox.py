@@ -16,6 +16,8 @@ from praisonctx.events import ToolFinished, ToolStarted
 from praisonctx.messages import ToolCall
 from praisonctx.redaction.restoring import restore_in_json
 from praisonctx.tools.event_loop import EventLoop
+from praisonctx.tools.habits import as_meant
+from praisonctx.tools.menus import picked
 from praisonctx.tools.results import present
 from praisonctx.tools.tool import CallNext, Middleware, Tool, ToolContext, ToolRequest, ToolResponse, with_changes
 from praisonctx.workspace.permissions import Action
@@ -36,6 +38,10 @@ class Toolbox:
         self._layers: list[Middleware] = [present, *middleware]  # from the outside in
         if recorder:
             self._layers.insert(0, recorder)
+
+    def meant(self, call: ToolCall) -> ToolCall:
+        """Return the model's call as its tool takes it, which is how hooks, rules and events see it."""
+        return as_meant(picked(call, self._tools), self._tools)
 
     def run(self, calls: Sequence[ToolCall], context_for: Callable[[ToolCall], ToolContext]) -> Iterator[ToolResponse]:
         """Yield a response for each call, in order. Neighbours that only read run side by side."""

@@ -4,18 +4,25 @@ import os
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from praisonctx.errors import ToolError
 
 _KEPT_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "LANG", "LC_ALL")
 # A repository's settings can name programs for git to run. Filters cannot be turned off as a whole, so we use no
-# subcommand that applies them, such as `status` or `diff`.
+# subcommand that applies them, such as `diff`. For `status`, each is turned off by its name.
 _RUN_NOTHING = ("--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null")
 # A partial clone fetches what it lacks, with a program that its settings name. Older gits know only the second.
 _FETCH_NOTHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 _PATIENCE = 30  # seconds
+_PATIENCE_FOR_FACTS = 0.5  # seconds, for which the first request may wait
 
 _writable: set[Path] = set()  # for the whole process, since one agent's commands could plant a program for another
+
+
+class Status(NamedTuple):
+    branch: str
+    changed: list[str]  # relative to the folder that was asked about
 
 
 def distrust(places: Iterable[Path]) -> None:
@@ -66,19 +73,46 @@ def in_repository(folder: Path) -> bool:
     return any((parent / ".git").exists() for parent in (folder, *folder.parents))
 
 
-def ask_git(folder: Path, *arguments: str, index: str | None = None, input: bytes = b"") -> bytes | None:
+def ask_git(
+    folder: Path, *arguments: str, index: str | None = None, input: bytes = b"", patience: float = _PATIENCE
+) -> bytes | None:
     """Return git's output, or None if it fails, hangs or is not installed."""
     try:
         git = start_git(folder, *arguments, stdin=subprocess.PIPE, index=index)
     except ToolError, OSError:
         return None
     try:
-        output, _ = git.communicate(input, timeout=_PATIENCE)
+        output, _ = git.communicate(input, timeout=patience)
     except subprocess.TimeoutExpired:
         git.kill()
         git.communicate()
         return None
     return output if git.returncode == 0 else None
+
+
+def status_of(folder: Path) -> Status | None:
+    """Return the branch and what is uncommitted below a folder, or None if that cannot be had quickly and safely."""
+    settings = ask_git(folder, "config", "--list", "--name-only", "-z", patience=_PATIENCE_FOR_FACTS)
+    if settings is None:
+        return None
+    filters = {os.fsdecode(name).rpartition(".")[0] for name in settings.split(b"\0") if name.startswith(b"filter.")}
+    if any("=" in name for name in filters):  # such a name cannot be given to -c
+        return None
+    options = ["--no-optional-locks", "-c", "color.status=false", "-c", "status.relativePaths=true"]
+    for name in filters:
+        options += ["-c", f"{name}.clean=", "-c", f"{name}.process=", "-c", f"{name}.required=false"]
+    command = ["status", "--short", "--branch", "--no-renames", "--ignore-submodules=all", "--no-ahead-behind", "."]
+    output = ask_git(folder, *options, *command, patience=_PATIENCE_FOR_FACTS)
+    if not output:
+        return None
+    branch, *rows = output.decode(errors="replace").removesuffix("\n").split("\n")
+    return Status(branch.removeprefix("## ").partition("...")[0], [row[3:].strip('"') for row in rows])
+
+
+def listing_of(folder: Path) -> list[str]:
+    """Return the files below a folder that git tracks, or none if that takes long."""
+    listing = ask_git(folder, "ls-files", "-z", patience=_PATIENCE_FOR_FACTS) if in_repository(folder) else None
+    return (listing or b"").decode(errors="replace").split("\0")[:-1]
 
 
 def ignores(folder: Path) -> bool:
@@ -89,6 +123,16 @@ def ignores(folder: Path) -> bool:
     # With "./" in front, a name that starts with a colon is not taken for pathspec magic.
     name = f"./{folder.name}" if folder.exists() else f"./{folder.name}/"
     return ask_git(folder.parent, "check-ignore", "--quiet", name) is not None
+
+
+def ignored_among(folder: Path, names: Iterable[str]) -> set[str]:
+    """Return those of these relative paths that git ignores and does not track."""
+    if not in_repository(folder):
+        return set()
+    # With "./" in front, a name that starts with a colon is not taken for pathspec magic.
+    paths = b"".join(os.fsencode(f"./{name}\0") for name in names)
+    ignored = ask_git(folder, "check-ignore", "-z", "--stdin", input=paths) or b""
+    return {os.fsdecode(path).removeprefix("./") for path in ignored.split(b"\0") if path}
 
 
 def files_within(folder: Path, names: Iterable[str], untracked: bool) -> list[str]:

@@ -1,10 +1,15 @@
 """Applying an edit whose `old` text matches the file's lines only if white space is ignored."""
 
+import re
+lazy from difflib import SequenceMatcher, get_close_matches
+
 from praisonctx.errors import ToolError
 
 BOM = "\ufeff"
 MOST_LINES_LISTED = 8  # in the error for an `old` that matches in several places
 _TAB_WIDTH = 4
+_ODD_SPACE = r"[^\S \t\r]"
+_SIMILAR = 0.4  # a new line that is this much like an old one is taken for its next version
 
 
 class NotFound(ToolError):
@@ -70,8 +75,31 @@ def _in_style_of_file(new: str, old_lines: list[str], file_lines: list[str]) -> 
         if file_version:
             styled.append(file_version)
         else:
-            styled.append(_reindent(line, file_indents))
+            styled.append(_reindent(_with_odd_spaces(line, old_lines, file_lines), file_indents))
     return styled
+
+
+def _with_odd_spaces(line: str, old_lines: list[str], file_lines: list[str]) -> str:
+    """Return a changed line with the no-break spaces and their kin that the file has where the line is the same."""
+    for old_line, file_line in zip(old_lines, file_lines, strict=True):
+        if re.search(_ODD_SPACE, file_line) and get_close_matches(line.strip(), [old_line.strip()], cutoff=_SIMILAR):
+            line = _with_spaces_of(file_line.rstrip("\r"), line)
+    return line
+
+
+def _with_spaces_of(file_line: str, line: str) -> str:
+    """Return `line` with each odd space of `file_line` that stands beside a word which both have."""
+    ours, theirs = re.split(r"(\s+)", line), re.split(r"(\s+)", file_line)  # words, and at odd indexes the spaces
+    for kind, start, end, file_start, file_end in SequenceMatcher(None, ours[::2], theirs[::2], False).get_opcodes():
+        if kind != "equal" and end - start != file_end - file_start:
+            continue
+        for word in range(end - start):
+            for side in (-1, 1):
+                at, file_at = 2 * (start + word) + side, 2 * (file_start + word) + side
+                is_plain = 0 < at < len(ours) and not ours[at].strip(" ")
+                if is_plain and 0 < file_at < len(theirs) and re.search(_ODD_SPACE, theirs[file_at]):
+                    ours[at] = theirs[file_at]
+    return "".join(ours)
 
 
 def _match_indents(old_lines: list[str], file_lines: list[str]) -> dict[str, str]:

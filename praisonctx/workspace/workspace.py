@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
@@ -16,6 +16,7 @@ from praisonctx.config.options import PermissionMode
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.text import one_line
 from praisonctx.workspace.bounds import TMP
+from praisonctx.workspace.changed_files import with_ignored_folded
 from praisonctx.workspace.commands import needs_privileges, only_looks, runs_git
 from praisonctx.workspace.diffs import unified_diff
 from praisonctx.workspace.overwriting import overwrite
@@ -94,6 +95,14 @@ class Workspace:
             digest.update(data)
             yield data
         self._seen[path] = digest.digest()
+
+    def worth_naming(self, changed: Sequence[str]) -> list[str]:
+        """Return changed files to show to a reader. An ignored folder, such as a build's, is named once and last."""
+        return with_ignored_folded(self.root, changed)
+
+    def digest_seen(self, path: Path) -> bytes | None:
+        """Return the digest of a file as this conversation last read or wrote it."""
+        return self._seen.get(path)
 
     def approve(self, action: Action) -> None:
         """Return once an action that needs approval may go ahead, and raise `ToolError` if it may not."""

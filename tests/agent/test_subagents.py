@@ -71,7 +71,7 @@ def test_a_child_fails_alone_and_leaves_its_transcript(model):
     assert "8999" in agent.context_manager.store.load(re.findall(r"artifact (\w+)", report)[-1])
 
 
-@pytest.mark.parametrize("limit", [{"max_steps_per_subagent": 2}, {"max_tokens_per_subagent": 2000}])
+@pytest.mark.parametrize("limit", [{"max_steps_per_subagent": 2}, {"max_tokens_per_subagent": 1500}])
 def test_a_childs_steps_and_tokens_are_limited(model, limit):
     family(model, ["count"], lambda objective, results: call("shell", command=f"echo {len(results)}"))
     assert parent(**limit).run("Go").steps == 4

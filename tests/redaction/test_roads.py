@@ -107,7 +107,7 @@ def test_a_placeholder_is_restored_in_its_own_file(agent):
     use(agent, "file_write", path=".env", content=seen + "MORE=1\n")
     assert Path(".env").read_text() == ENV + "MORE=1\n"
     for opening in ("cat > .env <<EOF", "cd .. && cat > project/.env <<EOF", "cat <<'EOF' | tee .env > /dev/null"):
-        assert shell(agent, f"{opening}\n{seen}EOF") == "Exit code 0."
+        assert shell(agent, f"{opening}\n{seen}EOF").startswith("Exit code 0.")
         assert Path(".env").read_text() == ENV
 
 
@@ -191,7 +191,7 @@ def test_a_placeholder_finds_its_secret_in_a_search(agent, model):
     write({"a.py": f"x = 1\nuse({fake_key()!r})\n"})
     [mark] = typed(agent, model, f"Where is {fake_key()} used?")
     for pattern in (mark, re.escape(mark)):
-        assert f"a.py:2:use('{mark}')" in use(agent, "file_search", pattern=pattern)
+        assert f"a.py\n2:use('{mark}')" in use(agent, "file_search", pattern=pattern)
 
 
 def test_the_text_of_a_placeholder_can_be_written(agent):

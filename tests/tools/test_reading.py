@@ -1,12 +1,10 @@
-"""file_read, file_search and the artifact tools."""
+"""file_read and the artifact tools."""
 
 import os
 import re
 
-import pytest
-
 from praisonctx import Agent
-from tests.helpers import repository, use, write
+from tests.helpers import use, write
 from tests.redaction.test_redaction import private_key
 
 NUMBERED = "".join(f"line {n}\n" for n in range(1, 20_001))
@@ -39,25 +37,6 @@ def test_part_of_a_private_key_is_hidden_too(agent):
     )
 
 
-@pytest.mark.parametrize("make", [write, repository], ids=["folder", "repository"])
-def test_search_respects_gitignore_unless_pointed_at_the_ignored(agent, make):
-    make({".gitignore": "out/\n", "src/a.py": "x = 1\nneedle(2)\n", "src/b.ts": "needle\n", "out/c.py": "needle\n"})
-    write({"new é.py": "needle\n"})
-    assert use(agent, "file_search", pattern=r"needle\(\d") == "1 matching line\nsrc/a.py:2:needle(2)\n"
-    assert use(agent, "file_search", pattern="needle").startswith("3 matching")
-    assert use(agent, "file_search", pattern="needle", path="src", glob="*.{ts,tsx}").endswith("\nsrc/b.ts:1:needle\n")
-    assert sorted(use(agent, "file_search", glob="*.py").splitlines()) == ["2 files", "new é.py", "src/a.py"]
-    assert use(agent, "file_search", pattern="needle", path="out").endswith("out/c.py:1:needle\n")
-    assert "search failed" in use(agent, "file_search", pattern="needle(")
-
-
-def test_many_matches_become_an_artifact_that_starts_with_the_first(agent):
-    write({"f.txt": NUMBERED})
-    assert re.match(
-        r"20,000 matching lines\n\[.*artifact.*\]\nf.txt:1:line 1\n", use(agent, "file_search", pattern="line")
-    )
-
-
 def test_a_read_that_is_too_large_is_paged_and_never_becomes_an_artifact(agent):
     ref = agent.store.store(NUMBERED)
     for tool, arguments in (
@@ -76,7 +55,7 @@ def test_in_one_huge_line_grep_shows_a_window_and_its_offset(agent):
     assert "1:[column=2000000] …" in found and "needle here" in found and len(found) < 1000
     assert use(agent, "artifact_chunk", artifact=ref.id, start_line=1, column=2_000_000).startswith("needle here")
     first = use(agent, "artifact_head", artifact=ref.id)
-    assert "\ufffd" not in first and re.search(r"goes on: artifact_chunk start_line=1, column=\d+", first)
+    assert "\ufffd" not in first and re.search(r"goes on: artifact start_line=1, column=\d+", first)
 
 
 def test_grep_counts_goes_on_and_helps_after_a_miss(agent):
@@ -94,7 +73,7 @@ def test_grep_counts_goes_on_and_helps_after_a_miss(agent):
     ]
     assert "\n3000:" in use(agent, "artifact_grep", artifact=artifact, pattern="000$", start_line=2001)
     assert "case is ignored" in use(agent, "artifact_grep", artifact=artifact, pattern="LINE 77$")
-    assert "artifact_search" in use(agent, "artifact_grep", artifact=artifact, pattern="absent")
+    assert "plain words" in use(agent, "artifact_grep", artifact=artifact, pattern="absent")
     assert artifact in use(agent, "artifact_head", artifact="nonesuch")
 
 
@@ -106,14 +85,6 @@ def test_another_projects_artifacts_are_out_of_reach(agent, home):
     )
     assert use(agent, "artifact_head", artifact=earlier.id) == "an earlier run's"
     assert theirs.id not in use(agent, "artifact_list")
-
-
-def test_search_enters_nested_repositories_and_lists_only_what_exists(agent, project):
-    repository({"gone.py": "", "windows.txt": "last\r\n"})
-    repository({"empty.py": ""}, project / "nested")
-    os.remove("gone.py")
-    assert use(agent, "file_search", glob="*.py") == "1 file\nnested/empty.py\n"
-    assert "windows.txt:1:" in use(agent, "file_search", pattern="last$")
 
 
 def test_a_miss_in_grep_shows_the_closest_passages(agent):

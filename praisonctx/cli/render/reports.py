@@ -95,8 +95,8 @@ def result_summary(result: RunResult) -> str:
     parts = [plural(result.steps, "step"), f"{result.usage.input_tokens + result.usage.output_tokens:,} tokens"]
     if result.cost:
         parts.append(f"${result.cost:.4f}")
-    if result.files_changed:
-        parts.append(f"changed {one_line(', '.join(result.files_changed), _FILE_LIST_WIDTH)}")
+    if result.files_to_show:
+        parts.append(f"changed {one_line(', '.join(result.files_to_show), _FILE_LIST_WIDTH)}")
     return "· " + " · ".join(parts)
 
 

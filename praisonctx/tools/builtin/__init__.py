@@ -1,6 +1,7 @@
 """The tools that we ship."""
 
-from praisonctx.tools.builtin.files import file_edit, file_read, file_write
+from praisonctx.tools.builtin.files import file_edit, file_write
+from praisonctx.tools.builtin.reading import file_read
 from praisonctx.tools.builtin.search import file_search
 from praisonctx.tools.builtin.shell import job_stop, job_wait, shell
 from praisonctx.tools.builtin.web import web_fetch

@@ -95,7 +95,7 @@ def artifact_search(context: ToolContext, artifact: str, query: str) -> ToolResp
     with _open(context, artifact) as file:
         passages = search(file, query, cancel=context.cancel)
     if not passages:
-        return ToolResponse("None of these words occur. Try others, or artifact_toc to see what is there.")
+        return ToolResponse("None of these words occur. Try others, or give only the id for an outline.")
     return context.paged(lambda room: pages.passages_page(passages, room))
 
 
@@ -167,7 +167,7 @@ def _near_misses(context: ToolContext, file: Lines, pattern: str, start_line: in
     if file.size < _LARGEST_SEARCHED_FOR_NEAR_MISSES and re.search(_LETTER_OR_DIGIT, query):
         passages = search(file, query, _NEAR_MISSES, context.cancel)
     if not passages:
-        return ToolResponse(f"{title} artifact_search takes plain words.")
+        return ToolResponse(f"{title} A query takes plain words.")
 
     def render(room: int) -> str:
         page = pages.passages_page(passages, min(room, _NEAR_MISSES_ROOM) - _NEAR_MISSES_TITLE_ROOM)

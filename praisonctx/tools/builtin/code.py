@@ -10,9 +10,7 @@ from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 
 @tool
 def execute_code(context: ToolContext, code: str) -> ToolResponse:
-    """Run Python; variables persist, and you see what it prints. artifact(id) has .text(), .lines(), .json() and
-    .path. llm_query(prompt) and llm_query_batched(prompts) ask a model that sees only the prompt.
-    """
+    """Python for large data; variables last. It has artifact(id).text() and llm_query_batched(prompts)."""
     workspace = context.workspace
     interpreter = context.interpreter
     code = restore_in_python(context.store.redactor, code)

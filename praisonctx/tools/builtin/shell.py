@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
-from typing import Annotated
 
 from praisonctx import prompts
 from praisonctx.artifacts.capture import Capture
@@ -21,6 +20,7 @@ from praisonctx.workspace.sandbox.process import Process
 from praisonctx.workspace.watch import Confinement, Watch
 from praisonctx.workspace.workspace import MAX_EDITED_BYTES
 lazy from praisonctx.workspace.shell_quoting import substitute
+lazy from praisonctx.workspace.shell_reader import read_commands
 
 DEFAULT_TIMEOUT = 120
 _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
@@ -28,6 +28,9 @@ _PROGRESS_EVERY = 0.1  # seconds
 _PROGRESS_CHARACTERS = 600
 _LEAVES_ITS_GROUP = r"(?m)(?:^|[;&|(])\s*(?:nohup\s+)?setsid\s"
 _CD = r"""(?m)(?:^|[;&|(])\s*(?:cd|pushd)\s+["']?([^\s"';&|]+)"""
+_STATEFUL_BUILTINS = ("cd", "pushd", "export", "unset", "source", ".", "alias")
+_ENVIRONMENT_MANAGERS = ("conda", "mamba", "micromamba", "pyenv", "nvm", "fnm")
+_CHANGES_STATE = r"(?:^|[\s;&|])(?:cd|pushd|export|unset|source|\.|alias|activate|use)(?:\s|$)|^\w+="
 _WAS_INTERRUPTED = r"[Ii]nterrupted system call"
 _LACKED_PRIVILEGES = r"no new privileges|effective uid is not 0|snap-confine|newuidmap|not installed setuid"
 
@@ -36,16 +39,19 @@ _LACKED_PRIVILEGES = r"no new privileges|effective uid is not 0|snap-confine|new
 def shell(
     context: ToolContext,
     command: str,
-    timeout: Annotated[float, f"Seconds; default {DEFAULT_TIMEOUT}"] = DEFAULT_TIMEOUT,
+    timeout: float = DEFAULT_TIMEOUT,
     background: bool = False,
-    unsandboxed: Annotated[bool, "Ask to leave the sandbox"] = False,
+    unsandboxed: bool = False,
 ) -> ToolResponse:
-    """Run a bash command in the workspace."""
+    """Run bash in the workspace, for timeout seconds (120)."""
     if not command.strip() or "\0" in command:
         raise ToolError("The command is empty or holds a NUL character.")
     command = _with_secrets(command, context)
     confinement = context.workspace.confine(command, unsandboxed)
-    return run_command(context, command, confinement, timeout if timeout > 0 else DEFAULT_TIMEOUT, background)
+    response = run_command(context, command, confinement, timeout if timeout > 0 else DEFAULT_TIMEOUT, background)
+    if not background and (forgotten := _change_of_state(command, context)):
+        response.header += f"\n{prompts.DOES_NOT_LAST.format(command=forgotten)}"
+    return response
 
 
 @tool(idempotent=True)
@@ -142,6 +148,19 @@ def _with_secrets(command: str, context: ToolContext) -> str:
     return substitute(command, SECRET, value_for)
 
 
+def _change_of_state(command: str, context: ToolContext) -> str:
+    """Return the first builtin in the line, such as `cd`, that the model may expect to hold for its next command."""
+    if not re.search(_CHANGES_STATE, command):  # much quicker than reading the line
+        return ""
+    for name, *arguments in (each.words for each in read_commands(command)):
+        stays_here = name == "cd" and arguments and context.workspace.locate(arguments[0]) == context.workspace.root
+        if name in _STATEFUL_BUILTINS and not stays_here:
+            return "source" if name == "." else name
+        if arguments[:1] in (["activate"], ["use"]) and name in _ENVIRONMENT_MANAGERS:
+            return f"{name} {arguments[0]}"
+    return "a variable" if re.fullmatch(r"\w+=\S*", command.strip()) else ""
+
+
 @cache
 def _shell_program(path: str | None) -> str:
     return shutil.which("bash", path=path) or "/bin/sh"
@@ -171,7 +190,7 @@ def _was_hindered_by_watching(output: str, confinement: Confinement) -> bool:
 def _job_report(job: Job) -> ToolResponse:
     """Return a job's state and its latest output."""
     if job.is_running:
-        state = "is running; job_wait waits for it and job_stop ends it"
+        state = "is running"
         job.watch.catch_up()
     elif job.was_stopped:
         state = "was stopped"

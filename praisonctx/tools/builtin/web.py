@@ -49,7 +49,7 @@ def hosts_named_in(text: str) -> list[str]:
 
 @tool(effect="read")
 def web_fetch(context: ToolContext, url: str) -> ToolResponse:
-    """Fetch a web page as Markdown."""
+    """Fetch a page."""
     url = restore_in_json(context.store.redactor, url.strip())
     if "://" not in url:
         url = f"https://{url}"

@@ -80,7 +80,9 @@ class Inspector:
             self._left_to_git[path] = has_git_ended
         else:
             self._named[path] = has_returned
-        if place.role in ("settings", "pointer") and place.owner in self.repositories.own:  # they may name further places
+        if (
+            place.role in ("settings", "pointer") and place.owner in self.repositories.own
+        ):  # they may name further places
             self._being_made[place.owner] = has_returned
         self.repositories.pin_programs_of(place.owner)
 

@@ -1,0 +1,47 @@
+"""Answering a second read of text that the model still has with one line."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from praisonctx import prompts
+from praisonctx.context.window import Window
+from praisonctx.tools.tool import CallNext, ToolRequest, ToolResponse
+
+_WORTH_REPLACING = 200  # characters
+# A few lines out of an earlier read are probably wanted for their numbers, and cost little.
+_WORTH_REPLACING_A_PART = 1000
+_OUR_MARKS = r"\A\[Lines \d+-\d+\]\n|\[Lines \d+-\d+ of [^\n]*\]\Z"
+
+
+class RepeatedReads:
+    """Middleware for one conversation. It lies outside the loop guard, which must see that the results are the same."""
+
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._reads: dict[Path, dict[str, bytes | None]] = defaultdict(dict)  # each call's id, and the file's digest
+
+    def __call__(self, request: ToolRequest, call_next: CallNext) -> ToolResponse:
+        response = call_next(request)
+        is_read = request.tool_name == "file_read" and request.tool is not None and request.tool.is_ours
+        if not is_read or response.failed or not isinstance(response.result, str):
+            return response
+        workspace = request.context.workspace
+        path = workspace.locate(str(request.arguments.get("path")))
+        digest = workspace.digest_seen(path)
+        if earlier := self._call_that_showed(response.result, path, digest):
+            return replace(response, result=prompts.READ_BEFORE.format(name=workspace.name(path)), same_as=earlier)
+        self._reads[path][request.context.call_id] = digest
+        return response
+
+    def _call_that_showed(self, text: str, path: Path, digest: bytes | None) -> str:
+        reads = dict(self._reads[path])
+        if not reads or len(text) < _WORTH_REPLACING:
+            return ""
+        part = re.sub(_OUR_MARKS, "", text)
+        for call_id, shown in self._window.results_of(reads):
+            is_part = len(part) > _WORTH_REPLACING_A_PART and reads[call_id] == digest and part in shown
+            if is_part or shown == text:
+                return call_id
+        return ""
