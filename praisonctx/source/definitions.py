@@ -80,7 +80,7 @@ def start_with_comments(definition: Definition, lines: list[str]) -> int:
 
 def outline(definitions: Sequence[Definition], room: int) -> str:
     """Return each name after its line's number, in `room` bytes. The deepest go first if they do not all fit."""
-    depths = sorted({len(each.owners) for each in definitions}, reverse=True)
+    depths = sorted({len(each.owners) for each in definitions} or {0}, reverse=True)
     for depth in depths:
         kept = [each for each in definitions if len(each.owners) <= depth]
         text = _listed(kept, depths[-1])
