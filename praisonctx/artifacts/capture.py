@@ -35,6 +35,11 @@ class Capture:
         """Return the end of what has been written, redacted."""
         return decode(self._tail)
 
+    @property
+    def start(self) -> bytes:
+        """Return the redacted bytes that are held in memory, which are all of a short output."""
+        return self._start
+
     def on_disk(self) -> Path:
         """Send all output straight to disk, and return the file, which grows until `finish`."""
         with self._store.writing():

@@ -110,7 +110,10 @@ def _inline(response: ToolResponse, header: str, content: str) -> ToolResponse:
 def _stored(response: ToolResponse, context: ToolContext) -> ArtifactRef:
     if isinstance(response.result, ArtifactRef):
         return response.result
-    return context.store.store(response.result, ArtifactMetadata(response.name, context.tool_name))
+    metadata = ArtifactMetadata(response.name, context.tool_name)
+    if response.undecoded and decode(response.undecoded) == response.result:  # unless a hook has changed it
+        return context.store.store_stream([response.undecoded], metadata)
+    return context.store.store(response.result, metadata)
 
 
 def _folded(response: ToolResponse, header: str, content: Any, context: ToolContext) -> ToolResponse | None:

@@ -77,6 +77,7 @@ class ToolResponse:
     artifact: ArtifactRef | None = None  # where the whole result is, once a preview has replaced it
     name: str = ""  # for the artifact, should the result become one
     command: str = ""  # the shell command whose output this is, if what is routine in it may be folded
+    undecoded: bytes = b""  # the bytes of a short `result`, which need not be UTF-8
     same_as: str = ""  # the id of an earlier call, whose result this one only points to
     page: str | None = None  # `result`, if that was cut to the allowance already
 

@@ -20,7 +20,7 @@ _LIVE_PROSE_LINES = 4
 _WIDEST_LINE = 400  # no terminal shows more
 _TITLE_WIDTH = 200
 _NOTICE_STYLES = {"warning": "yellow", "retry": "yellow", "loop_warning": "yellow", "loop": "red"}
-_LONG_ARGUMENTS = ("content", "old", "new", "steps")  # these are left out of a call's title
+_LONG_ARGUMENTS = ("content", "old", "new", "edits", "steps")  # these are left out of a call's title
 
 Write = Callable[[str], None]
 
@@ -223,16 +223,18 @@ def _title(call: events.ToolStarted) -> str:
 
 
 def _notes(event: events.ToolFinished) -> list[str]:
-    """Return what to show below a call: where its output went or, if it failed, its first line and its last two."""
+    """Return what to show below a call: if it failed, its first line and its last two; and where its output went."""
+    rows = []
+    is_folded = bool(event.artifact) and event.text.endswith(f"artifact {event.artifact}]")
+    if event.failed and (is_folded or not event.artifact):
+        rows = [row for row in strip_escapes(event.text).splitlines() if row.strip()]
+        if is_folded:
+            rows.pop()
+        del rows[1:-2]
     if event.artifact:
         seen = human_size(len(event.text.encode(errors="replace")))
-        return [f"{human_size(event.size_bytes)} stored as {event.artifact}; the model saw {seen}"]
-    if not event.failed:
-        return []
-    rows = [row for row in strip_escapes(event.text).splitlines() if row.strip()]
-    if len(rows) <= 3:
-        return rows
-    return [rows[0], *rows[-2:]]
+        rows.append(f"{human_size(event.size_bytes)} stored as {event.artifact}; the model saw {seen}")
+    return rows
 
 
 def _elapsed(seconds: float) -> str:

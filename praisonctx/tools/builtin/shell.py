@@ -114,7 +114,9 @@ def run_command(
     was_hindered = failed and watch.is_exact and _was_hindered_by_watching(output.tail, confinement)
     if was_hindered and workspace.stop_watching(command, confinement):
         header += f"\n{prompts.WATCHED}"
-    return ToolResponse(content, header, failed, changed=watch.changed, command="" if is_users else command)
+    response = ToolResponse(content, header, failed, changed=watch.changed, undecoded=output.start)
+    response.command = "" if is_users else command
+    return response
 
 
 def with_progress_events(output: Capture, context: ToolContext) -> Callable[[bytes], None]:
