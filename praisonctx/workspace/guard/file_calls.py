@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +19,6 @@ _REMOVED = " (deleted)"  # what the kernel adds to the path of a file that has n
 _WRITTEN_IN_PASSING = "/__pycache__ /.pytest_cache /.mypy_cache /.ruff_cache /hsperfdata_ /go/telemetry /dev/".split()
 _GIT_WORK = "add commit status stash switch checkout merge rebase reset restore pull update-index diff-files".split()
 _GIT_PRINTING = "grep diff blame show log hash-object".split()
-_FOR_STATISTICS = r"/\.config$|/telemetry(?:/|$)"  # Go tries these at every start, and does well without
 
 
 class FileCalls:
@@ -61,7 +59,7 @@ class FileCalls:
         if not exists and (call.kind in ("remove", "metadata", "times") or not _has_folder(call, path)):
             return errno.ENOENT
         if not any(part in path for part in _WRITTEN_IN_PASSING):
-            self._refusals.add(what, only_if_failed=bool(re.search(_FOR_STATISTICS, path)))
+            self._refusals.add(what, only_if_failed=path.endswith("/.config"))  # Go makes it, for its telemetry
         return errno.EROFS
 
     def _is_read_only(self, call: Call, path: str) -> bool:
