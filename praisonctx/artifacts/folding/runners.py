@@ -146,12 +146,11 @@ _GO_TEST = Program(
         Section(r" +\S+\.go:\d+:.*"),  # what a test logs
         Section(r"got:", r"FAIL|--- FAIL: .*|=== RUN   .*", is_verbatim=True),  # what an example printed
     ),
-    passes=(_GO_RESULT,),
+    passes=(_GO_RESULT, r"\?   \t\S+\t\[no test files\]"),
     noise=(r"=== PAUSE \S+", r"PASS"),
     counted={
         "packages ok": _GO_PACKAGE,
         "packages with no tests to run": rf"{_GO_PACKAGE} \[no tests to run\]",
-        "packages with no test files": r"\?   \t\S+\t\[no test files\]",
     },
     title=r"=== (?:RUN|CONT|NAME) +\S*",
     title_end=_GO_RESULT,

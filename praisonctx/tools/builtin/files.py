@@ -57,7 +57,7 @@ def file_edit(
     all: bool = False,
     edits: Annotated[list[Any] | None, _EDITS_SCHEMA] = None,
 ) -> ToolResponse:
-    """Replace old, which must be unique unless all is set. edits makes several."""
+    """Replace old, a short unique text. edits makes several."""
     given = [{"old": old, "new": new}] if old or new or not edits else []
     wanted = [_edit_of(each, all) for each in given + (edits or [])]
     places = 0
