@@ -28,6 +28,10 @@ class Definition(NamedTuple):
     def full_name(self) -> str:
         return ".".join((*self.owners, self.name))
 
+    @property
+    def short_name(self) -> str:
+        return ".".join((*self.owners[-1:], self.name))
+
 
 def definitions_in(name: str, text: str) -> Sequence[Definition]:
     """Return the definitions of the file with this name and content, in order, or none if we cannot parse it."""
@@ -130,7 +134,7 @@ def _declared_name(node: SgNode) -> str:
     for field in _NAME_FIELDS:
         if inner := node.field(field):
             is_wrapped = inner.kind().endswith("_declarator")  # as C wraps a name in pointers and parameters
-            return _declared_name(inner) if is_wrapped else inner.text().strip("\"'")
+            return _declared_name(inner) if is_wrapped else inner.text().strip("\"'").removeprefix("this.")
     for child in node.named_children():
         if child.kind().endswith("_declarator"):
             return _declared_name(child)

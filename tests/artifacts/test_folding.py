@@ -200,7 +200,7 @@ def test_an_output_that_cannot_be_stored_is_shown_unfolded(agent, monkeypatch):
     def refuse(*_):
         raise StorageError("The disk is full.")
 
-    monkeypatch.setattr(type(agent.store), "store", refuse)
+    monkeypatch.setattr(type(agent.store), "store_stream", refuse)
     [event] = replay(agent, RECORDINGS["node-pass"])
     assert event.text == "Exit code 0.\n" + RECORDINGS["node-pass"]
 

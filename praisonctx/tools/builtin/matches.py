@@ -17,13 +17,14 @@ from praisonctx.text import byte_size, clip, decode, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse
 
 _ROW = r"(?m)^(.+?):(\d+):(\d+):(.*)"  # the path, the line's number, the match's column and the line
-_MOST_BYTES_RANKED = 2**18  # of git's output
+_MOST_BYTES_RANKED = 2**20  # of git's output
+_MOST_MATCHES_RANKED = 300  # of one file
 _MOST_BYTES_PARSED = 300_000  # of all files, though the first is parsed at any size
 _MOST_FILES_SHOWN = 60
 _ROOM = 2200  # bytes
 _ROOM_FOR_EACH_CONTEXT_LINE = 400
 _ROOM_FOR_THE_REST = 300  # in which the files with more matches are named
-_OVERRUN = 400  # bytes that are allowed beyond the room, since the shares are only estimates
+_OVERRUN = 800  # bytes that are allowed beyond the room, since the shares are only estimates
 _AROUND_A_ROW = 8  # bytes, for its number
 _AROUND_A_GROUP = 30  # bytes, for its heading
 _WIDEST_LINE = 200
@@ -67,7 +68,7 @@ def grouped(listing: str | ArtifactRef, title: str, folder: Path, around: int, c
     best = sorted(files, key=ranks.__getitem__)[:_MOST_FILES_SHOWN]
     for _, names in groupby(best, key=lambda name: all(ranks[name])):  # tests and documents get what room is left
         if page.room > 0:
-            groups = [group for name in names for group in reader.groups(name, files[name])]
+            groups = [group for name in names for group in reader.groups(name, files[name][:_MOST_MATCHES_RANKED])]
             page.add(_thinned(groups, page))
 
     left_out = Counter({name: len(matches) for name, matches in files.items()}) - page.counts
@@ -85,7 +86,7 @@ def _rank(name: str, matches: list[_Match]) -> tuple[bool, bool]:
     """Return a key that sorts the files with a definition first, then other source, then tests and documents."""
     language = language_of(name)
     is_source = language is not None and language.name != "markdown"
-    defines = is_source and any(match.may_define for match in matches)
+    defines = is_source and any(match.may_define for match in matches[:_MOST_MATCHES_RANKED])
     return not defines, not is_source or bool(re.search(_OF_LESS_INTEREST, name))
 
 
@@ -174,9 +175,9 @@ class _Page:
             self._file, self._shown_to = group.file, 0
             self._add_row(f"{group.file} (too large for context)" if self.around and not group.lines else group.file)
         if (definition := group.definition) and (definition.owners or definition.last > definition.first):
-            self._add_row(f"[{definition.full_name} {definition.first}-{definition.last}]")
+            self._add_row(f"[{definition.short_name} {definition.first}-{definition.last}]")
         for match in group.matches:
-            if self.around:
+            if self.around and self.room > 0:  # without its context, a place is at least known
                 self._add_with_context(match, group)
             else:
                 self._add_row(f"{match.line}:{_narrowed(match).strip()}")
