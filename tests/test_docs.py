@@ -34,7 +34,7 @@ CALLS = {
         (call("shell", command="rm -r build"), "not wanted"),
         (call("shell", command="ls"), "auth.py"),
     ],
-    "Find where sessions expire": [(call("file_search", pattern="expire"), "auth.py:1:")],
+    "Find where sessions expire": [(call("file_search", pattern="expire"), "auth.py\n1:")],
     "Review auth.py": [(call("file_read", path="auth.py"), "expire = 60")],
     "Hello": [(call("artifact_grep", artifact="history", pattern="Hello"), ":Hello")],
     "Add a changelog": [(call("file_write", path="CHANGES", content="First\n"), "Wrote CHANGES")],

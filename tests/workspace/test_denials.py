@@ -142,7 +142,7 @@ def test_a_search_shows_nothing_of_denied_files(model):
     write(dict.fromkeys(denied, "MARK hidden\n") | {"big.pem": "MARK" + " hidden" * 10**6, "z": "MARK a/.env:1: ok\n"})
     with denying("read:.env", "read:secrets", "read:*.pem") as agent:
         found, listed = use(agent, "file_search", pattern="MARK"), use(agent, "file_search")
-        assert found.startswith("1 matching line (the user's deny rules") and found.endswith("z:1:MARK a/.env:1: ok\n")
+        assert found.startswith("1 matching line (the user's deny rules") and found.endswith("z\n1:MARK a/.env:1: ok")
         assert listed.startswith("1 file") and "hidden" not in found
         assert "`read:secrets`" in use(agent, "file_search", pattern="MARK", path="secrets")
 

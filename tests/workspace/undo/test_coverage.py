@@ -2,6 +2,7 @@
 
 import ctypes.util
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -83,7 +84,7 @@ def test_every_way_to_change_a_file_is_covered(runs, command):
     os.chmod("locked", 0o555)
     before = snapshot()
     runs.prompt(command)
-    assert runs.model.results()[-1] == "Exit code 0."
+    assert re.fullmatch(r"Exit code 0\.(\n.* does not last\.)?", runs.model.results()[-1])
     undone = runs.undo()
     assert undone["prompt"] and undone["left"] == {}
     assert snapshot() == before and os.path.samefile("linked", "other-name") and os.access(".", os.W_OK)
@@ -164,7 +165,9 @@ APPROVED = {"options": ["--allow", "*"]}
 @pytest.mark.parametrize("mode", ["auto", "full"])
 def test_a_repository_that_was_made_during_the_run_comes_back(model, mode):
     with Agent(tools=coding_tools(), permissions=mode) as agent:
-        assert use(agent, "shell", command=f"git init -q new && cd new && touch a && {COMMIT}") == "Exit code 0."
+        assert use(agent, "shell", command=f"git init -q new && cd new && touch a && {COMMIT}").startswith(
+            "Exit code 0."
+        )
         assert use(agent, "shell", command="rm -rf new") == "Exit code 0."
         assert not agent.undo().left and git("log", "--format=%s", cwd="new") == "ours\n"
         assert not agent.undo().left and os.listdir() == []

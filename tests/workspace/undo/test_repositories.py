@@ -213,7 +213,7 @@ def test_our_own_git_calls_run_nothing_that_a_command_could_have_written(tmp_pat
         os.unlink(f".git/objects/{tree[:2]}/{tree[2:]}")  # which a partial clone would fetch
         entries = [os.path.abspath(".venv/bin"), f"{tmp_path}/added", f"{tmp_path}/links", ".", "", os.environ["PATH"]]
         monkeypatch.setenv("PATH", os.pathsep.join(entries))
-        assert "a:1:1" in use(agent, "file_search", pattern="1", glob="a")
+        assert "a\n1:1" in use(agent, "file_search", pattern="1", glob="a")
     with agent_for("compared", add_dirs=["../added"]) as agent:
         run_approved(agent, "echo 2 > a")
     assert "restored a" in praisonai("undo").stdout and "restored a" in praisonai("undo").stdout
