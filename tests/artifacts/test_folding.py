@@ -21,6 +21,7 @@ CARGO_WARNING = ("warning: unused variable", "generated 1 warning")
 KEPT = {
     "pytest-pass": [PYTEST_WARNING, "101 passed, 1 skipped, 1 xfailed, 1 warning"],
     "pytest-v-pass": [PYTEST_WARNING, "101 passed", "SKIPPED (needs a printer)"],
+    "pytest-subtests-fail": ["SUBFAILED(i=2) [", (">           with subtests", "AssertionError"), "2 failed"],
     "pytest-cov-pass": [PYTEST_WARNING, "101 passed"],
     "pytest-fail": [
         ("    @pytest.fixture", "test_bad.py:14: RuntimeError"),
@@ -40,7 +41,11 @@ KEPT = {
     "jest-summary-fail": [("● checkout › report", "js:5:98)"), ("● checkout › parses", "js:6:23)"), PRINTED],
     "vitest-pass": ["36 passed"],
     "vitest-fail": [(" FAIL  vitest", "7|  it('parses'"), ("AssertionError: expected '✓", "8| });"), "URL\n", PRINTED],
+    "vitest-dot-pass": ["careful", "33 passed"],
     "mocha-pass": ["36 passing"],
+    "mocha-prints-pass": ["    connected to the cache", "      Warning: no key"],
+    "mocha-dot-pass": ["connected to the cache", "Warning: no key"],
+    "mocha-list-pass": ["connected to the cache", "Warning: no key"],
     "mocha-fail": [
         ("  1) checkout", "js:5:32)"),
         ("  2) checkout", "js:7:23)"),
@@ -48,10 +53,13 @@ KEPT = {
         PRINTED,
     ],
     "node-pass": ["pass 36", "fail 0"],
+    "node-todo-pass": ["  printed", "note here", "[2 more to do]"],
     "node-fail": [("test at node", "js:5:32)"), ("test at node/bad.test.js:6", "js:6:62)"), "at new URL", PRINTED],
     "node-tap-fail": [("not ok 3", "js:5:32)"), ("not ok 1 - draws", "js:6:62)"), ("not ok 5", "js:7:23)"), PRINTED],
     "tape-fail": [("# adds tax", PRINTED), ("not ok 38", "test.js:652:48)"), "# fail  1"],
     "go-v-pass": ["shop/apkg"],
+    "go-skip-pass": [("=== RUN   TestSkip/0", "TestSkip/3\n    a_test.go:4: no db"), "[2 more skipped]"],
+    "go-json-fail": ["no newline", "a_test.go:4: bad", "--- FAIL: TestM", '"Output":"FAIL\\tex.com/m/log'],
     "go-fail": [("printed", "shop/bad"), ("--- FAIL: TestBoom", "[running]:"), ("strings.Repeat", "a_test.go:3")],
     "go-v-fail": [
         ("=== RUN   TestLogs", PRINTED),
@@ -69,7 +77,10 @@ KEPT = {
     "curl-download": [],
     "git-clone": ["Cloning into"],
 }
-ROUTINE = r"stale.quote|rootdir|mod_a|Compiling|Collecting|Resolving|processPending|tRunner|ReferencePipeline|\x1b"
+ROUTINE = (
+    r"stale.quote|rootdir|mod_a|Compiling|Collecting|Resolving|processPending|tRunner|ReferencePipeline|\x1b"
+    r'|SUBPASSED|Isolate|··|  \.{50}\n|inner ok|"Action":"run"'
+)
 
 
 def replay(agent, *outputs, command="./replay.sh {}"):

@@ -23,9 +23,9 @@ _PYTEST = Program(
         Section(r"=+ warnings summary.* =+", f"-- Docs: .*|{_PYTEST_PART}|{_PYTEST_TOTALS}", is_verbatim=True),
     ),
     passes=(
-        rf"{_PYTEST_ID} PASSED(?: +{_PERCENT})?",
+        rf"{_PYTEST_ID} (?:PASSED|SUBPASSED[(\[].*[)\]])(?: +{_PERCENT})?",
         rf"(?:\[gw\d+\] (?:{_PERCENT} )?)?PASSED {_PYTEST_ID} ?",
-        rf"(?:\S+ )?[.sx]+ +{_PERCENT}",
+        rf"(?:\S+ )?[.sxu,]+ +{_PERCENT}",  # the last two are subtests, whose test gets an F if one fails
         r"\S+\.py [.sx]+",
     ),
     noise=(
@@ -87,8 +87,14 @@ _VITEST = Program(
         Section(r"std(?:out|err) \| .*", r" *", is_verbatim=True),
         Section(rf" FAIL .*|{_VITEST_PART}", rf"{_VITEST_RULE}|{_VITEST_PART}| Test Files  .*"),
     ),
-    passes=(r" +✓ .* \d+ ?ms", r" [✓↓] .*\.\w+ +(?:> .*|\(\d+.*\))", r"   +↓ .*"),
-    noise=(r" RUN +v\d.*", r" +Start at +[\d:]+", r" +Duration +[\d.]+m?s.*", _VITEST_RULE),
+    passes=(r" +✓ .* \d+ ?ms", r" [✓↓] .*\.\w+ +(?:> .*|\(\d+.*\))", r"   +↓ .*", r"-*·[·-]*"),
+    noise=(
+        r" RUN +v\d.*",
+        r" +Start at +[\d:]+",
+        r" +Duration +[\d.]+m?s.*",
+        r" +Isolate  \d+ workers spawned .*| +at least \S+ faster with isolate: false .*",
+        _VITEST_RULE,
+    ),
     shortened={_VITEST_PART: r"== \1"},
     padded=(r" +(?:Test Files|Tests)  .*\(\d+\)",),
 )
@@ -98,7 +104,7 @@ _MOCHA_PASSING = r"  \d+ passing \(\d+\w+\)"
 _MOCHA = Program(
     sign=rf"{_MOCHA_PASSING}|> .*\bmocha\b",
     sections=(Section(r"  \d+ failing", rf"{_MOCHA_PASSING}|> \S+@\S+ .*|-+\|[-|]+"),),
-    passes=(r"(?:  )+[✔✓] .*",),
+    passes=(r"(?:  )+[✔✓] .*", r"  [.,]{10,}"),
     has_suite_names=True,
     has_gap_before_suites=True,
 )
@@ -111,6 +117,7 @@ _NODE_SPEC = Program(
     sections=(Section(r" *[✖⚠] .*"),),
     passes=(rf" *[✔▶] .* {_MILLISECONDS}", rf" *﹣ .* {_MILLISECONDS} # .*"),
     noise=(rf"ℹ {_NODE_TOTALS}",),
+    counted={"to do": rf" *✔ .* {_MILLISECONDS} # .*"},
     title=r" *▶ .*",
     title_end=rf" *✔ .* {_MILLISECONDS}",
     repeats_after=r"✖ failing tests:",
@@ -149,11 +156,24 @@ _GO_TEST = Program(
     passes=(_GO_RESULT, r"\?   \t\S+\t\[no test files\]"),
     noise=(r"=== PAUSE \S+", r"PASS"),
     counted={
+        "skipped": r" *--- SKIP: \S+ \([\d.]+s\)",
         "packages ok": _GO_PACKAGE,
         "packages with no tests to run": rf"{_GO_PACKAGE} \[no tests to run\]",
     },
     title=r"=== (?:RUN|CONT|NAME) +\S*",
     title_end=_GO_RESULT,
+)
+
+_GO_EVENT = r'\{"Time":"[^"]+","Action":'
+_GO_TEST_NAME = r'"Package":"[^"]+","Test":"(?:[^"\\]|\\.)+"'
+
+_GO_JSON = Program(
+    sign=_GO_EVENT,
+    passes=(rf'{_GO_EVENT}"(?:run|pause|cont|pass)",{_GO_TEST_NAME}.*',),
+    noise=(
+        rf'{_GO_EVENT}"start",.*',
+        rf'{_GO_EVENT}"output",{_GO_TEST_NAME},"Output":"(?:=== (?:RUN|PAUSE|CONT|NAME)| *--- PASS:) .*',
+    ),
 )
 
 _CARGO_TEST = Program(
@@ -199,5 +219,6 @@ RUNNERS = (
     _NODE_TAP,
     _TAPE,
     _GO_TEST,
+    _GO_JSON,
     _CARGO_TEST,
 )

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from praisonctx.artifacts.folding.recognition import Kind, Recogniser, Rule, match
+from praisonctx.artifacts.folding.recognition import LONGEST_MATCHED, Kind, Recogniser, Rule, match
 from praisonctx.artifacts.folding.rules import Section
 
 _SHOWN_BEFORE_COUNTING = 2
 _SUITE_INDENT = 2
 _PROGRESS = re.compile(r"\d ?%|\d/\d|\dit \[")
+_COMPLAINT = re.compile(r"(?i)warn|deprecat|error:")
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Sieve:
         self._title_end = ""
         self._suites: list[str] = []
         self._suite_follows_blank = False
+        self._suites_are_doubtful = False
         self._last_pass = ""
 
     def feed(self, line: str) -> None:
@@ -105,14 +107,21 @@ class Sieve:
         self._follows_kept = False
 
     def _hold_suite(self, line: str) -> None:
-        if self._suites and not _is_one_level_under(self._suites[-1], line):
+        # A suite has something under it, so where this line breaks the stairs, it or the one above was printed.
+        breaks_stairs = bool(self._suites) and not _is_one_level_under(self._suites[-1], line)
+        if breaks_stairs:
             self._show_suites()
         if not self._suites:
             self._suite_follows_blank = self._follows_blank
+            self._suites_are_doubtful = breaks_stairs and not self._follows_blank
+        if _COMPLAINT.search(line):
+            self._suites_are_doubtful = True
         self._suites.append(line)
 
     def _is_under_suites(self, rule: Rule, line: str) -> bool:
         """Return whether the line shows that those held back are the names of suites, and not a test's output."""
+        if self._suites_are_doubtful:
+            return False
         if not rule.program.has_suite_names or not _is_one_level_under(self._suites[-1], line):
             return False
         is_outermost = _indent(self._suites[0]) == _SUITE_INDENT
@@ -158,9 +167,10 @@ def _ends_section(section: Section, start: str, line: str) -> bool:
 
 
 def _without_progress(line: str) -> list[str]:
-    """Return the parts of a line between its carriage returns, but for the states of a progress bar before its last."""
+    """Return the parts of a line between its carriage returns, without progress and what the last part says again."""
     *overwritten, last = line.rstrip("\r").split("\r")
-    return [state for state in overwritten if state.strip() and not _PROGRESS.search(state)] + [last]
+    start = last[:LONGEST_MATCHED]
+    return [state for state in overwritten if not _PROGRESS.search(state) and state.strip() not in start] + [last]
 
 
 def _is_one_level_under(outer: str, inner: str) -> bool:
