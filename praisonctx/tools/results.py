@@ -6,13 +6,14 @@ from typing import Any
 
 from praisonctx.artifacts.json_values import json_pieces
 from praisonctx.artifacts.kinds import is_text
+from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
 from praisonctx.context.tokens import DENSE_BYTES_PER_TOKEN, Allowance
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.messages import Image
 from praisonctx.text import byte_size, clip, decode, human_size
 from praisonctx.tools.tool import CallNext, ToolContext, ToolRequest, ToolResponse
-lazy from praisonctx.artifacts.folding.commands import shows_changes, shows_files
+lazy from praisonctx.artifacts.folding.commands import runs_tests, shows_changes, shows_files, shows_files_after_tests
 lazy from praisonctx.artifacts.folding.fold import fold
 lazy from praisonctx.artifacts.previews.changes import preview_changes
 lazy from praisonctx.artifacts.previews.preview import MAX_BYTES, preview
@@ -122,7 +123,7 @@ def _folded(response: ToolResponse, header: str, content: Any, context: ToolCont
         text = _fold_text(content, response.command, context)
     elif isinstance(content, ArtifactRef) and is_text(content.mime_type):
         with context.store.open(content) as file:
-            text = fold(file, _room_to_fold(file.size, response.command, context), context.cancel)
+            text = _fold_output(file, file.size, response.command, context)
     else:
         return None
     if text is None:
@@ -140,24 +141,28 @@ def _folded(response: ToolResponse, header: str, content: Any, context: ToolCont
 
 
 def _fold_text(output: str, command: str, context: ToolContext) -> str | None:
-    """Return the output folded, unless that saves little or the model asked to see it and it fits."""
+    """Return the output folded, unless that saves little."""
     if len(output) <= _LEAST_SAVING:
         return None
-    if shows_files(command, _commands(command)) and context.allowance.fits(output):
-        return None
-    text = fold(output, _room_to_fold(byte_size(output), command, context), context.cancel)
+    text = _fold_output(output, byte_size(output), command, context)
     # A request is JSON, in which a colour code or a tick takes several bytes.
     if text is None or len(json.dumps(output)) - len(json.dumps(text)) < _LEAST_SAVING:
         return None
     return text
 
 
-def _room_to_fold(size: int, command: str, context: ToolContext) -> int:
-    """Return the most bytes that may remain. A file that is not mostly routine is better served by a preview."""
+def _fold_output(output: str | Lines, size: int, command: str, context: ToolContext) -> str | None:
+    """Return the output folded, but not the files that the model asked to see, if they fit."""
     room = context.allowance.max_bytes - _FOLDED_ROOM
-    if shows_files(command, _commands(command)):
-        return min(room, size // 2)
-    return room
+    commands = _commands(command)
+    if not shows_files(command, commands):
+        return fold(output, room, context.cancel)
+    if shows_files_after_tests(command, commands) and (text := fold(output, room, context.cancel, only_first_run=True)):
+        return text
+    if isinstance(output, str) and context.allowance.fits(output):
+        return None
+    # A file that is not mostly routine is better served by a preview.
+    return fold(output, min(room, size // 2), context.cancel)
 
 
 def _commands(line: str) -> list[list[str]]:
@@ -184,13 +189,15 @@ def _preview(ref: ArtifactRef, header: str, response: ToolResponse, context: Too
         max_bytes=max(context.allowance.max_bytes, least_bytes),
         max_tokens=max(context.allowance.max_tokens, least_bytes // DENSE_BYTES_PER_TOKEN),
     )
-    is_from_git = bool(response.command) and is_text(ref.mime_type) and shows_changes(_commands(response.command))
+    commands = _commands(response.command) if response.command else []
+    is_from_git = is_text(ref.mime_type) and shows_changes(commands)
+    may_have_failed = response.failed or runs_tests(commands)  # `pytest; git diff` has the exit code of git
     with context.store.open(ref) as file:
 
         def render(room: int) -> str:
             preview_room = max(room - byte_size(header), _SMALLEST_PREVIEW)
             usual_room = min(preview_room, MAX_BYTES - byte_size(header))
-            if is_from_git and (changes := preview_changes(ref, file, preview_room, usual_room, response.failed)):
+            if is_from_git and (changes := preview_changes(ref, file, preview_room, usual_room, may_have_failed)):
                 return header + changes
             return header + preview(ref, file, usual_room, response.failed)
 

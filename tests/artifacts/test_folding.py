@@ -187,6 +187,51 @@ def test_a_run_is_folded_however_it_is_started(agent):
         assert "pass 36" in text and len(text) < 200, command
 
 
+def fake_runner(recording):
+    """Make `./pytest` print the recording."""
+    write({"pytest": "cat recorded", "recorded": recording})
+    Path("pytest").chmod(0o755)
+
+
+@pytest.mark.parametrize("name", ["pytest-v-pass", "jest-pass", "vitest-pass", "mocha-pass", "node-pass", "cargo-pass"])
+def test_a_run_is_folded_and_the_file_after_it_is_not(agent, name):
+    source = f"\n\n\x1b[1m{RECORDINGS[name]}{RECORDINGS['python-crash']}"
+    write({"a.js": source})
+    fake_runner(RECORDINGS[name])
+    commands = ["./pytest -q; cat a.js", "cd . && ./pytest 2>&1 | tail -n 500 && sed -n 1,500p a.js"]
+    for event in finished_calls(agent, *(call("shell", command=command) for command in commands)):
+        assert source in event.text and len(event.text) < len(source) + len(RECORDINGS[name]) // 2
+        assert stored(agent, event) == (RECORDINGS[name] + source).encode()
+
+
+def test_a_file_that_may_come_before_the_summary_is_not_folded(agent):
+    write({"a.js": RECORDINGS["node-pass"], "old.log": RECORDINGS["node-pass"]})
+    fake_runner(RECORDINGS["node-pass"])
+    commands = [
+        "cat a.js; ./pytest; true",
+        "echo pytest; cat a.js",
+        "./pytest > a; cat a",
+        "./pytest 2>&1 | grep ''; true",
+        "./pytest | head -1; cat a.js",
+        "(./pytest; true) 2>&1 | grep ''",
+        "{ ./pytest; } > a; cat a",
+        "false && ./pytest; cat old.log",
+    ]
+    for command, text in zip(commands, use_all(agent, *(call("shell", command=c) for c in commands)), strict=True):
+        assert RECORDINGS["node-pass"] in text and "artifact" not in text, command
+
+
+def test_a_failure_beside_a_diff_is_shown(agent):
+    repository({"a.js": ""})
+    fake_runner(passing_node_tests(2000) + RECORDINGS["pytest-fail"])
+    write({"a.js": "\n  ✔ a line of the diff (1.0ms)\n"})
+    text = use(agent, "shell", command="./pytest; git diff")
+    assert git("diff") in text and "RuntimeError: no database" in text and "on input" not in text
+    write({"a.js": "a line of the diff\n" * 5000})
+    text = use(agent, "shell", command="./pytest; git diff")
+    assert "a.js +5000 -0" in text and "RuntimeError: no database" in text
+
+
 def test_a_large_run_shows_its_failures_whole(agent):
     diff = "".join(f"  + line {n} of a long diff\n" for n in range(500))
     run = passing_node_tests(20_000) + RECORDINGS["node-fail"].replace("  + actual - expected\n", diff, 1)
@@ -246,6 +291,17 @@ def test_a_diff_that_is_cut_names_every_file_first(agent):
             assert f"diff --git a/{name}" in lines[int(number) - 1]
         assert all(row in listing for row in ("before.txt -> after.txt", "gone.txt +0 -1 deleted", "logo.png binary"))
         assert "+++ a new line" in content and len(event.text) <= 8000
+
+
+def test_a_diff_that_is_cut_gives_odd_names_as_they_are(agent):
+    names = ["größe.txt", "plan b/notes.txt"]
+    repository(dict.fromkeys(names, "old\n"))
+    write(dict.fromkeys(names, "a new line\n" * 3000))
+    plain, bare, words = use_all(
+        agent, *(call("shell", command=f"git diff {o}") for o in ("", "--no-prefix", "--word-diff"))
+    )
+    for name in names:
+        assert f": {name} +3000 -1\n" in plain and f": {name} +3000 -1\n" in bare and f": {name}\n" in words
 
 
 def test_a_log_that_is_cut_names_every_commit_first(agent):

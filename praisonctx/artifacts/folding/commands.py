@@ -4,6 +4,7 @@ Each function takes the words of every command that the line runs.
 """
 
 import re
+from itertools import takewhile
 
 # These print files or, in a pipe, the very lines that were asked for.
 _VIEWERS = frozenset(
@@ -36,10 +37,35 @@ _PRINTS_A_FILE = (
     r"|\b(?:print|console\.log|stdout\.write)\(.{0,200}\b(?:read|read_text|readlines|readFileSync)\("
 )
 
+_TEST_RUN = (
+    r"(?:pytest|unittest|jest|vitest|mocha|tape|node(?: -\S+)* --test|(?:npm|pnpm|yarn|go|cargo|make)(?: run)? test)\b"
+)
+_ARGUMENTS = r"(?:2>&1|[^;&|>\n])*+"
+# A run whose output is not sent to a file, nor through a pipe to anything that picks lines.
+_PRINTED_RUN = rf"{_TEST_RUN}{_ARGUMENTS}(?:\| *tail\b{_ARGUMENTS})?(?:[;\n]|&&|\|\|)"
+_DIVERTED_GROUP = r"(?:[)}]|\bdone|\bfi) *(?:2>&1 *)?+(?:[&12]?>|\|(?!\|))"
+_LOG_NAME = r"(?i)\.(?:txt|tap|snap|md)$|\b(?:logs?|out|output)\b"
+
 
 def shows_files(line: str, commands: list[list[str]]) -> bool:
     """Return whether part of the line's output may be the content of a file."""
     return any(map(_is_viewer, commands)) or re.search(_PRINTS_A_FILE, line) is not None
+
+
+def runs_tests(commands: list[list[str]]) -> bool:
+    """Return whether one of the commands is known to run tests."""
+    return any(re.match(_TEST_RUN, " ".join(words)) for words in commands)
+
+
+def shows_files_after_tests(line: str, commands: list[list[str]]) -> bool:
+    """Return whether the output starts with a test run, so that any file comes after the run's summary."""
+    if re.search(_PRINTS_A_FILE, line) or re.search(_DIVERTED_GROUP, line) or not re.search(_PRINTED_RUN, line):
+        return False
+    # Should the run end without a summary, one in a log would be taken for it.
+    names = [word for words in filter(_is_viewer, commands) for word in words[1:]]
+    if any(re.search(_LOG_NAME, name) for name in names):
+        return False
+    return runs_tests(list(takewhile(lambda words: not _is_viewer(words), commands)))
 
 
 def shows_changes(commands: list[list[str]]) -> bool:

@@ -13,22 +13,41 @@ _PROGRESS_BAR_SIGN = r".*\r.{0,100}\d(?: ?%|/\d)"
 _MOST_SHRINKAGE = 8  # folding frames and repeats is not expected to shrink a text by more than this factor
 
 
-def fold(output: str | Lines, room: int, cancel: CancelToken) -> str | None:
-    """Return the output without what is routine, or None if we know nothing in it or over `room` bytes remain."""
+def fold(output: str | Lines, room: int, cancel: CancelToken, only_first_run: bool = False) -> str | None:
+    """Return the output without what is routine, or None if we know nothing in it or over `room` bytes remain.
+
+    With `only_first_run`, the output must have the summary of a test run, and all after that is kept as it is.
+    """
     sample = sample_of(output)
     recogniser = Recogniser(sample)
     if not (recogniser.programs or has_sign(frames.SIGN, sample) or has_sign(_PROGRESS_BAR_SIGN, sample)):
         return None
 
     sieve = Sieve(recogniser)
+    lines = _lines(output, cancel)
+    has_stopped = False
+    for line in map(strip_escapes, lines):
+        sieve.feed(line)
+        if sieve.size > room * _MOST_SHRINKAGE:
+            return None
+        if only_first_run and recogniser.is_summary(line):
+            has_stopped = True
+            break
+    if only_first_run and not has_stopped:
+        return None
+
+    text = "\n".join(_texts(sieve.finish()))
+    for line in lines:
+        text += f"\n{line}"
+        if len(text) > room:
+            return None
+    return text if byte_size(text) <= room else None
+
+
+def _lines(output: str | Lines, cancel: CancelToken) -> Iterator[str]:
     for block in _blocks(output):
         cancel.check()
-        for line in strip_escapes(block).removesuffix("\n").split("\n"):
-            sieve.feed(line)
-            if sieve.size > room * _MOST_SHRINKAGE:
-                return None
-    text = "\n".join(_texts(sieve.finish()))
-    return text if byte_size(text) <= room else None
+        yield from block.removesuffix("\n").split("\n")
 
 
 def _blocks(output: str | Lines) -> Iterator[str]:

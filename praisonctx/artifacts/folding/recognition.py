@@ -60,6 +60,7 @@ class Recogniser:
         rules.sort(key=lambda rule: rule.kind is not Kind.SECTION)  # where two programs disagree, the line is kept
         self._rules = {f"rule{number}": rule for number, rule in enumerate(rules)}
         self._any_rule = re.compile("|".join(f"(?P<{name}>{rule.pattern})" for name, rule in self._rules.items()))
+        self._any_summary = "|".join(program.summary for program in self.programs if program.summary)
 
     def rule_for(self, line: str) -> Rule | None:
         """Return the first rule that matches the line, if any does."""
@@ -72,6 +73,10 @@ class Recogniser:
         """Return whether the line would be left out, were it outside any section."""
         rule = self.rule_for(line)
         return rule is not None and rule.kind in (Kind.PASS, Kind.NOISE, Kind.TITLE)
+
+    def is_summary(self, line: str) -> bool:
+        """Return whether the line sums up a test run."""
+        return match(self._any_summary, line) is not None
 
     def shortened(self, line: str) -> str:
         """Return a program's own line without its rules and padding, and any other line as it is."""

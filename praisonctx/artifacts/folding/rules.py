@@ -37,4 +37,5 @@ class Program:
     has_suite_names: bool = False
     has_gap_before_suites: bool = False  # an outermost suite follows a blank line
 
+    summary: str = ""  # a line that comes after a run's passing tests
     repeats_after: str = ""  # the line after which failures are printed a second time

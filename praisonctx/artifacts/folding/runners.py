@@ -46,6 +46,7 @@ _PYTEST = Program(
         _PYTEST_CAPTURED: r"-- \1",
     },
     padded=(rf".*\S  +{_PERCENT}",),
+    summary=r"(?:=+ )?(?:\d+ \w+|no tests ran).* in [\d.]+s.*",
 )
 
 _PYTEST_XDIST = Program(sign=r"\[gw\d+\] |scheduling tests via ", passes=(rf"{_PYTEST_ID} ",))
@@ -66,20 +67,25 @@ _UNITTEST = Program(
     shortened={r"={70}": "===", r"-{70}": "---"},
     title=_UNITTEST_ID,  # the test's docstring and result follow
     title_end=r".+ \.\.\. ok",
+    summary=_UNITTEST_TOTALS,
 )
+
+_JEST_TIME = r"Time: +[\d.]+ m?s.*"
 
 _JEST = Program(
     sign=r"Test Suites: |(?:PASS|FAIL) (?:\S+ )?\S+\.[cm]?[jt]sx?\b",
     sections=(Section(r"  console\.\w+|  ● Console", is_verbatim=True), Section(r" *● .*")),
     passes=(r" ?PASS +(?:\S+ )?\S+\.\w+(?: \(.*\))?", r"(?:  )+[✓√] .*", r"(?:  )+(?:○ skipped|✎ todo) .*"),
-    noise=(r"Snapshots: +0 total", r"Time: +[\d.]+ m?s.*", r"Ran all test suites.*"),
+    noise=(r"Snapshots: +0 total", _JEST_TIME, r"Ran all test suites.*"),
     padded=(r"(?:Tests|Snapshots): .* total",),
     has_suite_names=True,
+    summary=_JEST_TIME,
     repeats_after=r"Summary of all failing tests",
 )
 
 _VITEST_RULE = r"⎯+(?:\[\d+/\d+\]⎯*)?"
 _VITEST_PART = r"⎯+ (.*) ⎯+"
+_VITEST_DURATION = r" +Duration +[\d.]+m?s.*"
 
 _VITEST = Program(
     sign=r" RUN +v\d| Test Files  ",
@@ -91,12 +97,13 @@ _VITEST = Program(
     noise=(
         r" RUN +v\d.*",
         r" +Start at +[\d:]+",
-        r" +Duration +[\d.]+m?s.*",
+        _VITEST_DURATION,
         r" +Isolate  \d+ workers spawned .*| +at least \S+ faster with isolate: false .*",
         _VITEST_RULE,
     ),
     shortened={_VITEST_PART: r"== \1"},
     padded=(r" +(?:Test Files|Tests)  .*\(\d+\)",),
+    summary=_VITEST_DURATION,
 )
 
 _MOCHA_PASSING = r"  \d+ passing \(\d+\w+\)"
@@ -107,6 +114,7 @@ _MOCHA = Program(
     passes=(r"(?:  )+[✔✓] .*", r"  [.,]{10,}"),
     has_suite_names=True,
     has_gap_before_suites=True,
+    summary=_MOCHA_PASSING,
 )
 
 _MILLISECONDS = r"\([\d.]+ms\)"
@@ -120,6 +128,7 @@ _NODE_SPEC = Program(
     counted={"to do": rf" *✔ .* {_MILLISECONDS} # .*"},
     title=r" *▶ .*",
     title_end=rf" *✔ .* {_MILLISECONDS}",
+    summary=r"ℹ duration_ms [\d.]+",
     repeats_after=r"✖ failing tests:",
 )
 
@@ -130,6 +139,7 @@ _TAP = Program(
     sections=(Section(r" *not ok\b.*"),),
     passes=(r" *ok \d+(?: .*)?",),
     noise=(r"TAP version \d+", r" *# Subtest: .*", rf"# {_NODE_TOTALS}", r" +1\.\.\d+"),
+    summary=r"# tests \d+",
 )
 
 # Outside a failure, these can only be the YAML of a test that passed.
@@ -162,6 +172,7 @@ _GO_TEST = Program(
     },
     title=r"=== (?:RUN|CONT|NAME) +\S*",
     title_end=_GO_RESULT,
+    summary=r"(?:ok  |FAIL)\t.*",
 )
 
 _GO_EVENT = r'\{"Time":"[^"]+","Action":'
@@ -189,6 +200,7 @@ _CARGO_TEST = Program(
         r"(test result: ok\. .* 0 failed)(?:; 0 ignored|(; \d+ ignored)); 0 measured"
         r"(?:; 0 filtered out|(; \d+ filtered out)); finished in [\d.]+s": r"\1\2\3"
     },
+    summary=r"test result: .*",
 )
 
 _PYTHON_COVERAGE = Program(

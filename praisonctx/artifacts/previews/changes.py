@@ -18,6 +18,9 @@ _LANDMARK = re.compile(
     rf"|{_GRAPH}(?P<short_commit>[0-9a-f]{{7,40}})[ \t|](?P<subject>\S.*))"
 )
 _SUBJECT = re.compile(r"\n[|\\/ ]*\n[|\\/ ]*    (.*)")
+_SAME_PATH = re.compile(r'"?(?:\w/)?(.+?)"? "?(?:\w/)?\1"?')
+_TWO_PATHS = re.compile(r'"?\w/(.*?)"? "?\w/(.*?)"?')
+_OCTAL_BYTES = re.compile(r"(?:\\[23][0-7]{2})+")  # how git writes what is not ASCII
 _COMMIT_HEADER_BYTES = 1500
 _SHORT_HASH = 9
 _LONGEST_SUBJECT = 100
@@ -138,18 +141,23 @@ def _entry_at(landmark: re.Match[str], line: int) -> _Entry | None:
 
 def _path(paths: str) -> str:
     """Return the path in `a/path b/path`, or both if the file was renamed."""
-    found = re.fullmatch(r'"?\w/(.*?)"? "?\w/(.*?)"?', paths)
-    if not found:
-        return paths
-    old, new = found.groups()
-    return new if old == new else f"{old} -> {new}"
+    paths = _OCTAL_BYTES.sub(_from_octal, paths)
+    if found := _SAME_PATH.fullmatch(paths):
+        return found[1]
+    if found := _TWO_PATHS.fullmatch(paths):
+        return f"{found[1]} -> {found[2]}"
+    return paths
+
+
+def _from_octal(found: re.Match[str]) -> str:
+    return decode(bytes(int(digits, 8) for digits in found[0].split("\\")[1:]))
 
 
 def _row(entry: _Entry, file: Lines) -> str:
     words = [f"{entry.line}:", entry.name]
     if entry.is_commit:
         words.append(one_line(entry.subject or _subject_below(entry.line, file), _LONGEST_SUBJECT))
-    elif entry.has_hunks:
+    elif entry.added or entry.removed:  # `--word-diff` has neither
         words.append(f"+{entry.added} -{entry.removed}")
     if entry.state:
         words.append(entry.state)
