@@ -23,6 +23,7 @@ class Definition(NamedTuple):
     owners: tuple[str, ...]
     first: int
     last: int
+    start: int  # `first`, or the line of its first decorator
 
     @property
     def full_name(self) -> str:
@@ -53,7 +54,8 @@ def _parsed(file_name: str, text: str) -> Sequence[Definition]:
             around.pop()
         if name := one_line(_name_of(node, language), _LONGEST_NAME):
             last = span.end.line + 1 if span.end.column else span.end.line
-            found.append(Definition(name, tuple(owner for _, owner in around), span.start.line + 1, last))
+            owners = tuple(owner for _, owner in around)
+            found.append(Definition(name, owners, span.start.line + 1, last, _start(node)))
             around.append((span.end.index, name))
     return found
 
@@ -71,12 +73,12 @@ def named(definitions: Sequence[Definition], symbol: str) -> list[Definition]:
 
 def enclosing(definitions: Sequence[Definition], line: int) -> Definition | None:
     """Return the innermost definition that holds a line."""
-    return next((each for each in reversed(definitions) if each.first <= line <= each.last), None)
+    return next((each for each in reversed(definitions) if each.start <= line <= each.last), None)
 
 
 def start_with_comments(definition: Definition, lines: list[str]) -> int:
     """Return the number of its first line, counting the comments and decorators right above it."""
-    first = definition.first
+    first = definition.start
     while first > 1 and re.match(_BELONGS_TO_NEXT, lines[first - 2]):
         first -= 1
     return first
@@ -110,6 +112,12 @@ def _listed(definitions: Sequence[Definition], top: int) -> str:
 
 def _parts(name: str) -> list[str]:
     return [part for part in re.split(_SEPARATOR, name) if part != "prototype"]
+
+
+def _start(node: SgNode) -> int:
+    while (above := node.prev()) and above.kind() in ("decorator", "attribute_item"):
+        node = above
+    return node.range().start.line + 1
 
 
 def _name_of(node: SgNode, language: Language) -> str:

@@ -11,7 +11,7 @@ from praisonctx.text import decode, encode, strip_escapes
 
 CELL_MARK = "# %% cell"
 _LONGEST_OUTPUT = 2000  # characters of each
-_BETWEEN_CELLS = "\n\0\n"
+_MARK_LINE = rf"\n({CELL_MARK} \d+ \(\w+\))\n"
 _SOURCE_KEY = re.compile(r'(?<!\\)"source"\s*:\s*')
 
 
@@ -29,24 +29,38 @@ def as_text(cells: list[Json], redact: Callable[[str], str]) -> str:
     """Return each cell's source and outputs. An output is redacted before it is cut."""
     parts = []
     for number, cell in enumerate(cells, 1):
-        parts += [f"{CELL_MARK} {number} ({cell.get('cell_type')})", _joined(cell["source"])]
+        parts += [_mark(number, cell), _joined(cell["source"])]
         for output in cell.get("outputs") or ():
             parts += ["# output:", _shortened(redact(strip_escapes(_text_of(output))).rstrip())]
     return "\n".join(parts) + "\n"
 
 
+def is_only_in_the_json(text: str, data: bytes, cells: list[Json]) -> bool:
+    """Return whether a text with quotes in it is a part of the file, such as its metadata, and not of a cell."""
+    return '"' in text and encode(text) in data and not any(text in _joined(cell["source"]) for cell in cells)
+
+
 def edit_sources(data: bytes, cells: list[Json], change: Callable[[bytes], bytes]) -> bytes:
     """Return the notebook after a `change` to the sources of all its cells, which it gets as one text."""
     old_sources = [_joined(cell["source"]) for cell in cells]
-    new_sources = decode(change(encode(_BETWEEN_CELLS.join(old_sources)))).split(_BETWEEN_CELLS)
-    if len(new_sources) != len(old_sources):
-        raise ToolError("An edit of a notebook must stay within one cell.")
+    marks = [_mark(number, cell) for number, cell in enumerate(cells, 1)]
+    whole = "".join(f"\n{mark}\n{source}" for mark, source in zip(marks, old_sources, strict=True))
+    above, *parts = re.split(_MARK_LINE, decode(change(encode(whole))))
+    new_sources = parts[1::2]
+    if above or parts[::2] != marks:
+        raise ToolError(
+            "file_edit cannot add, remove or renumber cells. Do that to the notebook's JSON, with a script."
+        )
     text = data.decode(errors="surrogateescape")
     places = zip(_source_spans(text, cells), old_sources, new_sources, strict=True)
     for (start, end), old, new in reversed(list(places)):
         if new != old:
             text = text[:start] + _written_like(text[start:end], new) + text[end:]
     return text.encode(errors="surrogateescape")
+
+
+def _mark(number: int, cell: Json) -> str:
+    return f"{CELL_MARK} {number} ({cell.get('cell_type')})"
 
 
 def _source_spans(text: str, cells: list[Json]) -> Iterator[tuple[int, int]]:

@@ -11,12 +11,10 @@ from praisonctx.messages import Json
 from praisonctx.source.languages import LARGEST_PARSED, Language, language_of, suffix_of
 from praisonctx.text import decode, one_line
 
-_BROKEN: Json = {
-    "any": [{"kind": "ERROR"}, {"regex": "^$"}]
-}  # an empty node marks what is missing
+_BROKEN: Json = {"any": [{"kind": "ERROR"}, {"regex": "^$"}]}  # an empty node marks what is missing
 _SHOWN_WIDTH = 120
-# Macros, templates and comments are usual in these, so only a file that parsed before the change can be judged.
-_OFTEN_UNPARSED = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh")
+# Macros in C and new features of CSS often defeat the parser, so a new file of these kinds is not judged.
+_OFTEN_UNPARSED = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh", ".css")
 _JSON_WITH_COMMENTS = ("tsconfig", "jsconfig", "devcontainer", ".vscode/", ".eslintrc")
 
 
@@ -34,12 +32,14 @@ def new_fault(name: str, old: bytes | None, new: bytes, redact: Callable[[bytes]
         return ""
     lines, old_lines = decode(new).split("\n"), decode(old or b"").split("\n")
     known = _faults(name, old) if old else []
-    if len(faults) <= len(known):
-        return ""
     known_lines = {_line_at(old_lines, fault.line) for fault in known}
-    line, problem = next((fault for fault in faults if _line_at(lines, fault.line) not in known_lines), faults[0])
-    shown = _line_at(decode(redact(new)).split("\n"), line)
-    return f"Syntax error at line {line} ({problem}): {one_line(shown, _SHOWN_WIDTH)}"
+    fresh = [fault for fault in faults if _line_at(lines, fault.line) not in known_lines]
+    is_certain = suffix_of(name) in _EXACT_PARSERS  # tree-sitter's grammars lag behind their languages
+    if len(faults) <= len(known) and not (fresh and is_certain):
+        return ""
+    line, problem = (fresh or faults)[0]
+    shown = one_line(_line_at(decode(redact(new)).split("\n"), line), _SHOWN_WIDTH)
+    return f"{'Syntax' if is_certain else 'Possible syntax'} error at line {line} ({problem}): {shown}"
 
 
 def _line_at(lines: list[str], number: int) -> str:
@@ -54,6 +54,8 @@ def _faults(name: str, content: bytes) -> list[Fault]:
         return _faults_by(_EXACT_PARSERS[suffix], content)
     if language is None or language.name == "markdown" or (language.name == "yaml" and b"{{" in content):
         return []
+    if language.name in ("javascript", "tsx"):  # the parser wrongly refuses a bare & in JSX
+        content = content.replace(b"&", b"|")
     return _faults_in_tree(language, decode(content))
 
 

@@ -35,7 +35,7 @@ _OTHER_ARGUMENT_NAMES = {
     "all": "replaceall",
     "offset": "startline linestart start",
     "limit": "maxlines numlines",
-    "command": "cmd commands script",
+    "command": "cmd script",
     "background": "runinbackground isbackground",
     "pattern": "regex query",
     "glob": "include includepattern filepattern",
@@ -43,6 +43,8 @@ _OTHER_ARGUMENT_NAMES = {
     "files_only": "fileswithmatches l",
     "ignore_case": "i caseinsensitive",
     "steps": "plan todos",
+    "start_line": "offset",
+    "id": "artifact artifactid job jobid",
     "job": "jobid id",
     "artifact": "artifactid id",
 }
@@ -52,8 +54,10 @@ _NAMES_OF_A_LAST_LINE = ("endline", "lineend", "end")
 _WITHOUT_EFFECT = ("description", "explanation", "justification", "reason", "title", "instruction", "n", "linenumbers")
 _CAPS_ON_RESULTS = ("limit", "headlimit", "maxresults")
 
+_EXPANDED_START = r"(?s)(~|\$TMPDIR)(?:/|$)(.*)"  # of a folder
+_SUFFIXES_OF_TYPES = {"python": "py", "rust": "rs", "ruby": "rb", "js": "{js,jsx,mjs,cjs}", "ts": "{ts,tsx}"}
 _LEAST_MILLISECONDS = 10_000  # nobody waits for that many seconds
-_OPERATORS = ("&&", "||", "|", ";", ">", ">>", "<", "2>&1", "&")
+_OPERATORS = ("&&", "||", "|", "2>&1")  # `>` and `;` may well be arguments, as of grep and find
 
 
 def as_meant(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
@@ -63,7 +67,7 @@ def as_meant(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
     if name not in tools:
         return call
     if tools[name].is_ours:
-        arguments = _renamed(arguments, tools[name].schema["parameters"]["properties"])
+        arguments = renamed(arguments, tools[name].schema["parameters"]["properties"])
         if adapt := _ADAPTERS.get(name):
             adapt(arguments)
     return replace(call, name=name, arguments=arguments)
@@ -87,22 +91,22 @@ def _tool_meant(given: str, arguments: Json, tools: Mapping[str, Tool]) -> str:
     return given
 
 
-def _renamed(arguments: Json, parameters: Mapping[str, Any]) -> Json:
+def renamed(arguments: Json, parameters: Mapping[str, Any]) -> Json:
     """Return the arguments under the names of these parameters. An unknown one stays, to be reported."""
     meanings = {other: name for name in parameters for other in _OTHER_ARGUMENT_NAMES.get(name, "").split()}
     meanings |= {_plain(name): name for name in parameters}
-    renamed = {name: value for name, value in arguments.items() if name in parameters and value is not None}
+    result = {name: value for name, value in arguments.items() if name in parameters and value is not None}
     for given, value in arguments.items():
         name = meanings.get(_plain(given), given)
         if value is None or _plain(given) in _WITHOUT_EFFECT:
             continue
-        if renamed.setdefault(name, value) == value:
+        if result.setdefault(name, value) == value:
             continue
-        if name == "context" and isinstance(value, int) and isinstance(renamed[name], int):  # as with -A and -B
-            renamed[name] = max(value, renamed[name])
+        if name == "context" and isinstance(value, int) and isinstance(result[name], int):  # as with -A and -B
+            result[name] = max(value, result[name])
         else:
-            renamed[given] = value
-    return renamed
+            result[given] = value
+    return result
 
 
 def _take(arguments: Json, *plain_names: str) -> Any:
@@ -120,6 +124,8 @@ def _adapt_timeout(arguments: Json) -> None:
 
 def _adapt_shell(arguments: Json) -> None:
     _adapt_timeout(arguments)
+    if isinstance(arguments.get("commands"), list) and "command" not in arguments:
+        arguments["command"] = " && ".join(map(str, arguments.pop("commands")))
     command = arguments.get("command")
     if isinstance(command, list) and command:
         command = arguments["command"] = _command_line([str(word) for word in command])
@@ -127,7 +133,9 @@ def _adapt_shell(arguments: Json) -> None:
     if folder and folder != "." and isinstance(command, str):
         could_go_on_without = re.search(r"[;\n]|\|\||(?<![&>])&(?![&>])", command)
         joint = " || exit\n" if could_go_on_without else " && "
-        arguments["command"] = f"cd {shlex.quote(str(folder))}{joint}{command}"
+        start = re.match(_EXPANDED_START, str(folder))
+        place = f"{start[1]}/{shlex.quote(start[2])}" if start else shlex.quote(str(folder))
+        arguments["command"] = f"cd {place}{joint}{command}"
 
 
 def _command_line(words: list[str]) -> str:
@@ -140,6 +148,8 @@ def _command_line(words: list[str]) -> str:
 
 
 def _adapt_read(arguments: Json) -> None:
+    if not arguments:  # as a tool that lists a folder is called
+        arguments["path"] = "."
     last = _take(arguments, *_NAMES_OF_A_LAST_LINE)
     with suppress(ValueError, TypeError):
         if view_range := _take(arguments, "viewrange"):
@@ -166,11 +176,15 @@ def _adapt_edit(arguments: Json) -> None:
         edits = [edits]
     if isinstance(edits, list):
         fields = dict.fromkeys(("old", "new", "all"))
-        arguments["edits"] = [_renamed(edit, fields) if isinstance(edit, dict) else edit for edit in edits]
+        arguments["edits"] = [renamed(edit, fields) if isinstance(edit, dict) else edit for edit in edits]
 
 
 def _adapt_search(arguments: Json) -> None:
     _take(arguments, *_CAPS_ON_RESULTS)
+    if arguments.get("multiline") is False:
+        del arguments["multiline"]
+    if "glob" not in arguments and (kind := _take(arguments, "type")):
+        arguments["glob"] = f"*.{_SUFFIXES_OF_TYPES.get(str(kind), kind)}"
     if _take(arguments, "outputmode") == "files_with_matches":
         arguments["files_only"] = True
     if _take(arguments, "casesensitive") is False:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from praisonctx.messages import Json, ToolCall
+from praisonctx.tools.habits import renamed
 from praisonctx.tools.tool import Tool
 
 _TEXT = {"type": "string"}
@@ -45,8 +46,10 @@ def _pick_for_artifact(arguments: Json) -> str:
         _drop(arguments, "start_line", "end_line", "column")
         arguments["lines"] = first.removeprefix("-")
         return "artifact_tail"
-    if arguments.keys() & {"start_line", "end_line", "column"}:
-        arguments.setdefault("start_line", 1)
+    if arguments.keys() & {"start_line", "end_line", "column", "limit"}:
+        start, limit = arguments.setdefault("start_line", 1), arguments.pop("limit", None)
+        if isinstance(start, int) and isinstance(limit, int):
+            arguments["end_line"] = start + limit - 1
         return "artifact_chunk"
     return "artifact_toc" if arguments else "artifact_list"
 
@@ -92,7 +95,8 @@ def picked(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
     """Return the call to a member that a call to a menu means, and any other call as it is."""
     for menu in _MENUS:
         if call.name == menu.name and menu.stands_for(tools):
+            given = renamed(call.arguments, menu.properties)
             # Some models fill in every parameter, with an empty value for those that they do not need.
-            arguments = {name: value for name, value in call.arguments.items() if value or name == "timeout"}
+            arguments = {name: value for name, value in given.items() if value or name == "timeout"}
             return replace(call, name=menu.pick(arguments), arguments=arguments)
     return call

@@ -1,7 +1,6 @@
 """Answering a second read of text that the model still has with one line."""
 
 import re
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +19,7 @@ class RepeatedReads:
 
     def __init__(self, window: Window) -> None:
         self._window = window
-        self._reads: dict[Path, dict[str, bytes | None]] = defaultdict(dict)  # each call's id, and the file's digest
+        self._reads: dict[Path, tuple[bytes | None, set[str]]] = {}  # a file's digest, and the calls that read that
 
     def __call__(self, request: ToolRequest, call_next: CallNext) -> ToolResponse:
         response = call_next(request)
@@ -30,18 +29,20 @@ class RepeatedReads:
         workspace = request.context.workspace
         path = workspace.locate(str(request.arguments.get("path")))
         digest = workspace.digest_seen(path)
-        if earlier := self._call_that_showed(response.result, path, digest):
+        digest_before, calls = self._reads.get(path, (None, set()))
+        if digest != digest_before:
+            calls = set()
+        if earlier := self._call_that_showed(response.result, calls):
             return replace(response, result=prompts.READ_BEFORE.format(name=workspace.name(path)), same_as=earlier)
-        self._reads[path][request.context.call_id] = digest
+        self._reads[path] = (digest, {*calls, request.context.call_id})
         return response
 
-    def _call_that_showed(self, text: str, path: Path, digest: bytes | None) -> str:
-        reads = dict(self._reads[path])
-        if not reads or len(text) < _WORTH_REPLACING:
+    def _call_that_showed(self, text: str, calls: set[str]) -> str:
+        if not calls or len(text) < _WORTH_REPLACING:
             return ""
         part = re.sub(_OUR_MARKS, "", text)
-        for call_id, shown in self._window.results_of(reads):
-            is_part = len(part) > _WORTH_REPLACING_A_PART and reads[call_id] == digest and part in shown
+        for call_id, shown in self._window.results_of(calls):
+            is_part = len(part) > _WORTH_REPLACING_A_PART and part in shown
             if is_part or shown == text:
                 return call_id
         return ""

@@ -17,7 +17,7 @@ from praisonctx.messages import ToolCall
 from praisonctx.redaction.restoring import restore_in_json
 from praisonctx.tools.event_loop import EventLoop
 from praisonctx.tools.habits import as_meant
-from praisonctx.tools.menus import picked
+from praisonctx.tools.menus import offered, picked
 from praisonctx.tools.results import present
 from praisonctx.tools.tool import CallNext, Middleware, Tool, ToolContext, ToolRequest, ToolResponse, with_changes
 from praisonctx.workspace.permissions import Action
@@ -119,7 +119,8 @@ class Toolbox:
             raise ToolError(request.problem)
         tool = self._tools.get(request.tool_name)
         if tool is None:
-            raise ToolError(f"There is no tool {request.tool_name!r}. The tools are: {', '.join(self._tools)}.")
+            names = ", ".join(schema["name"] for schema in offered(self._tools))
+            raise ToolError(f"There is no tool {request.tool_name!r}. The tools are: {names}.")
         workspace = request.context.workspace
         arguments = request.arguments
         if not tool.is_ours:

@@ -21,8 +21,9 @@ MOST_BYTES = 1200
 _ROOM_FOR_CHANGES = 300
 _ROOM_FOR_LAYOUT = 500
 _LONGEST_ITEM = 80
+_MOST_LISTED = 100
 _MOST_NAMES_READ = 5000  # of a folder that is no repository
-_SAYS_NOTHING = r"(?i)\.|(?:licen[cs]e|copying|authors|notice|code.of.conduct|security|manifest\.in|pkg-info)\b"
+_SAYS_NOTHING = r"\.|(?:LICEN[CS]E|COPYING|AUTHORS|NOTICE|CODE.OF.CONDUCT|SECURITY|MANIFEST\.in|PKG-INFO)\b"
 
 # The first row whose file exists and matches gives the command. `{manager}` and `{python}` are filled in.
 _TEST_COMMANDS = (
@@ -57,7 +58,7 @@ def facts_about(workspace: Workspace, redact: Callable[[str], str]) -> str:
         return not workspace.permissions.denial_of(Action("read", name.rstrip("/")))
 
     def listed(items: list[str], room: int) -> str:
-        return _listed([one_line(redact(item), _LONGEST_ITEM) for item in items[:room]], len(items), room)
+        return _listed([one_line(redact(item), _LONGEST_ITEM) for item in items[:_MOST_LISTED]], len(items), room)
 
     tracked = in_background(partial(listing_of, root))
     lines = []

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from praisonctx.errors import ToolError
+from praisonctx.text import decode, encode
 
 _KEPT_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "LANG", "LC_ALL")
 # A repository's settings can name programs for git to run. Filters cannot be turned off as a whole, so we use no
@@ -106,7 +107,14 @@ def status_of(folder: Path) -> Status | None:
     if not output:
         return None
     branch, *rows = output.decode(errors="replace").removesuffix("\n").split("\n")
-    return Status(branch.removeprefix("## ").partition("...")[0], [row[3:].strip('"') for row in rows])
+    return Status(branch.removeprefix("## ").partition("...")[0], [unquoted(row[3:]) for row in rows])
+
+
+def unquoted(path: str) -> str:
+    """Return the path that git means, which puts one with odd characters in quotes."""
+    if not path.startswith('"'):
+        return path
+    return decode(encode(path[1:-1]).decode("unicode_escape", "replace").encode("latin-1", "replace"))
 
 
 def listing_of(folder: Path) -> list[str]:

@@ -46,7 +46,7 @@ class Area:
     def __init__(self, workspace: Workspace, path: str, glob: str) -> None:
         self._workspace = workspace
         globs = [each for word in _words_of(glob) for each in _expanded(word)]
-        self._excluded = [each.removeprefix("!") for each in globs if each.startswith("!")]
+        self._excluded = [each[1:].removeprefix(f"{workspace.root}/") for each in globs if each.startswith("!")]
         self._included = [each for each in globs if not each.startswith("!")]
         self._depth = "**/"
         if start := self._start_outside(path):
@@ -60,6 +60,7 @@ class Area:
         else:
             self.folder = self._place if self._place.is_dir() else self._place.parent
         self._name = os.path.relpath(self._place, self.folder)
+        self._included += [each.removeprefix(f"{self._name}/") for each in self._included]  # it may repeat the path
 
     @property
     def main_scope(self) -> Scope:
@@ -70,7 +71,8 @@ class Area:
         if not self._place.is_dir():
             return []
         tracked: list[Path] = []
-        links = list(self._links_below(self._place, tracked))
+        links: list[Path] = []
+        self._gather(self._place, links, tracked)
         names = [os.path.relpath(path, self.folder) for path in tracked]
         wanted = [f":(literal){name}" for name in names if self.glob_matches(name)]
         hidden = self._hidden_below(self._place, self.folder)
@@ -134,8 +136,8 @@ class Area:
         below = (hidden for hidden in self._workspace.bounds.hidden if place in hidden.parents)
         return [f":(exclude,literal){hidden.relative_to(folder)}" for hidden in below]
 
-    def _links_below(self, folder: Path, tracked: list[Path]) -> Iterator[Path]:
-        """Yield the links that are not ignored, and add to `tracked` the files that are ignored though tracked."""
+    def _gather(self, folder: Path, links: list[Path], tracked: list[Path]) -> None:
+        """Add to `links` those that are not ignored, and to `tracked` the files that are ignored though tracked."""
         if in_repository(folder):
             ignored = ask_git(folder, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard") or b""
             tracked += [folder / os.fsdecode(name) for name in ignored.split(b"\0") if name]
@@ -144,13 +146,15 @@ class Area:
             candidates = _links_and_repositories_in(folder)
         for path in candidates:
             if os.path.islink(path):
-                yield Path(path)
+                links.append(Path(path))
             elif os.path.lexists(f"{path}/{GIT}") and Path(path) != folder:
-                yield from self._links_below(Path(path), tracked)
+                self._gather(Path(path), links, tracked)
 
     def _linked_scopes(self, links: list[Path]) -> Iterator[Scope]:
         """Yield a run for each linked folder that is not hidden, and that no other run covers."""
-        workspace, covered = self._workspace, [self._place]
+        workspace = self._workspace
+        names_folders = any("/" in each for each in self._included)  # then it may match a file only by its link
+        covered = [] if names_folders else [self._place]
         for link in links:
             target = Path(os.path.realpath(link))
             is_covered = any(map(target.is_relative_to, covered)) or self._place.is_relative_to(target)
@@ -187,12 +191,14 @@ def _links_and_repositories_in(top: Path) -> list[str]:
 
 def _words_of(glob: str) -> list[str]:
     """Return the globs in a list such as `*.js, *.ts` or `*.py !test_*`."""
-    return [word for word in re.split(r",\s*(?![^{]*\})|\s+(?=[!*])", glob.strip()) if word]
+    words = [word for word in re.split(r",\s*(?![^{]*\})|\s+", glob.strip()) if word]
+    is_list = all(re.search(r"[*!.]", word) for word in words)
+    return words if is_list else [glob.strip()]
 
 
 def _expanded(glob: str) -> list[str]:
     """Return a glob for each choice in braces, as in *.{js,ts}, which git does not know."""
-    braces = re.search(r"\{([^{}]*,[^{}]*)\}", glob)
+    braces = re.search(r"(?<!\{)\{([^{}]*)\}", glob)
     if not braces:
         return [glob]
     choices = braces[1].split(",")[:_MOST_GLOB_CHOICES]

@@ -57,7 +57,7 @@ def test_finding_the_facts_runs_no_program_that_the_repository_names(model):
 
 def test_ignored_output_does_not_crowd_the_changed_files(model, praisonai):
     repository({".gitignore": "bin/\n*.o\n", "z.c": ""})
-    model.script(call("shell", command="mkdir -p bin/x; touch bin/x/{1..250} a.o; echo 1 > z.c"), "Done.")
+    model.script(call("shell", command="mkdir -p bin/x; touch bin/x/{1..250} {a..d}.o; echo 1 > z.c"), "Done.")
     finished = praisonai("Build it", "--output", "json")
     result = json.loads(finished.stdout)
-    assert result["files_to_show"] == ["z.c", "a.o", "bin/"] and len(result["files_changed"]) == 252
+    assert result["files_to_show"] == ["z.c", "*.o", "bin/"] and len(result["files_changed"]) == 255

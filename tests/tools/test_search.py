@@ -107,6 +107,8 @@ def test_linked_folders_are_searched_but_hidden_and_denied_places_are_not(model,
         ("{root}/*.py", ["a.py"]),
         ("{root}/**/*.py", ["a.py", "src/b.py"]),
         ("/src/*.md", ["src/c.md"]),
+        ("src/*.md app/*/*.tsx", ["app/[id]/page.tsx", "src/c.md"]),
+        ("*.{py} !{root}/src", ["a.py"]),
         ("src/", ["src/b.py", "src/c.md"]),
     ],
 )

@@ -15,7 +15,7 @@ LONG = "import os\n\n\n" + "".join(
     for n in range(40)
 )
 SYMBOLS = {
-    "a.py": ("Cart.add", "class Cart:\n", "    @cached\n    def add(self):\n        pass", "\n\ndef add():\n    pass\n"),
+    "a.py": ("Cart.add", "class Cart:\n", "    @cached(\n        1\n    )\n    def add(self):\n        pass", "\n\ndef add():\n    pass\n"),
     "a.js": ("Cart.add", "function Cart() {}\n", "// Adds.\nCart.prototype.add = function () {\n}", "\nlet x\n"),
     "a.tsx": ("View", "type A = 1\n", "export const View = () => {\n  return <a />\n}", "\nlet x\n"),
     "a.go": ("Cart.Add", "package a\n\n", "func (c *Cart) Add() {\n}", "\nfunc (b Bag) Add() {}\n"),
@@ -101,10 +101,10 @@ def test_edits_are_made_all_or_not_at_all(agent):
     ],
 )
 def test_a_change_that_breaks_the_syntax_says_where_and_only_once(agent, name, text, old, new):
-    assert "Syntax" not in use(agent, "file_write", path=name, content=text)
-    assert "\nSyntax error at line 3" in use(agent, "file_edit", path=name, old=old, new=new)
-    assert "Syntax" not in use(agent, "file_write", path=name, content="\n" + text.replace(old, new))
-    assert "Syntax error at line 3" in use(agent, "file_write", path=f"new/{name}", content=text.replace(old, new))
+    assert "yntax" not in use(agent, "file_write", path=name, content=text)
+    assert "yntax error at line 3" in use(agent, "file_edit", path=name, old=old, new=new)
+    assert "yntax" not in use(agent, "file_write", path=name, content="\n" + text.replace(old, new))
+    assert "yntax error at line 3" in use(agent, "file_write", path=f"new/{name}", content=text.replace(old, new))
 
 
 @pytest.mark.parametrize(
@@ -162,3 +162,24 @@ def test_a_pdf_reads_as_its_text(agent, model):
     model.script("Yes.")
     agent.run("Look", files=["a.pdf"])
     assert "[Page 1]\nFirst" in model.requests[-1]["messages"][-1]["content"]
+
+
+def test_an_edit_of_a_notebook_prefers_its_cells_and_keeps_their_number(agent):
+    write({"a.ipynb": notebook(['df["source"]'])})
+    use(agent, "file_edit", path="a.ipynb", old='"source"', new='"origin"')
+    assert "cannot add" in use(agent, "file_edit", path="a.ipynb", old="]", new="]\n# %% cell 3 (code)\nx")
+    use(agent, "file_edit", path="a.ipynb", old="# %% cell 2 (code)\n", new="# %% cell 2 (code)\nx\n")
+    assert Path("a.ipynb").read_text() == notebook(["x\n", 'df["origin"]'])
+
+
+def test_another_syntax_error_is_reported_and_valid_jsx_is_not(agent):
+    write({"a.py": "print 'a'\n"})
+    assert "Syntax error at line 1" in use(agent, "file_write", path="a.py", content="def f(:\n")
+    assert "yntax" not in use(agent, "file_write", path="a.tsx", content='const a = <a href="?a&b">A & B</a>\n')
+
+
+def test_a_long_file_that_has_changed_is_not_called_unchanged(agent):
+    write({"a.py": LONG})
+    first = use(agent, "file_read", path="a.py")
+    write({"a.py": LONG.replace("* 30", "* 31")})
+    assert use(agent, "file_read", path="a.py") == first

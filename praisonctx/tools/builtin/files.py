@@ -1,18 +1,17 @@
 """Changing files."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
-lazy from difflib import get_close_matches
 
 from praisonctx import prompts
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import LOOK_ALIKE, MOVED
 from praisonctx.redaction.restoring import FileSecrets, as_text
 from praisonctx.text import decode, encode, plural
+from praisonctx.tools.builtin.file_errors import explaining_errors
 from praisonctx.tools.documents import is_notebook
 from praisonctx.tools.tool import SelfApprovingTool, ToolContext, ToolResponse
 from praisonctx.workspace.permissions import Action
@@ -22,7 +21,6 @@ lazy from praisonctx.workspace.edits import replace, rewrite
 lazy from praisonctx.workspace.loose_edits import NotFound
 lazy from praisonctx.workspace.nearest import nearest
 
-_MOST_NAMES_COMPARED = 5000
 _EDITS_SCHEMA = {
     "type": "array",
     "items": {"type": "object", "properties": {"old": {"type": "string"}, "new": {"type": "string"}}},
@@ -70,7 +68,10 @@ def file_edit(
             except ToolError as error:
                 if len(wanted) == 1:
                     raise
-                raise ToolError(f"No edit was made, since edit {number} of {len(wanted)} failed: {error}") from None
+                after = " on the text that those before it gave" if number > 1 else ""
+                raise ToolError(
+                    f"No edit was made, since edit {number} of {len(wanted)} failed{after}: {error}"
+                ) from None
             places += count
         return data
 
@@ -78,31 +79,15 @@ def file_edit(
         if data is None:
             raise FileNotFoundError
         cells = notebooks.cells_of(data) if is_notebook(path) else None
-        if cells and not _is_outside_the_cells(wanted[0].old, data):
+        if cells and not notebooks.is_only_in_the_json(wanted[0].old, data, cells):
             return notebooks.edit_sources(data, cells, lambda sources: edit_all(sources, secrets))
         return edit_all(data, secrets)
 
     response = _write(path, change, context)
     if not response.diff:
-        raise ToolError("Nothing changed: old and new differ only in white space that the file does not have.")
+        raise ToolError("Nothing changed: the edits cancel out, or differ only in white space that the file lacks.")
     response.result = f"Edited {response.name} ({plural(places, 'place')}).{response.result}"
     return response
-
-
-@contextmanager
-def explaining_errors(path: str, context: ToolContext) -> Iterator[None]:
-    """Turn an `OSError` into a `ToolError`. For a missing file, suggest similar names from its folder."""
-    try:
-        yield
-    except FileNotFoundError:
-        folder = context.workspace.locate(path).parent
-        can_list = folder.is_dir() and not context.workspace.bounds.is_hidden(folder)
-        names = os.listdir(folder) if can_list else []
-        similar = get_close_matches(os.path.basename(path), names[:_MOST_NAMES_COMPARED], n=3)
-        hint = f"Beside it: {', '.join(similar)}." if similar else "file_search with a glob finds files."
-        raise ToolError(f"There is no file {path}. {hint}") from None
-    except OSError as error:
-        raise ToolError(f"{path}: {error.strerror}.") from error
 
 
 def _edit_of(given: Any, every: bool) -> _Edit:
@@ -124,11 +109,6 @@ def _apply(edit: _Edit, data: bytes, secrets: FileSecrets, context: ToolContext)
             raise ToolError(f"{mark[0]} is not in the file, nor is what it stands for. Read it again.") from None
         as_shown = decode(context.store.redactor.data(data))
         raise ToolError(f"{error} {nearest(as_shown, edit.old)}") from None
-
-
-def _is_outside_the_cells(old: str, notebook: bytes) -> bool:
-    """Return whether `old` is a part of the notebook's JSON. Within a cell's source, each quote has a backslash."""
-    return old.count('"') > 1 and encode(old) in notebook
 
 
 def _write(path: str, change: _Change, context: ToolContext, whole: bool = False) -> ToolResponse:

@@ -15,6 +15,7 @@ from praisonctx.source.definitions import Definition, definitions_in, enclosing
 from praisonctx.source.languages import LARGEST_PARSED, language_of
 from praisonctx.text import byte_size, clip, decode, plural
 from praisonctx.tools.tool import ToolContext, ToolResponse
+from praisonctx.workspace.git import unquoted
 
 _ROW = r"(?m)^(.+?):(\d+):(\d+):(.*)"  # the path, the line's number, the match's column and the line
 _MOST_BYTES_RANKED = 2**20  # of git's output
@@ -122,7 +123,7 @@ class _Reader:
         may_parse = self._bytes_parsed < _MOST_BYTES_PARSED and language_of(name) is not None
         data = b""
         if self._needs_lines or may_parse:
-            with suppress(OSError), open(self._folder / name, "rb") as file:
+            with suppress(OSError), open(self._folder / unquoted(name), "rb") as file:
                 data = file.read(LARGEST_PARSED + 1)
         if not data or len(data) > LARGEST_PARSED:
             return [], ()
@@ -136,18 +137,22 @@ def _thinned(groups: list[_Group], page: _Page) -> list[_Group]:
     widths = [min(len(match.text.strip()), _WIDEST_LINE) for group in groups for match in group.matches]
     match_size = (sum(widths) // len(widths) + _AROUND_A_ROW) * (1 + page.around)
     spare = (page.room - len(groups) * _AROUND_A_GROUP) // match_size
-    counts = sorted(len(group.matches) for group in groups)
-    share = counts[-1]
-    for done, count in enumerate(counts):
-        if count * (len(counts) - done) > spare:
-            share = max(spare // (len(counts) - done), 1)
-            break
-        spare -= count
+    share = _fair_share([len(group.matches) for group in groups], spare)
     thinned = []
     for group in groups:
         best = sorted(group.matches, key=lambda match: (not match.may_define, bool(re.match(_COMMENT, match.text))))
         thinned.append(group._replace(matches=sorted(best[:share])))
     return thinned
+
+
+def _fair_share(wants: list[int], total: int) -> int:
+    """Return the most that each may take of a total, at least 1, when those who want less leave the rest to others."""
+    for served, want in enumerate(sorted(wants)):
+        share = total // (len(wants) - served)
+        if want > share:
+            return max(share, 1)
+        total -= want
+    return max(wants)
 
 
 class _Page:
@@ -191,7 +196,8 @@ class _Page:
             elif number > match.line and (group.file, number) in self._to_show:
                 break
             elif number <= len(group.lines):
-                self._add_row(f"{number}-{group.lines[number - 1][:_WIDEST_LINE].removesuffix('\r')}")
+                line = group.lines[number - 1].removesuffix("\r")
+                self._add_row(f"{number}-{_narrowed(_Match(number, 0, line))}")
             self._shown_to = number
 
     def _add_row(self, row: str) -> None:
@@ -200,7 +206,7 @@ class _Page:
 
 
 def _rest(left_out: Counter[str]) -> str:
-    counts = [f"{name} ({count})" for name, count in islice(left_out.items(), _ROOM_FOR_THE_REST)]
+    counts = [f"{name} ({count})" for name, count in islice(left_out.items(), _MOST_FILES_SHOWN)]
     while len(counts) > 1 and sum(map(len, counts)) > _ROOM_FOR_THE_REST:
         counts.pop()
     if others := len(left_out) - len(counts):

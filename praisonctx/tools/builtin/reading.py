@@ -17,7 +17,7 @@ from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import SECRET
 from praisonctx.redaction.sources import is_named_as_secret
 from praisonctx.text import byte_size, clip, decode, encode
-from praisonctx.tools.builtin.files import explaining_errors
+from praisonctx.tools.builtin.file_errors import explaining_errors
 from praisonctx.tools.documents import as_plain_text, is_document
 from praisonctx.tools.results import IMAGE_TYPES, as_image
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool

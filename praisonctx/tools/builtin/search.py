@@ -38,7 +38,7 @@ class _BadPattern(ToolError):
 
 @tool(effect="read")
 def file_search(
-    call: ToolContext,
+    call: ToolContext,  # the model's own argument has the usual name
     pattern: str = "",
     glob: str = "",
     path: str = ".",
@@ -48,6 +48,9 @@ def file_search(
 ) -> ToolResponse:
     """Search files by regex. With no pattern, list them."""
     require_count("context", context)
+    pattern = pattern.strip("\n")
+    if "\n" in pattern:
+        raise ToolError("A pattern matches within one line. Search for one of them, and set context.")
     workspace = call.workspace
     area = Area(workspace, path or ".", glob)
     other_scopes = in_background(area.other_scopes)
@@ -67,9 +70,10 @@ def file_search(
         except _BadPattern as error:
             problem = error
             continue
-        count += sum(map(search, other_scopes()))
         if count == 0 and area.is_ignored():  # it was asked for by name, so the ignore rules give way
             count = search(area.main_scope._replace(obeys_ignore_rules=False))
+        else:
+            count += sum(map(search, other_scopes()))
         if count:
             break
 
@@ -101,7 +105,7 @@ def _readings(pattern: str) -> Iterator[list[str]]:
         yield as_text
 
 
-def _run_git(command: list[str], area: Area, capture: Capture, context: ToolContext, scope: Scope) -> int:
+def _run_git(command: list[str], area: Area, capture: Capture, call: ToolContext, scope: Scope) -> int:
     """Run git, write its output to `capture`, and return the number of lines."""
     ignoring = ["--exclude-standard"] if scope.obeys_ignore_rules else []
     git = start_git(scope.folder, *command, *ignoring, "--", *scope.pathspecs)
@@ -111,10 +115,10 @@ def _run_git(command: list[str], area: Area, capture: Capture, context: ToolCont
     # Errors are read on another thread, or git could block on a full pipe.
     errors = bytearray()
     error_reader = threading.Thread(target=lambda: errors.extend(stderr.read()), daemon=True)
-    line_filter = _LineFilter(area, scope, context.workspace.permissions)
+    line_filter = _LineFilter(area, scope, call.workspace.permissions)
     count = 0
 
-    with git, context.cancel.on_cancel(git.kill):
+    with git, call.cancel.on_cancel(git.kill):
         timer.start()
         error_reader.start()
         try:
@@ -124,7 +128,7 @@ def _run_git(command: list[str], area: Area, capture: Capture, context: ToolCont
                 count += block.count(b"\n")
                 # Such a line does not look like a secret, until its whole file has been seen.
                 paths = {os.path.join(area.folder, os.fsdecode(path)) for path in re.findall(_BASE64_LINE, block)}
-                context.store.redactor.learn_from_files(others=paths)
+                call.store.redactor.learn_from_files(others=paths)
                 capture.write(block)
         except BaseException:
             git.kill()
@@ -133,7 +137,7 @@ def _run_git(command: list[str], area: Area, capture: Capture, context: ToolCont
             timer.cancel()
             error_reader.join()
 
-    context.cancel.check()
+    call.cancel.check()
     if git.returncode < 0:  # it was killed
         raise ToolError(f"The search took over {_TIMEOUT} s. Narrow it, or simplify the pattern.")
     if git.returncode > 1:  # 1 only means that nothing matched

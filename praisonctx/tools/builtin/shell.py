@@ -20,7 +20,7 @@ from praisonctx.workspace.sandbox.process import Process
 from praisonctx.workspace.watch import Confinement, Watch
 from praisonctx.workspace.workspace import MAX_EDITED_BYTES
 lazy from praisonctx.workspace.shell_quoting import substitute
-lazy from praisonctx.workspace.shell_reader import read_commands
+lazy from praisonctx.workspace.shell_state import change_of_state
 
 DEFAULT_TIMEOUT = 120
 _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
@@ -28,9 +28,9 @@ _PROGRESS_EVERY = 0.1  # seconds
 _PROGRESS_CHARACTERS = 600
 _LEAVES_ITS_GROUP = r"(?m)(?:^|[;&|(])\s*(?:nohup\s+)?setsid\s"
 _CD = r"""(?m)(?:^|[;&|(])\s*(?:cd|pushd)\s+["']?([^\s"';&|]+)"""
-_STATEFUL_BUILTINS = ("cd", "pushd", "export", "unset", "source", ".", "alias")
-_ENVIRONMENT_MANAGERS = ("conda", "mamba", "micromamba", "pyenv", "nvm", "fnm")
-_CHANGES_STATE = r"(?:^|[\s;&|])(?:cd|pushd|export|unset|source|\.|alias|activate|use)(?:\s|$)|^\w+="
+_MAY_CHANGE_STATE = (
+    r"\b(?:cd|pushd|export|unset|source|alias|umask|ulimit|activate|use)\b|\. |="  # quicker than reading it
+)
 _WAS_INTERRUPTED = r"[Ii]nterrupted system call"
 _LACKED_PRIVILEGES = r"no new privileges|effective uid is not 0|snap-confine|newuidmap|not installed setuid"
 
@@ -49,8 +49,10 @@ def shell(
     command = _with_secrets(command, context)
     confinement = context.workspace.confine(command, unsandboxed)
     response = run_command(context, command, confinement, timeout if timeout > 0 else DEFAULT_TIMEOUT, background)
-    if not background and (forgotten := _change_of_state(command, context)):
-        response.header += f"\n{prompts.DOES_NOT_LAST.format(command=forgotten)}"
+    workspace = context.workspace
+    if not background and re.search(_MAY_CHANGE_STATE, command):
+        forgotten = change_of_state(command, lambda folder: workspace.locate(folder) == workspace.root)
+        response.header += f"\n{prompts.DOES_NOT_LAST.format(command=forgotten)}" if forgotten else ""
     return response
 
 
@@ -148,19 +150,6 @@ def _with_secrets(command: str, context: ToolContext) -> str:
         return Restored(own) if own else usable_value(redactor, mark)
 
     return substitute(command, SECRET, value_for)
-
-
-def _change_of_state(command: str, context: ToolContext) -> str:
-    """Return the first builtin in the line, such as `cd`, that the model may expect to hold for its next command."""
-    if not re.search(_CHANGES_STATE, command):  # much quicker than reading the line
-        return ""
-    for name, *arguments in (each.words for each in read_commands(command)):
-        stays_here = name == "cd" and arguments and context.workspace.locate(arguments[0]) == context.workspace.root
-        if name in _STATEFUL_BUILTINS and not stays_here:
-            return "source" if name == "." else name
-        if arguments[:1] in (["activate"], ["use"]) and name in _ENVIRONMENT_MANAGERS:
-            return f"{name} {arguments[0]}"
-    return "a variable" if re.fullmatch(r"\w+=\S*", command.strip()) else ""
 
 
 @cache
