@@ -69,8 +69,9 @@ def grouped(listing: str | ArtifactRef, title: str, folder: Path, around: int, c
     best = sorted(files, key=ranks.__getitem__)[:_MOST_FILES_SHOWN]
     for _, names in groupby(best, key=lambda name: all(ranks[name])):  # tests and documents get what room is left
         if page.room > 0:
-            groups = [group for name in names for group in reader.groups(name, files[name][:_MOST_MATCHES_RANKED])]
-            page.add(_thinned(groups, page))
+            groups = (group for name in names for group in reader.groups(name, files[name][:_MOST_MATCHES_RANKED]))
+            most_that_fit = (page.room + _OVERRUN) // _AROUND_A_GROUP  # no further file need be read
+            page.add(_thinned(list(islice(groups, most_that_fit)), page))
 
     left_out = Counter({name: len(matches) for name, matches in files.items()}) - page.counts
     ref = listing if isinstance(listing, ArtifactRef) else None

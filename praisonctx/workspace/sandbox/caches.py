@@ -27,7 +27,7 @@ _FOLDERS = {
     "HF_HUB_CACHE": "cache/huggingface/hub",
     "npm_config_cache": "npm",
     "npm_package_config_node_gyp_devdir": "cache/node-gyp",
-    "SPAWN_WRAP_SHIM_ROOT": "spawn-wrap",  # for nyc
+    "SPAWN_WRAP_SHIM_ROOT": "spawn-wrap",  # for nyc; its oldest releases insist on the home folder
     "PNPM_HOME": "pnpm",  # for the store before pnpm 11
     "pnpm_config_store_dir": "pnpm/store",
     "YARN_GLOBAL_FOLDER": "yarn",
