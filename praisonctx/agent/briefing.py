@@ -24,10 +24,15 @@ def has_had_tools(conversation: Conversation) -> bool:
 def brief(conversation: Conversation, tool_names: Collection[str]) -> None:
     """Bring the instructions up to date for a model that has these tools."""
     context, root = conversation.context, conversation.workspace.root
-    if "file_edit" in tool_names or "shell" in tool_names:
+    can_code = "file_edit" in tool_names or "shell" in tool_names
+    if can_code and not conversation.has_embedded_model:
         advice = [prompts.CODING]
     else:
-        advice = [prompts.ARTIFACTS, *([prompts.RECURSION] if "execute_code" in tool_names else [])]
+        advice = [prompts.ARTIFACTS]
+        if can_code:
+            advice.append(prompts.CODING_FOR_A_SMALL_MODEL)
+        if "execute_code" in tool_names:
+            advice.append(prompts.RECURSION)
     context.instruct(_WORK, "\n".join(advice))
 
     if "file_read" in tool_names or "shell" in tool_names:

@@ -99,6 +99,11 @@ class Conversation:
         """Return the model with this name, by default the conversation's own."""
         return self.services.model(self.model_choice.config(name))
 
+    @property
+    def has_embedded_model(self) -> bool:
+        """Whether the model is the embedded one, whose bytes cost nothing, and which needs its tools spelled out."""
+        return self.model().route.way == "embedded"
+
     def switch_model(self, name: str) -> None:
         self.model(name)  # a name that leads nowhere raises here, before anything changes
         self.model_choice = self.model_choice._replace(name=name)

@@ -239,9 +239,11 @@ class Loop:
             brief(self._conversation, self._tools)
 
     def _offered_tools(self) -> list[Json]:
-        if not self._withholds_tools:
-            return offered(self._tools)
-        return [escalate.schema] if self._stages and self._stages.can_climb else []
+        if self._withholds_tools:
+            return [escalate.schema] if self._stages and self._stages.can_climb else []
+        if self._conversation.has_embedded_model:
+            return [tool.schema for tool in self._tools.values()]
+        return offered(self._tools)
 
     def _new_toolbox(self) -> Toolbox:
         conversation = self._conversation

@@ -11,7 +11,7 @@ from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.text import byte_size, clip, human_size, one_line, plural
 
 MAX_BYTES = 8000
-_HINT = "This is a preview."
+_HINT = "This is a preview; search or read the artifact for the rest."
 _OUTLINE_LABEL = "Outline:\n"
 _EXCERPT_LABEL = "Selected lines:\n"
 _SEPARATOR_ROOM = 20  # for the label and the newline between a shape and an excerpt
