@@ -8,6 +8,7 @@ from typing import Literal
 
 from praisonctx.errors import ToolError
 from praisonctx.text import one_line
+from praisonctx.workspace.clock import AwakeClock
 from praisonctx.workspace.refusals import Refusals
 from praisonctx.workspace.undo.recording import CannotKeep, Work
 lazy from praisonctx.redaction.redactor import Redactor
@@ -51,15 +52,11 @@ class Watch:
         self.watcher: Watcher | None = None
         self.inspection: Inspection | None = None
         self.changed: tuple[str, ...] = ()  # as of the latest `catch_up`
+        self.clock = AwakeClock(self._time_without_questions)  # for timeouts
         self._tracker = tracker
         self._beyond_undo: list[str] = []
         self._consent = ""
         self._repairs: list[str] = []
-
-    def clock(self) -> float:
-        """Return a time for timeouts, which stands still while the user is asked."""
-        now = self.work.clock() if self.work else time.monotonic()
-        return now - (self.access.seconds_paused if self.access else 0)
 
     def conclude(self, has_failed: bool, output: str) -> None:
         """Take in how the command has ended. A host that nobody could approve matters only if it then failed."""
@@ -114,6 +111,10 @@ class Watch:
 
     def close(self) -> None:
         self._review(has_ended=True)
+
+    def _time_without_questions(self) -> float:
+        now = self.work.clock() if self.work else time.monotonic()
+        return now - (self.access.seconds_paused if self.access else 0)
 
     def _review(self, has_ended: bool) -> None:
         if self.sandbox:

@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,18 @@ from typing import Any
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import ToolError
 from praisonctx.text import decode, one_line
-from praisonctx.workspace.sandbox.supervisor import COMMAND, SOCKET
+from praisonctx.workspace.clock import TICK, AwakeClock
+from praisonctx.workspace.interrupts import interrupts_deferred
+from praisonctx.workspace.sandbox.supervisor import (
+    COMMAND,
+    IS_ANY_LEFT,
+    LET_GO,
+    MARKED,
+    NEW_MARK,
+    ONLY_LATEST,
+    SOCKET,
+    SPARE_LEADER,
+)
 lazy from praisonctx.workspace.sandbox.filters import Filter, seccomp_filter
 lazy from praisonctx.workspace.sandbox.listener import works
 
@@ -29,7 +40,7 @@ HOW_TO_GET_ONE = "install bubblewrap (apt install bubblewrap), or use a kernel t
 _PIPE_SIZE = 1024 * 1024
 _GRACE = 0.3  # seconds between SIGTERM and SIGKILL
 _EXIT_TIMEOUT = 2  # seconds to wait for a process that has been made to end
-_TICK = 0.1  # seconds between checks for cancellation
+_LOOK_AGAIN_AFTER = 0.01  # seconds, while processes are ending
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL"), "false"),
@@ -183,7 +194,7 @@ def _send_request(channel: socket.socket, request: tuple[Any, ...]) -> None:
 class Process:
     """Follows and controls a started command.
 
-    Its stdout and stderr both come through the pipe `output`. On `channel`, we send the supervisor signal numbers
+    Its stdout and stderr both come through the pipe `output`. On `channel`, we send the supervisor orders
     and receive the exit code.
     """
 
@@ -213,21 +224,24 @@ class Process:
         cancel: CancelToken,
         until: Callable[[], bool] | None = None,
         wake: int | None = None,
-        clock: Callable[[], float] = time.monotonic,
+        clock: Callable[[], float] | None = None,
+        meanwhile: Callable[[], float] = lambda: TICK,
     ) -> bool:
         """Pass output to `write` until the command exits, and return False if time runs out first on `clock`.
 
         If `until` is given, wait for it to return True instead. It is checked after any output, at each tick, and
-        when the descriptor `wake` becomes readable.
+        when the descriptor `wake` becomes readable. `meanwhile` is called as often, and returns the most seconds that
+        may pass before its next call.
         """
         is_done = until or self._has_exited
+        clock = clock or AwakeClock()
         deadline = clock() + timeout
         while not is_done():
             cancel.check()
             seconds_left = deadline - clock()
             if seconds_left <= 0:
                 return False
-            self._poll(write, min(seconds_left, _TICK), wake)
+            self._poll(write, min(seconds_left, meanwhile(), TICK), wake)
         self.drain(write)
         return True
 
@@ -245,15 +259,39 @@ class Process:
                 break
             taken += size
 
-    def stop(self, write: Callable[[bytes], None] = lambda data: None) -> None:
-        """End the command and all that it started."""
-        self.signal(signal.SIGTERM)
-        self.signal(signal.SIGCONT)  # it may be paused for a question
+    def stop(self, write: Callable[[bytes], None] = lambda data: None, only_latest: bool = False) -> None:
+        """End the command and all that it started or, with `only_latest`, started since `mark_anew`."""
+        flags = ONLY_LATEST if only_latest else 0
         try:
-            self.follow(write, _GRACE, CancelToken(), until=lambda: self.finished)
+            self._order(signal.SIGTERM | flags)
+            self._order(signal.SIGCONT)  # it may be paused for a question
+            self._wait_for_all(write, _GRACE, flags)
         finally:
-            self.signal(signal.SIGKILL)
-        self.follow(write, _EXIT_TIMEOUT, CancelToken())
+            self._order(signal.SIGKILL | flags)
+        self._wait_for_all(write, _EXIT_TIMEOUT, flags)
+
+    def mark_anew(self) -> None:
+        """Set what the program has started so far apart from what it starts next, for one that runs many commands."""
+        if not self._has_exited():
+            self._order(NEW_MARK)
+            self._read_report()
+
+    def interrupt_latest(self) -> None:
+        """Send SIGINT to the program, and to what it has started since `mark_anew`."""
+        self._order(signal.SIGINT | ONLY_LATEST)
+
+    def kill_latest_children(self) -> None:
+        """End what the program has started since `mark_anew`, but not the program."""
+        self._order(signal.SIGKILL | ONLY_LATEST | SPARE_LEADER)
+
+    def has_descendants(self, flags: int = 0) -> bool:
+        """Return whether anything that the command started still runs, a daemon included. It must have exited."""
+        self._order(IS_ANY_LEFT | flags)
+        poller = select.poll()
+        with suppress(OSError, ValueError):  # the channel has closed
+            poller.register(self._channel, select.POLLIN)
+            return bool(poller.poll(_EXIT_TIMEOUT * 1000)) and any(self._channel.recv(1))
+        return False
 
     @property
     def finished(self) -> bool:
@@ -264,19 +302,37 @@ class Process:
         """Return whether the command, or anything that it has left behind, may still be running."""
         if self.listener is not None:
             return self.is_filter_in_use()
-        return self._channel.fileno() >= 0 or self.has_left_processes
+        return not self.is_closed or self.has_left_processes
 
     def signal(self, number: int) -> None:
         """Have the supervisor send a signal to the command and all that it started."""
-        with self._lock, suppress(OSError):
-            self._channel.sendall(bytes([number]))
+        self._order(number)
 
     def close(self) -> None:
+        """Let go of what the command has left running. If it has not exited, it is killed with all that it started."""
+        if self._has_exited():
+            self._order(LET_GO)
         with self._lock:
-            is_open = self._channel.fileno() >= 0
-            if is_open:
+            if not self.is_closed:
                 self._channel.close()
                 os.close(self._output)
+
+    @property
+    def is_closed(self) -> bool:
+        return self._channel.fileno() < 0
+
+    def _order(self, order: int) -> None:
+        with self._lock, suppress(OSError):
+            self._channel.sendall(bytes([order]))
+
+    def _wait_for_all(self, write: Callable[[bytes], None], seconds: float, flags: int) -> None:
+        """Pass output to `write` until the command and its descendants have ended, or for at most `seconds`."""
+        clock = AwakeClock()
+        self.follow(write, seconds, CancelToken(), clock=clock)
+        while self._has_exited() and self.has_descendants(flags) and clock() < seconds:
+            if not self._poll(write, 0):
+                time.sleep(_LOOK_AGAIN_AFTER)
+        self.drain(write)
 
     def _has_exited(self) -> bool:
         return self.exit_code is not None
@@ -292,19 +348,23 @@ class Process:
             if descriptor is not None:
                 poller.register(descriptor, select.POLLIN)
         ready = dict(poller.poll(timeout * 1000))
-        if channel in ready:
-            self.exit_code = self._read_exit_code()
-        if output not in ready:
-            return 0
-        if data := os.read(self._output, _PIPE_SIZE):
-            write(data)
-        self.output_ended = not data
+        data = b""
+        with interrupts_deferred() if ready else nullcontext():  # else what has been read could be lost
+            if channel in ready:
+                self._read_report()
+            if output in ready:
+                data = os.read(self._output, _PIPE_SIZE)
+                self.output_ended = not data
+            if data:
+                write(data)
         return len(data)
 
-    def _read_exit_code(self) -> int:
-        """Return the exit code that the supervisor sends or, if the supervisor has gone, that of a killed command."""
-        with suppress(ConnectionError):
-            if report := self._channel.recv(2):
-                self.has_left_processes = any(report[1:])
-                return report[0]
-        return 128 + signal.SIGKILL
+    def _read_report(self) -> None:
+        """Take in what the supervisor sends next. If it has gone, the exit code is that of a killed command."""
+        try:
+            report = self._channel.recv(len(MARKED))
+        except ConnectionError:
+            report = b""
+        if report != MARKED:
+            self.exit_code = report[0] if report else 128 + signal.SIGKILL
+            self.has_left_processes = any(report[1:])

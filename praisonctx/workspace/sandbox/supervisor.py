@@ -5,12 +5,13 @@ script, with nothing but the standard library. Its arguments are the kind of san
 of its own ruleset and the capabilities to keep.
 
 Its input is a socket, on which each request arrives as descriptors, of which the first is the request's channel. For
-a command, it writes there the listener of the seccomp filter, if one was asked for, then reads signal numbers, and at
-last writes the exit code and whether any process is left. The other request is for a socket in the sandbox's network.
+a command, it writes there the listener of the seccomp filter, if one was asked for, then obeys orders, and
+writes the exit code and whether any process is left. The other request is for a socket in the sandbox's network.
 """
 
 import marshal
 import os
+import resource
 import select
 import signal
 import socket
@@ -28,6 +29,17 @@ MOST_DESCRIPTORS = 5
 COMMAND, SOCKET = b"c", b"s"  # the kinds of request
 TIME_TO_DIE, TIME_TO_KILL_ALL = 0.2, 1.5  # seconds
 
+# An order is one byte: a signal's number or `IS_ANY_LEFT`, with any of these flags, or else one of the last two.
+ONLY_LATEST, SPARE_LEADER = 0x40, 0x80
+IS_ANY_LEFT = 0  # its answer is one byte
+NEW_MARK = 0x3E  # its answer is `MARKED`, which cannot be taken for an exit code
+LET_GO = 0x3F  # a command whose channel closes without this is killed
+MARKED = bytes([0, 2])
+
+RLIMIT_LOCKS = 10
+LOWEST_MARK = 2**40
+PARENT_FIELD, SESSION_FIELD, START_FIELD = 1, 3, 19  # of /proc/ID/stat, counted from the one after the program's name
+
 PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 36, 38
 LANDLOCK_RESTRICT_SELF = 446
 CAPABILITY_VERSION = 0x20080522
@@ -37,16 +49,77 @@ INSTRUCTION_SIZE = 8
 RECEIVE, SEND, NOTIFICATION_SIZE, CONTINUE = 0xC0502100, 0xC0182101, 80, 1
 
 
+class Command:
+    """A started program and all its descendants, wherever they have gone.
+
+    A daemon leaves its parent, its session and perhaps its environment, but keeps its resource limits. So each command
+    gets a random `mark` as its limit on file locks, which Linux does not enforce. Only our own descendants are looked
+    at. Unless it `is_traced`, as on macOS, a command is just its process group.
+    """
+
+    def __init__(self, leader: int, mark: int | None, is_traced: bool) -> None:
+        self.leader = leader  # its process id, which is also that of its group and its session
+        self.marks = [] if mark is None else [mark]
+        self.has_exited = False
+        self.is_paused = False
+        self._is_traced = is_traced
+        self._seen: set[tuple[int, int]] = set()  # the id and start of each member, which may yet lose its parent
+
+    def mark_anew(self) -> None:
+        """Tell what the leader starts from now on from what it has started so far."""
+        if self.marks and not self.has_exited and (mark := set_new_mark(self.leader)):
+            self.marks.append(mark)
+
+    def signal(self, number: int, flags: int = 0) -> bool:
+        """Send a signal to each member once, and return whether there were any."""
+        if number in (signal.SIGSTOP, signal.SIGCONT):
+            self.is_paused = number == signal.SIGSTOP
+        if not self._is_traced:
+            return not flags & SPARE_LEADER and send(-self.leader, number)
+        done = {self.leader} if flags & SPARE_LEADER else set()
+        has_found_any = False
+        deadline = time.monotonic() + TIME_TO_KILL_ALL
+        while found := [pid for pid in self._members(bool(flags & ONLY_LATEST)) if pid not in done]:
+            done.update(found)
+            for pid in found:
+                has_found_any |= send(pid, number)
+            # One may have forked meanwhile. After any other signal, a new child may be there to clean up.
+            if number not in (signal.SIGKILL, signal.SIGSTOP) or time.monotonic() > deadline:
+                break
+        return has_found_any
+
+    def _members(self, only_latest: bool) -> list[int]:
+        """Return its processes, parents first. With `only_latest`, those that have an earlier mark are left out."""
+        children = processes_by_parent()
+        spared = self.marks[:-1] if only_latest else []
+        members = []
+        to_visit = [(child, False) for child in children.pop(os.getpid(), ())]
+        while to_visit:
+            (pid, session, start), has_member_as_parent = to_visit.pop()
+            mark = mark_of(pid)
+            if mark in spared:
+                continue
+            # `su` and `sudo` may reset the limits, so the mark is not the only sign.
+            is_related = has_member_as_parent or session == self.leader or (pid, start) in self._seen
+            is_member = is_related or mark in self.marks
+            if is_member:
+                self._seen.add((pid, start))
+                members.append(pid)
+            to_visit += [(child, is_member) for child in children.pop(pid, ())]
+        return members
+
+
 class Supervisor:
-    """Serves the agent until it goes. Outside a sandbox, daemons may outlive both."""
+    """Serves the agent until it goes. Outside a sandbox, the daemons of finished commands may outlive both."""
 
     def __init__(self, sandbox: str) -> None:
         self.sandbox = sandbox
         self.control = socket.socket(fileno=0)
-        self.commands: dict[socket.socket, int] = {}  # the process id of each, which is also its session's
+        self.commands: dict[socket.socket, Command] = {}
         self.left_behind: set[int] = set()  # the sessions of commands that the agent has let go of
         self.listeners: list[int] = []
         self.session_file: int | None = None
+        self.can_trace = adopt_orphans()
 
     def serve(self) -> None:
         woken, wake = socket.socketpair()
@@ -67,11 +140,10 @@ class Supervisor:
 
     def end(self) -> None:
         """Kill every command, and leave the time of it on the session file: what changes later is not their work."""
-        leaders = {*self.left_behind, *self.commands.values()}
-        signal_groups(leaders, signal.SIGKILL)
+        sessions = [Command(leader, None, self.can_trace) for leader in self.left_behind]
+        for command in (*self.commands.values(), *sessions):
+            command.signal(signal.SIGKILL)
         self.stamp_session()
-        if signal_other_groups(leaders, signal.SIGKILL):
-            self.stamp_session()
         if self.sandbox == "landlock":  # it has no process namespace, which would end with us
             kill_descendants()
             self.stamp_session()
@@ -125,7 +197,9 @@ class Supervisor:
                 if seccomp_filter:
                     self.hand_over(install_filter(*seccomp_filter), channel)
                 if arguments:
-                    self.commands[channel] = spawn(arguments, environment, folder, stdin, output)
+                    mark = set_new_mark(os.getpid()) if self.can_trace else None  # for it to inherit
+                    leader = spawn(arguments, environment, folder, stdin, output)
+                    self.commands[channel] = Command(leader, mark, self.can_trace)
                 else:  # the agent only tries whether it hears of a write
                     os.close(os.open(os.devnull, os.O_WRONLY))
             except (OSError, ValueError) as error:
@@ -150,14 +224,33 @@ class Supervisor:
             self.listeners.append(listener)
 
     def obey(self, channel: socket.socket) -> None:
-        """Send the signal that the agent asks for, or forget a command whose channel it has closed."""
+        """Carry out the agent's next order for a command."""
+        command = self.commands[channel]
+        try:
+            [order] = channel.recv(1)
+        except ConnectionError, ValueError:  # the agent has gone, or has given up on it
+            command.signal(signal.SIGKILL)
+            self.forget(channel)
+            return
+        flags = order & (ONLY_LATEST | SPARE_LEADER)
+        number = order - flags
         with suppress(ConnectionError):
-            if order := channel.recv(1):
-                signal_groups({self.commands[channel]}, order[0])
-                signal_other_groups({self.commands[channel]}, order[0])
-                return
+            if order == LET_GO:
+                self.forget(channel)
+            elif order == NEW_MARK:
+                command.mark_anew()
+                channel.sendall(MARKED)
+            elif number == IS_ANY_LEFT:
+                channel.sendall(bytes([command.signal(0, flags)]))
+            else:
+                command.signal(number, flags)
+
+    def forget(self, channel: socket.socket) -> None:
+        command = self.commands.pop(channel)
+        if command.is_paused:  # nobody could wake it later
+            command.signal(signal.SIGCONT)
         # A number is reused once its group is empty, so only living groups are remembered.
-        self.left_behind = set(filter(group_lives, {*self.left_behind, self.commands.pop(channel)}))
+        self.left_behind = set(filter(group_lives, {*self.left_behind, command.leader}))
         channel.close()
 
     def reap(self) -> None:
@@ -170,10 +263,11 @@ class Supervisor:
             if not ended:
                 return
             code = os.waitstatus_to_exitcode(status)
-            for channel, pid in self.commands.items():
-                if pid == ended:
+            for channel, command in self.commands.items():
+                if command.leader == ended and not command.has_exited:
+                    command.has_exited = True
                     with suppress(OSError):
-                        channel.sendall(bytes([code if code >= 0 else KILLED_BY_SIGNAL - code, group_lives(pid)]))
+                        channel.sendall(bytes([code if code >= 0 else KILLED_BY_SIGNAL - code, group_lives(ended)]))
 
     def stamp_session(self) -> None:
         if self.session_file is not None:
@@ -211,13 +305,26 @@ def spawn(arguments: list[str], environment: dict[str, str], folder: str, stdin:
     return child.pid
 
 
+def adopt_orphans() -> bool:
+    """Have our descendants' orphans come to us rather than to init, and return whether we can then find them all.
+
+    The agent needs this too, since it may read only its descendants' memory.
+    """
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    with suppress(OSError):
+        is_adopting = ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+        return is_adopting and os.readlink("/proc/self") == str(os.getpid())  # else it is another namespace's
+    return False
+
+
 def install_filter(seccomp_number: int, program: bytes) -> int:
     """Put a seccomp filter on this thread, and return its listener."""
     import ctypes
 
     libc = ctypes.CDLL(None, use_errno=True)
-    # The agent may read only its descendants' memory, so orphans must come to us rather than to init.
-    libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     instructions = ctypes.create_string_buffer(program)
     description = struct.pack("HP", len(program) // INSTRUCTION_SIZE, ctypes.addressof(instructions))
@@ -263,36 +370,54 @@ def kill_descendants() -> None:
                         os.kill(pid, signal.SIGKILL)
 
 
+def status_of(pid: int) -> list[bytes]:
+    with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+        return file.read().rpartition(b")")[2].split()
+
+
 def parent_of(pid: int) -> int:
-    with open(f"/proc/{pid}/stat", "rb") as file:
-        _state, parent, *_ = file.read().rpartition(b")")[2].split()
-    return int(parent)
+    return int(status_of(pid)[PARENT_FIELD])
 
 
-def signal_groups(leaders: set[int], number: int) -> None:
-    for leader in leaders:
-        with suppress(OSError):
-            os.killpg(leader, number)
+def processes_by_parent() -> dict[int, list[tuple[int, int, int]]]:
+    """Return the id, the session and the start time of every process."""
+    children: dict[int, list[tuple[int, int, int]]] = {}
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with suppress(OSError, IndexError):  # it has ended
+            fields = status_of(pid)
+            process = (pid, int(fields[SESSION_FIELD]), int(fields[START_FIELD]))
+            children.setdefault(int(fields[PARENT_FIELD]), []).append(process)
+    return children
 
 
-def signal_other_groups(leaders: set[int], number: int) -> bool:
-    """Signal the commands' children that have made process groups of their own, and return whether there were any."""
-    has_found_any = False
-    processes = os.listdir("/proc") if os.path.isdir("/proc") else []
-    for pid in map(int, filter(str.isdigit, processes)):
-        with suppress(OSError):
-            if os.getsid(pid) in leaders and os.getpgid(pid) not in leaders:
-                os.kill(pid, number)
-                has_found_any = True
-    return has_found_any
-
-
-def group_lives(leader: int) -> bool:
+def set_new_mark(pid: int) -> int | None:
+    """Give a process a mark, which its children inherit. Return that, or None if its hard limit is too low."""
+    mark = LOWEST_MARK + int.from_bytes(os.urandom(7))
     try:
-        os.killpg(leader, 0)
+        _, hard_limit = resource.prlimit(pid, RLIMIT_LOCKS)
+        resource.prlimit(pid, RLIMIT_LOCKS, (mark, hard_limit))
+    except OSError, ValueError:
+        return None
+    return mark
+
+
+def mark_of(pid: int) -> int | None:
+    with suppress(OSError, ValueError, IndexError), open(f"/proc/{pid}/limits", "rb") as file:
+        return int(file.read().partition(b"Max file locks")[2].split()[0])
+    return None
+
+
+def send(target: int, number: int) -> bool:
+    """Signal a process or, by its negative, a group. Return whether it was there, and ours to signal."""
+    try:
+        os.kill(target, number)
     except OSError:
         return False
     return True
+
+
+def group_lives(leader: int) -> bool:
+    return send(-leader, 0)
 
 
 if __name__ == "__main__":
