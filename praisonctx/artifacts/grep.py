@@ -3,13 +3,16 @@
 import re
 import time
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import hyperscan
 import re2
 
+from praisonctx.artifacts.byte_patterns import CLASS, ESCAPED, NON_ASCII, QUOTED, for_bytes
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.refs import GrepMatch
+from praisonctx.artifacts.replacements import is_utf_8
 from praisonctx.cancel import CancelToken
 from praisonctx.errors import ArtifactError
 from praisonctx.scanner import Scanner
@@ -22,9 +25,9 @@ _STRETCH = 64 * 1024  # `describe` reads this many bytes at a time
 _GRACE_SECONDS = 15
 _SLOWEST_BYTES_A_SECOND = 10e6
 _NEWLINE = ord("\n")
+_HIGH_BYTES = bytes(range(0x80, 0x100))
 
 # The patterns below are matched against the source of the user's pattern.
-_NON_ASCII = r"[^\0-\x7f]"
 _LONG_REPEAT = r"\{(?:\d*,)?\d{3}"  # {100} or {1,100}, and longer
 # RE2 reads characters and Hyperscan reads bytes, so outside ASCII they disagree about these.
 _NEEDS_UNICODE = re.compile(
@@ -32,16 +35,13 @@ _NEEDS_UNICODE = re.compile(
     r"|\\\\\."  # a dot after an escaped backslash
     r"|\[\^"  # a negated class
     r"|\\[WSDpPx]"  # a negated shorthand, a Unicode class or a code point
-    rf"|\(\?\w*i.*{_NON_ASCII}"  # a non-ASCII letter whose case is ignored
-    rf"|\[.*{_NON_ASCII}"  # a non-ASCII character in a class
+    rf"|\(\?\w*i.*{NON_ASCII}"  # a non-ASCII letter whose case is ignored
+    rf"|\[.*{NON_ASCII}"  # a non-ASCII character in a class
 )
+# Only a pattern with one of these can match a byte that is not ASCII.
+_BEYOND_ASCII = rf"\.|\[\^|\[:\^|\\[WSDpPx]|{NON_ASCII}"
 # The first three are matched only to be passed over, as a $ within them is not an anchor.
-_DOLLAR_OR_LITERAL = (
-    r"\\Q.*?(?:\\E|$)"  # quoted text
-    r"|\\."  # an escaped character
-    r"|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]"  # a class
-    r"|\$"
-)
+_DOLLAR_OR_LITERAL = rf"{QUOTED}|{ESCAPED}|{CLASS}|\$"
 
 
 class Hit(NamedTuple):
@@ -53,10 +53,7 @@ class Pattern:
     """A regular expression. RE2 decides what matches; on a large file, Hyperscan first rules out whole blocks."""
 
     def __init__(self, source: str) -> None:
-        options = re2.Options()
-        options.never_nl = True
-        options.never_capture = True
-        options.log_errors = False
+        options = _options()
         self.source = source
         try:
             re2.compile(encode(source), options)  # so that an error quotes the pattern as it was written
@@ -66,11 +63,6 @@ class Pattern:
                 f"Bad pattern {source[:200]!r}: {decode(error.args[0])[:200]}. Patterns are RE2 regular expressions, "
                 "with no look-around or back-references; put \\ before a literal ( ) [ ] * + or ?."
             ) from None
-
-    def search(self, data: bytes, start: int, end: int) -> Hit | None:
-        """Return the first match in `data[start:end]`, or None."""
-        match = self._regex.search(data, start, end)
-        return Hit(*match.span()) if match else None
 
     def matches(self, file: Lines, context_lines: int = 0) -> Iterator[GrepMatch]:
         """Yield each matching line, with `context_lines` on either side."""
@@ -89,12 +81,8 @@ class Pattern:
             is_piece = data[length - 1] != _NEWLINE and length < len(data)
             began = time.monotonic()
             at = _search_start(data, continues_line, line_is_reported)
-            if prefilter and prefilter.rules_out(data):
-                found = []
-            elif is_piece:
-                found = self._hits_in_piece(data, at, length)
-            else:
-                found = self._hits_in_lines(data, at, length)
+            may_match = not (prefilter and prefilter.rules_out(data))
+            found = self._hits_in_block(data, at, length, is_piece) if may_match else []
             seconds_spent += time.monotonic() - began
             self._check_speed(seconds_spent, offset - start)
 
@@ -106,31 +94,33 @@ class Pattern:
             elif found:
                 line_is_reported = True
 
-    def _hits_in_piece(self, data: bytes, at: int, length: int) -> list[Hit]:
-        """Return the first match in a piece of a long line. One that starts after `length` is the next piece's."""
-        if at > len(data):
-            return []
-        hit = self.search(data, at, len(data))
-        if hit is None or hit.start > length:
-            return []
-        return [hit]
+    def _hits_in_block(self, data: bytes, at: int, length: int, is_piece: bool) -> list[Hit]:
+        """Return the first match of each line. One that is not UTF-8 is searched byte by byte too."""
+        find = _hits_in_piece if is_piece else _hits_in_lines
+        hits = find(self._regex, data, at, length)
+        if data.isascii() or self._byte_regex is None:
+            return hits
+        # A block's edges may split a character, which leaves the text as valid as it was.
+        if is_utf_8(data.strip(_HIGH_BYTES) if is_piece or at else data[:length]):
+            return hits
+        matched_lines = {_line_around(data, hit) for hit in hits}
+        for hit in find(self._byte_regex, data, at, length):
+            start, end = _line_around(data, hit)
+            if (start, end) not in matched_lines and not is_utf_8(data[start:end]):
+                hits.append(hit)
+        return sorted(hits)
 
-    def _hits_in_lines(self, data: bytes, at: int, length: int) -> list[Hit]:
-        """Return the first match of each line in `data[at:length]`."""
-        end = length
-        if data[length - 1] == _NEWLINE:
-            end -= 1  # or `^` would match an empty line after the last one
-        hits = []
-        while at <= end:
-            hit = self.search(data, at, end)
-            if hit is None:
-                break
-            hits.append(hit)
-            newline = data.find(b"\n", hit.end, length)
-            if newline < 0:
-                break
-            at = newline + 1
-        return hits
+    @cached_property
+    def _byte_regex(self) -> Any:
+        """The pattern for bytes that are not UTF-8, which RE2's `.` does not match. It is None if none could match."""
+        if not re.search(_BEYOND_ASCII, self.source):
+            return None
+        options = _options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        try:
+            return re2.compile(encode(f"(?m){for_bytes(_accept_crlf(self.source))}"), options)
+        except re2.error:  # it names a character that no single byte can be
+            return None
 
     def _check_speed(self, seconds_spent: float, bytes_searched: int) -> None:
         """Raise `ArtifactError` if the search has taken too long for the bytes that it has covered."""
@@ -154,15 +144,55 @@ class _Prefilter:
         return not self._scanner.scan(data, limit=1)
 
 
+def _options() -> Any:
+    options = re2.Options()
+    options.never_nl = True
+    options.never_capture = True
+    options.log_errors = False
+    return options
+
+
+def _hits_in_piece(regex: Any, data: bytes, at: int, length: int) -> list[Hit]:
+    """Return the first match in a piece of a long line. One that starts after `length` is the next piece's."""
+    if at > len(data):
+        return []
+    match = regex.search(data, at, len(data))
+    if match is None or match.start() > length:
+        return []
+    return [Hit(*match.span())]
+
+
+def _hits_in_lines(regex: Any, data: bytes, at: int, length: int) -> list[Hit]:
+    """Return the first match of each line in `data[at:length]`."""
+    end = length
+    if data[length - 1] == _NEWLINE:
+        end -= 1  # or `^` would match an empty line after the last one
+    hits = []
+    while at <= end:
+        match = regex.search(data, at, end)
+        if match is None:
+            break
+        hit = Hit(*match.span())
+        hits.append(hit)
+        newline = data.find(b"\n", hit.end, length)
+        if newline < 0:
+            break
+        at = newline + 1
+    return hits
+
+
+def _line_around(data: bytes, hit: Hit) -> tuple[int, int]:
+    """Return the start and the end of the line that holds a hit."""
+    return data.rfind(b"\n", 0, hit.start) + 1, data.find(b"\n", hit.start) + 1 or len(data)
+
+
 def _compile_for_hyperscan(source: str) -> Scanner | None:
     """Return a scanner for the pattern, or None if Hyperscan refuses it or could take seconds to compile it."""
     if len(source) >= _LONG_PATTERN or re.search(_LONG_REPEAT, source):
         return None
-    # A group makes a repeat apply to all the bytes of a character, and not only to its last.
-    grouped = re.sub(_NON_ASCII, r"(?:\g<0>)", _accept_crlf(source))
     flags = hyperscan.HS_FLAG_MULTILINE | hyperscan.HS_FLAG_PREFILTER | hyperscan.HS_FLAG_SINGLEMATCH
     try:
-        return Scanner([encode(grouped)], flags)
+        return Scanner([encode(for_bytes(_accept_crlf(source)))], flags)
     except hyperscan.error:  # such as for a pattern that matches the empty string
         return None
 

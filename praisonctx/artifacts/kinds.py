@@ -1,24 +1,45 @@
 """Telling what kind of content some bytes are."""
 
 import os
+import re
 
 LISTING = "text/x-listing"  # lines of equal worth, such as the results of a search
+ARCHIVE_TEXT = "text/x-archive"  # the files of a zip or a tar, each under a title
+MEMBER_TITLE = "==> {name} <==\n"
+
+GZIP = "application/gzip"
+XZ = "application/x-xz"
+BZIP2 = "application/x-bzip2"
+ZSTD = "application/zstd"
+ZIP = "application/zip"
+TAR = "application/x-tar"
+UTF_16 = "application/x-utf-16"
+UTF_32 = "application/x-utf-32"
+PACKED = (GZIP, XZ, BZIP2, ZSTD, ZIP, TAR, UTF_16, UTF_32)  # a file of these types is unpacked on its way in
+
 _SIGNATURES = {
     b"\x89PNG\r\n\x1a\n": "image/png",
     b"\xff\xd8\xff": "image/jpeg",
     b"GIF87a": "image/gif",
     b"GIF89a": "image/gif",
     b"%PDF-": "application/pdf",
-    b"PK\x03\x04": "application/zip",
-    b"\x1f\x8b": "application/gzip",
-    b"\xfd7zXZ\0": "application/x-xz",
-    b"\x28\xb5\x2f\xfd": "application/zstd",
+    b"PK\x03\x04": ZIP,
+    b"PK\x05\x06": ZIP,  # an empty one
+    b"\x1f\x8b": GZIP,
+    b"\xfd7zXZ\0": XZ,
+    b"\x28\xb5\x2f\xfd": ZSTD,
+    b"\x50\x2a\x4d\x18\x04\0\0\0": ZSTD,  # as pzstd writes it
     b"\x7fELF": "application/x-executable",
     b"SQLite format 3\0": "application/vnd.sqlite3",
     b"PAR1\x15": "application/vnd.apache.parquet",
-    b"\xff\xfe": "application/x-utf-16",
-    b"\xfe\xff": "application/x-utf-16",
+    b"\xff\xfe\0\0": UTF_32,  # before UTF-16, whose mark it starts with
+    b"\0\0\xfe\xff": UTF_32,
+    b"\xff\xfe": UTF_16,
+    b"\xfe\xff": UTF_16,
 }
+_BZIP2_START = rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"
+_TAR_SIGNATURES = (b"ustar\0", b"ustar  \0")
+_TAR_SIGNATURE_AT = 257
 _SUFFIXES = {
     ".json": "application/json",
     ".jsonl": "application/jsonl",
@@ -28,8 +49,8 @@ _SUFFIXES = {
     ".md": "text/markdown",
     ".markdown": "text/markdown",
 }
-# Control bytes that text does not use. Bell, backspace, white space and escape are not among them.
 SNIFFED_BYTES = 2048  # the start of a content, by which it is judged
+# Control bytes that text does not use. Bell, backspace, white space and escape are not among them.
 _BINARY_CONTROLS = bytes(range(1, 7)) + bytes(range(14, 27))
 
 
@@ -40,6 +61,10 @@ def mime_type(start: bytes, name: str = "", form: str = "text") -> str:
             return kind
     if start.startswith(b"RIFF") and start[8:12] == b"WEBP":
         return "image/webp"
+    if start.startswith(b"BZh") and re.match(_BZIP2_START, start):
+        return BZIP2
+    if start.startswith(_TAR_SIGNATURES, _TAR_SIGNATURE_AT):
+        return TAR
     if _looks_binary(start):
         return "application/octet-stream"
     if form == "json":

@@ -7,7 +7,7 @@ from pathlib import Path
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.progress import Progress, with_progress
 from praisonctx.artifacts.refs import ArtifactRef, GrepMatch, Passage
-from praisonctx.artifacts.writer import read_index
+from praisonctx.artifacts.writer import ORIGINAL, read_index
 from praisonctx.errors import ArtifactError
 lazy from praisonctx.artifacts.grep import Pattern
 lazy from praisonctx.artifacts.pages import match_lines, passages_page
@@ -52,6 +52,17 @@ class OpenArtifact(Lines):
         start, end = self.span(start_line, self.count if end_line is None else end_line)
         pieces = (self.read(offset, min(offset + _PIECE_BYTES, end)) for offset in range(start, end, _PIECE_BYTES))
         return with_progress(pieces, on_progress)
+
+    @property
+    def exported_path(self) -> Path:
+        """The file that it was unpacked from, if that was kept, or else its own."""
+        original = Path(f"{self.ref.path}{ORIGINAL}")
+        return original if original.exists() else Path(self.ref.path)
+
+    def export(self, on_progress: Progress | None = None) -> Iterator[bytes]:
+        """Yield the bytes that came in or, if a secret had to be hidden, the redacted content."""
+        with self.exported_path.open("rb") as file:
+            yield from with_progress(iter(lambda: file.read(_PIECE_BYTES), b""), on_progress)
 
     def preview(self) -> str:
         """Return what a model would see in its place."""

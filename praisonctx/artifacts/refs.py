@@ -24,7 +24,10 @@ class ArtifactMetadata:
 
 @dataclass
 class ArtifactRef:
-    """The handle that stands in for stored content. `form` says what `load` gives back."""
+    """The handle that stands in for stored content. `form` says what `load` gives back.
+
+    Of a file that was unpacked, `inner_name` is the name of what it held, and `warning` says what could not be read.
+    """
 
     path: str
     summary: str = ""
@@ -36,6 +39,8 @@ class ArtifactRef:
     form: Form = "text"
     created: float = 0
     metadata: ArtifactMetadata = field(default_factory=ArtifactMetadata)
+    inner_name: str = ""
+    warning: str = ""
 
     def to_inline(self) -> str:
         return f"[Artifact: {self.path} ({human_size(self.size_bytes)}) - {self.summary}]"

@@ -14,7 +14,8 @@ from praisonctx.artifacts.lines import BLOCK
 from praisonctx.artifacts.progress import Progress, with_progress
 from praisonctx.artifacts.reader import OpenArtifact
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef, Form, GrepMatch
-from praisonctx.artifacts.writer import ArtifactWriter, read_ref
+from praisonctx.artifacts.writer import ORIGINAL, ArtifactWriter, read_ref
+from praisonctx.cancel import CancelToken
 from praisonctx.config.defaults import Defaults
 from praisonctx.config.options import QueueConfig, as_config
 from praisonctx.errors import ArtifactError, StorageError
@@ -22,6 +23,7 @@ from praisonctx.paths import DEFAULT_STORE
 from praisonctx.redaction.redactor import Redactor
 from praisonctx.runs import layout
 from praisonctx.text import decode, encode
+lazy from praisonctx.artifacts.intake.incoming import Incoming, open_incoming
 
 _ID = r"[0-9a-f]{10}"
 _SHORTEST_ID_PREFIX = 6
@@ -76,16 +78,48 @@ class FileSystemArtifactStore:
         on_progress: Progress | None = None,
     ) -> ArtifactRef:
         """Keep content that arrives in pieces, without holding it in memory."""
+        with self._drafted(with_progress(pieces, on_progress), as_config(ArtifactMetadata, metadata), form) as writer:
+            return self.commit(writer)
+
+    def store_file(
+        self,
+        pieces: Iterable[bytes],
+        metadata: ArtifactMetadata | dict[str, Any] | None = None,
+        on_progress: Progress | None = None,
+    ) -> ArtifactRef:
+        """Keep the text of a file that may be compressed, an archive or in UTF-16, as `artifacts add` does."""
+        metadata = as_config(ArtifactMetadata, metadata)
+        with open_incoming(metadata.name or "input", pieces, self.redactor, CancelToken()) as incoming:
+            return self.store_incoming(incoming, metadata, on_progress)
+
+    def store_incoming(
+        self, incoming: Incoming, metadata: ArtifactMetadata, on_progress: Progress | None = None
+    ) -> ArtifactRef:
+        """Keep a file's content and, if that was unpacked and nothing had to be hidden, the file itself too."""
+        metadata = replace(metadata, mime_type=metadata.mime_type or incoming.content.mime_type)
+        with self._drafted(with_progress(incoming.pieces(), on_progress), metadata, "text") as writer:
+            if incoming.content.name != metadata.name:
+                writer.inner_name = self.redactor.text(incoming.content.name)
+            writer.warning = incoming.warning
+            if original := incoming.original(writer.digest):
+                writer.keep_original(original)
+            return self.commit(writer)
+
+    @contextmanager
+    def _drafted(self, pieces: Iterable[bytes], metadata: ArtifactMetadata, form: Form) -> Iterator[ArtifactWriter]:
+        """Give a writer that has all the pieces, redacted. An error in reading them is not blamed on the store."""
         stream = self.redactor.stream()
         with self.writing():
-            writer = self.writer(as_config(ArtifactMetadata, metadata), form)
-            try:
-                for piece in with_progress(pieces, on_progress):
+            writer = self.writer(metadata, form)
+        try:
+            for piece in pieces:
+                with self.writing():
                     writer.write(stream.feed(piece))
+            with self.writing():
                 writer.write(stream.feed(b"", final=True))
-                return self.commit(writer)
-            finally:
-                writer.discard()
+                yield writer
+        finally:
+            writer.discard()
 
     def writer(self, metadata: ArtifactMetadata, form: Form = "text") -> ArtifactWriter:
         """Return a writer for bytes that are redacted already. Give it to `commit` when it is done."""
@@ -149,7 +183,7 @@ class FileSystemArtifactStore:
             path = Path(self.resolve(ref).path)
         except ArtifactError:
             return False
-        for file in (path.with_suffix(".json"), path.with_suffix(".lines"), path):
+        for file in (path.with_suffix(".json"), path.with_suffix(".lines"), path.with_suffix(ORIGINAL), path):
             file.unlink(missing_ok=True)
         layout.sweep_content(self.base_dir)
         return True

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from array import array
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -19,14 +20,20 @@ from praisonctx.text import decode, human_size, one_line
 
 MAX_BYTES = 8 * 10**9
 FREE_SPACE_KEPT = 200 * 10**6
+ORIGINAL = ".original"  # the suffix of the file that an artifact was unpacked from
 _SPACE_CHECK_EVERY = 16 * 2**20
+
+
+def check_size(size: int) -> None:
+    """Raise `StorageError` if this many bytes pass the cap on one output."""
+    if size > MAX_BYTES:
+        raise StorageError(f"The output passed the cap of {human_size(MAX_BYTES)} for one artifact.")
 
 
 def check_room(folder: Path, written: int, adding: int) -> None:
     """Raise `StorageError` if writing `adding` more bytes would pass the cap on one output or fill the disk."""
     total = written + adding
-    if total > MAX_BYTES:
-        raise StorageError(f"The output passed the cap of {human_size(MAX_BYTES)} for one artifact.")
+    check_size(total)
     is_check_due = total // _SPACE_CHECK_EVERY > written // _SPACE_CHECK_EVERY
     if not is_check_due:
         return
@@ -56,6 +63,14 @@ class ArtifactWriter:
         self._index = LineIndex()
         self._start = b""
         self._ends_mid_line = False
+        self._original: ArtifactWriter | None = None
+        self.inner_name = ""
+        self.warning = ""
+
+    @property
+    def digest(self) -> bytes:
+        """The BLAKE3 hash of what has been written."""
+        return self._hash.digest()
 
     def write(self, data: bytes) -> None:
         """Append to the draft."""
@@ -69,14 +84,22 @@ class ArtifactWriter:
             self._ends_mid_line = not written.endswith(b"\n")
             data = data[count:]
 
+    def keep_original(self, pieces: Iterable[bytes]) -> None:
+        """Keep the file that the content was unpacked from. It must be known to hold no secret."""
+        self._original = ArtifactWriter(self._folder, self._shared, ArtifactMetadata(), "bytes", 0)
+        for piece in pieces:
+            self._original.write(piece)
+
     def commit(self) -> ArtifactRef:
         """Turn the draft into an artifact, with its line index and its record beside it, and return its handle."""
-        self._file.close()
-        content_hash = self._hash.hexdigest(20)
-        artifact_id = blake3(f"{content_hash}{self._form}".encode()).hexdigest(5)
-        path = self._folder / artifact_id
+        # Two files with the same text share its bytes, but need an id each if they export or warn differently.
+        original_hash = self._original._content_hash() if self._original else ""
+        identity = f"{self._content_hash()}{self._form}{original_hash}{self.warning}"
+        path = self._folder / blake3(identity.encode()).hexdigest(5)
         ref = _merge_with_earlier(self._new_ref(path), path)
-        self._place(path, self._shared / content_hash)
+        self._place(path)
+        if self._original:
+            self._original._place(path.with_suffix(ORIGINAL))
         if ref.size_bytes >= STRIDE:
             write_private(path.with_suffix(".lines"), self._index.counts.tobytes())
         record = asdict(ref)
@@ -88,6 +111,11 @@ class ArtifactWriter:
         """Delete the draft, if it is still there."""
         self._file.close()
         self.draft.unlink(missing_ok=True)
+        if self._original:
+            self._original.discard()
+
+    def _content_hash(self) -> str:
+        return self._hash.hexdigest(20)
 
     def _new_ref(self, path: Path) -> ArtifactRef:
         metadata = self._metadata
@@ -99,17 +127,21 @@ class ArtifactWriter:
             path=str(path),
             summary=one_line(summary, self._summary_chars),
             size_bytes=self._index.size,
-            mime_type=metadata.mime_type or mime_type(self._start, metadata.name, self._form),
+            mime_type=metadata.mime_type or mime_type(self._start, self.inner_name or metadata.name, self._form),
             id=path.name,
             lines=lines,
             names=[metadata.name] if metadata.name else [],
             form=self._form,
             created=time.time(),
             metadata=metadata,
+            inner_name=self.inner_name,
+            warning=self.warning,
         )
 
-    def _place(self, path: Path, shared: Path) -> None:
+    def _place(self, path: Path) -> None:
         """Put the content at `path`, as a link to the shared copy if there is one, or else by moving the draft."""
+        self._file.close()
+        shared = self._shared / self._content_hash()
         try:
             os.link(shared, path)
         except FileExistsError:
@@ -119,7 +151,7 @@ class ArtifactWriter:
             self.draft.replace(path)
             with suppress(OSError):
                 os.link(path, make_private_dir(self._shared) / shared.name)
-        self.discard()
+        self.draft.unlink(missing_ok=True)
 
 
 def _merge_with_earlier(ref: ArtifactRef, path: Path) -> ArtifactRef:

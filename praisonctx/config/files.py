@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Callable
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any
 lazy import tomllib
@@ -10,6 +12,7 @@ from praisonctx.errors import UsageError
 from praisonctx.paths import PROJECT_DIR, config_dir
 
 _LARGEST_FILE = 2**20
+_REPLACEMENT_NOTE = "\n[\ufffd stands for bytes that are not UTF-8.]"
 
 
 def folders_from_root(workspace: Path) -> list[Path]:
@@ -44,14 +47,15 @@ def stays_within(path: Path, root: Path) -> bool:
 
 
 def read_text(path: Path, errors: str = "strict") -> str:
-    """Return the file's text, which is empty if there is no such file."""
+    """Return the text of a file in UTF-8 or UTF-16, which is empty if there is no such file."""
     not_text = UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     try:
         if not os.path.isfile(path):
             return ""
         if path.stat().st_size > _LARGEST_FILE:
             raise UsageError(f"{path} is over 1 MB, which is too large for what it is.")
-        text = path.read_text("utf-8-sig", errors)
+        data = path.read_bytes()
+        text = TextIOWrapper(BytesIO(data), json.detect_encoding(data), errors).read()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError:
@@ -59,6 +63,23 @@ def read_text(path: Path, errors: str = "strict") -> str:
     if "\0" in text:
         raise not_text
     return text
+
+
+def read_for_model(path: Path) -> str:
+    """Return the text of a file of instructions, with a note at its end if some of its bytes had to be replaced."""
+    text = read_text(path, errors="replace")
+    if "\ufffd" in text and text != read_text(path, errors="ignore"):
+        return text.rstrip() + _REPLACEMENT_NOTE
+    return text
+
+
+def read_or_warn(path: Path, warn: Callable[[str], None]) -> str | None:
+    """Do as `read_for_model` does, but warn and return None if the file cannot be read."""
+    try:
+        return read_for_model(path)
+    except UsageError as error:
+        warn(f"{error} It was left out.")
+        return None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """What the user and the project have written down for agents, as the model gets it."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from praisonctx import prompts
-from praisonctx.config.files import folders_from_root, read_text, stays_within
+from praisonctx.config.files import folders_from_root, read_or_warn, stays_within
 from praisonctx.config.skills import Skill, find_skills
 from praisonctx.paths import config_dir
 
@@ -12,16 +13,16 @@ _NAMES = ("AGENTS.md", "CLAUDE.md")  # in each folder, the first that exists is 
 _LONGEST_INLINE = 32_000  # characters; a longer file is named, for the model to read
 
 
-def project_instructions(workspace: Path) -> str:
-    """Return the text of the instruction files, followed by the list of skills."""
+def project_instructions(workspace: Path, warn: Callable[[str], None] = lambda message: None) -> str:
+    """Return the text of the instruction files, then the list of skills. A file that cannot be read gets a warning."""
     parts = []
     for path in _instruction_files(workspace):
-        text = read_text(path, errors="replace").strip()
+        text = (read_or_warn(path, warn) or "").strip()
         if len(text) > _LONGEST_INLINE:
             parts.append(prompts.LONG_PROJECT_FILE.format(path=path))
         elif text:
             parts.append(prompts.PROJECT_FILE.format(path=path, text=text))
-    if skills := find_skills(workspace):
+    if skills := find_skills(workspace, warn):
         rows = [_skill_row(skill, workspace) for skill in skills.values()]
         parts.append(prompts.SKILLS.format(skills="\n".join(rows)))
     return "\n\n".join(parts)

@@ -1,6 +1,7 @@
 """Turning whatever a tool returned into text that is safe to show and small enough."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from praisonctx.artifacts.json_values import json_pieces
 from praisonctx.artifacts.kinds import is_text
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
+from praisonctx.artifacts.replacements import REPLACEMENT, REPLACEMENT_NOTE, is_utf_8, shows_replacements
 from praisonctx.context.tokens import DENSE_BYTES_PER_TOKEN, Allowance
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.messages import Image
@@ -61,7 +63,7 @@ def presented(response: ToolResponse, context: ToolContext) -> ToolResponse:
             return _inline(response, header, content)
         redacted = context.store.redactor.text(content)
         if context.allowance.fits(redacted):
-            return _inline(response, header, redacted)
+            return _inline(response, header + _replacement_line(redacted, response, context), redacted)
 
     ref = _stored(response, context)
     return replace(response, result=_preview(ref, header, response, context), header="", artifact=ref)
@@ -82,6 +84,30 @@ def _header_line(response: ToolResponse, context: ToolContext) -> str:
     if not response.header:
         return ""
     return context.store.redactor.text(response.header) + "\n"
+
+
+def _replacement_line(shown: str, response: ToolResponse, context: ToolContext) -> str:
+    """Return a line for the model if the text that it is shown has U+FFFD in place of some of the result's bytes."""
+    if REPLACEMENT not in shown:
+        return ""
+    if isinstance(response.result, ArtifactRef):
+        with context.store.open(response.result) as file:
+            is_replaced = shows_replacements(shown, file)
+    elif isinstance(response.result, bytes | bytearray):
+        is_replaced = not is_utf_8(bytes(response.result))
+    elif response.undecoded:
+        is_replaced = not is_utf_8(response.undecoded)
+    else:  # the bytes are gone, and the end of a job's output may start within a character
+        is_replaced = REPLACEMENT in shown.lstrip(REPLACEMENT)
+    return f"{REPLACEMENT_NOTE}\n" if is_replaced else ""
+
+
+def file_page(file: Lines, render: Callable[[int], str], context: ToolContext) -> ToolResponse:
+    """Return a view of a file that is cut to fit, under a note if some of its bytes had to be replaced."""
+    response = context.paged(render)
+    if shows_replacements(response.result, file):
+        response.header = REPLACEMENT_NOTE
+    return response
 
 
 def _as_text(value: Any, allowance: Allowance) -> Any:
@@ -136,6 +162,7 @@ def _folded(response: ToolResponse, header: str, content: Any, context: ToolCont
         ref = _stored(response, context)
     except StorageError:
         return None
+    header += _replacement_line(text, response, context)
     lines = f"{text}\n" if text else ""
     return replace(response, result=header + lines + _FOLDED.format(id=ref.id), header="", artifact=ref)
 
@@ -198,7 +225,7 @@ def _preview(ref: ArtifactRef, header: str, response: ToolResponse, context: Too
             preview_room = max(room - byte_size(header), _SMALLEST_PREVIEW)
             usual_room = min(preview_room, MAX_BYTES - byte_size(header))
             if is_from_git and (changes := preview_changes(ref, file, preview_room, usual_room, may_have_failed)):
-                return header + changes
+                return header + _replacement_line(changes, replace(response, result=ref), context) + changes
             return header + preview(ref, file, usual_room, response.failed)
 
         return allowance.fill(render)

@@ -30,7 +30,7 @@ def test_options_outrank_the_environment_the_project_and_the_user(monkeypatch):
         ("modle = 'x'", "modle is not a setting. Did you mean model"),
         ("max_iterations = 0", "max_iterations must be a whole number"),
         ("model = ", "not valid TOML"),
-        ("model = 'x'".encode("utf-16"), "not UTF-8"),
+        ("model = 'é'".encode("cp1252"), "not UTF-8"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(content, message):

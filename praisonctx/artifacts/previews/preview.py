@@ -1,18 +1,24 @@
 """What the model sees in place of a large output."""
 
+from itertools import islice
+
 from praisonctx.artifacts import outline
-from praisonctx.artifacts.kinds import LISTING, is_text
+from praisonctx.artifacts.kinds import ARCHIVE_TEXT, LISTING, MEMBER_TITLE, UTF_16, is_text
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.pages import RESUME_WITH_CHUNK, page
 from praisonctx.artifacts.previews import shapes
 from praisonctx.artifacts.previews.failures import has_failure
 from praisonctx.artifacts.previews.logs import excerpt
 from praisonctx.artifacts.refs import ArtifactRef
+from praisonctx.artifacts.replacements import REPLACEMENT_NOTE, shows_replacements
 from praisonctx.text import byte_size, clip, human_size, one_line, plural
+lazy from praisonctx.artifacts.grep import Pattern
 
 MAX_BYTES = 8000
 _HINT = "This is a preview; search or read the artifact for the rest."
 _OUTLINE_LABEL = "Outline:\n"
+_FILES_LABEL = "Files:\n"
+_MOST_FILES = 2000
 _EXCERPT_LABEL = "Selected lines:\n"
 _SEPARATOR_ROOM = 20  # for the label and the newline between a shape and an excerpt
 _CUT_MARK = "\n…"
@@ -33,20 +39,33 @@ def summarise(ref: ArtifactRef, file: Lines, room: int, failed: bool = False) ->
 
     `failed` says that the content is the output of something that failed.
     """
+    notes = f"[{ref.warning}]\n" if ref.warning else ""
+    summary = _summary(ref, file, room - byte_size(notes), failed)
+    if shows_replacements(summary, file):
+        notes += f"{REPLACEMENT_NOTE}\n"
+        if byte_size(notes + summary) > room:
+            summary = _summary(ref, file, room - byte_size(notes), failed)
+    return notes + summary
+
+
+def _summary(ref: ArtifactRef, file: Lines, room: int, failed: bool) -> str:
     if not file.size:
         return "Empty."
     if not is_text(ref.mime_type):
         return _describe_binary(ref.mime_type)
     if ref.mime_type == LISTING:
         return page(file, 1, file.count, min(room, MAX_BYTES // 2), RESUME_WITH_CHUNK)
+    if ref.mime_type == ARCHIVE_TEXT:
+        files = f"{_FILES_LABEL}{_list_members(file, room // 4)}\n{_EXCERPT_LABEL}"
+        return files + excerpt(file, room - byte_size(files), failed)
 
-    name = ref.names[0] if ref.names else ""
+    name = ref.inner_name or (ref.names[0] if ref.names else "")
     if not failed and ref.mime_type != "text/csv":
         entries = outline.entries(file, name)
         if entries:
             return _OUTLINE_LABEL + outline.render(entries, room - len(_OUTLINE_LABEL))
 
-    is_log = failed or name.endswith(".log")
+    is_log = failed or name.lower().endswith(".log")
     shape = _shape(ref, file, may_be_table=not is_log)
     if not shape:
         return _EXCERPT_LABEL + excerpt(file, room - len(_EXCERPT_LABEL), failed)
@@ -61,9 +80,16 @@ def summarise(ref: ArtifactRef, file: Lines, room: int, failed: bool = False) ->
 
 def _describe_binary(mime_type: str) -> str:
     description = f"Binary content of type {mime_type}."
-    if "utf-16" in mime_type:
+    if mime_type == UTF_16:
         description += " Convert it to UTF-8 (iconv -f utf-16) to read it."
     return description
+
+
+def _list_members(file: Lines, room: int) -> str:
+    """Return the titles of an archive's files, with their line numbers."""
+    titles = Pattern(f"^{MEMBER_TITLE.format(name='.*').rstrip()}$").matches(file)
+    entries = [outline.Entry(title.line_number, 0, title.line_content) for title in islice(titles, _MOST_FILES)]
+    return outline.render(entries, room)
 
 
 def _shape(ref: ArtifactRef, file: Lines, may_be_table: bool) -> str | None:

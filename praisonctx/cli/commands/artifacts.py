@@ -60,7 +60,7 @@ def list_artifacts(
 def add(
     context: Context, file: Annotated[str, Argument(help="A file, or - for stdin.")], as_json: AsJson = False
 ) -> None:
-    """Store a file, redacted, and print its id."""
+    """Store a file, unpacked and redacted, and print its id."""
     store, is_stdin = _store(context), file == "-"
     if is_stdin and isinstance(context.obj, InChat):
         raise UsageError("In chat, name a file.")
@@ -68,9 +68,11 @@ def add(
         path_or_descriptor = sys.stdin.fileno() if is_stdin else os.path.expanduser(file)
         with open(path_or_descriptor, "rb", buffering=0, closefd=not is_stdin) as source:
             pieces = iter(lambda: source.read(_READ_SIZE), b"")
-            ref = store.store_stream(pieces, {"name": "stdin" if is_stdin else file}, on_progress=_progress(context))
+            ref = store.store_file(pieces, {"name": "stdin" if is_stdin else file}, on_progress=_progress(context))
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}.") from error
+    if ref.warning:
+        _tell(context, ref.warning, "warning")
     if as_json:
         say_json(asdict(ref))
     else:
@@ -169,14 +171,15 @@ def search(context: Context, artifact: Artifact, query: list[str], as_json: AsJs
 
 @artifacts.command()
 def export(context: Context, artifact: Artifact, output: OutputFile = None) -> None:
-    """Write the stored bytes."""
+    """Write the original bytes or, if a secret was hidden, the redacted text."""
     with _store(context).open(artifact) as file:
-        pieces = file.pieces(on_progress=_progress(context))
+        pieces = file.export(_progress(context))
         if output is None:
             say_bytes(pieces)
             return
         target_path = os.path.expanduser(output)
-        if os.path.exists(target_path) and os.path.samefile(target_path, file.ref.path):
+        own_paths = (file.ref.path, file.exported_path)
+        if os.path.exists(target_path) and any(os.path.samefile(target_path, path) for path in own_paths):
             raise UsageError(f"{output} is the artifact itself.")
         with open_output(output) as target:
             target.writelines(pieces)
@@ -193,13 +196,14 @@ def _store(context: Context) -> FileSystemArtifactStore:
 
 
 def _progress(context: Context) -> Callable[[str], None]:
-    def report(size: str) -> None:
-        if isinstance(context.obj, InChat):
-            context.obj.show(f"{size} so far")
-        else:
-            complain(f"{size} so far", "note")
+    return lambda size: _tell(context, f"{size} so far", "note")
 
-    return report
+
+def _tell(context: Context, text: str, label: str) -> None:
+    if isinstance(context.obj, InChat):
+        context.obj.show(text)
+    else:
+        complain(text, label)
 
 
 def _print_lines(file: OpenArtifact, lines: tuple[int, int], as_json: bool) -> None:

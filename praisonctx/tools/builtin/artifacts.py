@@ -6,11 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 from praisonctx.artifacts import pages
+from praisonctx.artifacts.kinds import is_text
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.reader import OpenArtifact, require_count, require_range
 from praisonctx.config.defaults import Defaults
 from praisonctx.errors import ArtifactError, ToolError
 from praisonctx.text import clip, human_size, one_line, plural
+from praisonctx.tools.results import file_page
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 lazy from praisonctx.artifacts.grep import Hit, Pattern, describe
 lazy from praisonctx.artifacts.previews.preview import summarise
@@ -39,7 +41,7 @@ def artifact_head(context: ToolContext, artifact: str, lines: int = Defaults.lin
     """First lines of an artifact (a stored output), given its id."""
     require_count("lines", lines)
     with _open(context, artifact) as file:
-        return context.paged(lambda room: pages.page(file, 1, max(lines, 1), room, pages.RESUME_WITH_CHUNK))
+        return file_page(file, lambda room: pages.page(file, 1, max(lines, 1), room, pages.RESUME_WITH_CHUNK), context)
 
 
 @tool(effect="read")
@@ -47,7 +49,7 @@ def artifact_tail(context: ToolContext, artifact: str, lines: int = Defaults.lin
     """Last lines of an artifact."""
     require_count("lines", lines)
     with _open(context, artifact) as file:
-        return context.paged(lambda room: pages.last_page(file, max(lines, 1), room))
+        return file_page(file, lambda room: pages.last_page(file, max(lines, 1), room), context)
 
 
 @tool(effect="read")
@@ -59,7 +61,9 @@ def artifact_chunk(
     require_count("column", column)
     last = end_line or start_line + _DEFAULT_CHUNK - 1
     with _open(context, artifact) as file:
-        return context.paged(lambda room: pages.page(file, start_line, last, room, pages.RESUME_WITH_CHUNK, column))
+        return file_page(
+            file, lambda room: pages.page(file, start_line, last, room, pages.RESUME_WITH_CHUNK, column), context
+        )
 
 
 @tool(effect="read")
@@ -84,9 +88,9 @@ def artifact_grep(
         enough_to_fill_page = _MOST_LINES_SHOWN // (1 + context_lines) + 1
         shown_hits = hits[: min(max_matches, enough_to_fill_page)]
         matches = list(describe(file, shown_hits, min(context_lines, _MOST_CONTEXT_LINES), _line_width(context)))
-    total = _describe_total(len(hits), ignoring_case)
-    has_more = len(hits) > len(matches)
-    return context.paged(lambda room: pages.matches_page(matches, total, has_more, room))
+        total = _describe_total(len(hits), ignoring_case)
+        has_more = len(hits) > len(matches)
+        return file_page(file, lambda room: pages.matches_page(matches, total, has_more, room), context)
 
 
 @tool(effect="read")
@@ -94,9 +98,9 @@ def artifact_search(context: ToolContext, artifact: str, query: str) -> ToolResp
     """Find the passages of an artifact that answer a question in plain words."""
     with _open(context, artifact) as file:
         passages = search(file, query, cancel=context.cancel)
-    if not passages:
-        return ToolResponse("None of these words occur. Try others, or give only the id for an outline.")
-    return context.paged(lambda room: pages.passages_page(passages, room))
+        if not passages:
+            return ToolResponse("None of these words occur. Try others, or give only the id for an outline.")
+        return file_page(file, lambda room: pages.passages_page(passages, room), context)
 
 
 @tool(effect="read")
@@ -155,12 +159,16 @@ def _describe_total(count: int, ignoring_case: bool) -> str:
     return total
 
 
-def _near_misses(context: ToolContext, file: Lines, pattern: str, start_line: int) -> ToolResponse:
+def _near_misses(context: ToolContext, file: OpenArtifact, pattern: str, start_line: int) -> ToolResponse:
     """Return the passages closest to a pattern that matched nothing, and to the user's request.
 
     Without these, small models grep for a phrase, miss, and give up.
     """
     title = f"No line matches from line {start_line:,} on." if start_line > 1 else "No line matches."
+    if file.ref.warning:
+        title += f" {file.ref.warning}"
+    if not is_text(file.ref.mime_type):
+        return ToolResponse(f"{title} This is not text, but binary content of type {file.ref.mime_type}.")
     words = re.sub(_REGEX_SYNTAX, " ", pattern)
     query = f"{words} {context.request()[:_REQUEST_IN_QUERY]}"
     passages = []
@@ -170,10 +178,12 @@ def _near_misses(context: ToolContext, file: Lines, pattern: str, start_line: in
         return ToolResponse(f"{title} A query takes plain words.")
 
     def render(room: int) -> str:
-        page = pages.passages_page(passages, min(room, _NEAR_MISSES_ROOM) - _NEAR_MISSES_TITLE_ROOM)
+        page = pages.passages_page(
+            passages, min(room, _NEAR_MISSES_ROOM) - _NEAR_MISSES_TITLE_ROOM - len(file.ref.warning)
+        )
         return f"{title} These passages do not match, but come closest:\n{page}"
 
-    return context.paged(render)
+    return file_page(file, render, context)
 
 
 ARTIFACT_TOOLS = [

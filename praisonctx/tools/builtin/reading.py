@@ -3,23 +3,26 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 lazy from difflib import get_close_matches
 lazy from tempfile import NamedTemporaryFile
 
-from praisonctx.artifacts.kinds import LISTING, SNIFFED_BYTES, is_text, mime_type
+from praisonctx.artifacts.kinds import LISTING, is_text, mime_type
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.pages import page
 from praisonctx.artifacts.reader import require_count
 from praisonctx.artifacts.refs import ArtifactRef
+from praisonctx.artifacts.replacements import REPLACEMENT, REPLACEMENT_NOTE, is_utf_8
+from praisonctx.artifacts.writer import check_room
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import SECRET
 from praisonctx.redaction.sources import is_named_as_secret
 from praisonctx.text import byte_size, clip, decode, encode
 from praisonctx.tools.builtin.file_errors import explaining_errors
-from praisonctx.tools.documents import as_plain_text, is_document
-from praisonctx.tools.results import IMAGE_TYPES, as_image
+from praisonctx.tools.documents import open_file, read_whole, warning_line
+from praisonctx.tools.results import IMAGE_TYPES, as_image, file_page
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 lazy from praisonctx.source.definitions import Definition, definitions_in, named, outline, start_with_comments
 lazy from praisonctx.source.languages import LARGEST_PARSED
@@ -49,34 +52,44 @@ def file_read(
         name = context.workspace.name(found)
         if is_named_as_secret(str(found)):
             context.store.redactor.learn_from_files(others=[str(found)])
-        with found.open("rb") as file:
-            start = file.peek(SNIFFED_BYTES)[:SNIFFED_BYTES]
-            pieces: Iterable[bytes] = context.workspace.reading(found, file)
-            wants_range = (offset is not None or limit is not None) and is_text(mime_type(start))
-            if is_document(name, start):
-                pieces, wants_range = as_plain_text(name, pieces, context), True
-            if wants_range and not symbol:
+        with found.open("rb") as file, open_file(name, context.workspace.reading(found, file), context) as incoming:
+            wants_range = (offset is not None or limit is not None) and is_text(mime_type(incoming.start))
+            if (wants_range or incoming.is_document) and not symbol:
                 first = max(offset or 1, 1)
-                return _read_range(pieces, first, _DEFAULT_LIMIT if limit is None else limit, context)
-            content = context.capture(name).copy(pieces, context.cancel)
-    response = _read_symbols(name, content, symbol, context) if symbol else _read_whole(name, content, context)
+                part = _read_range(incoming.pieces(), first, _DEFAULT_LIMIT if limit is None else limit, context)
+                return _with_header(part, warning_line(incoming))
+            whole = read_whole(name, incoming, context)
+    inner_name = incoming.content.name
+    if symbol:
+        response = _with_header(_read_symbols(inner_name, whole, symbol), warning_line(incoming))
+    else:
+        response = _whole_or_outline(inner_name, whole, warning_line(incoming), context)
     if isinstance(response.result, str):
         context.store.redactor.tags_by_file[found].update(SECRET.findall(response.result))
     return response
 
 
-def _read_whole(name: str, content: str | ArtifactRef, context: ToolContext) -> ToolResponse:
+def _with_header(response: ToolResponse, line: str) -> ToolResponse:
+    """Return the response with one more line in its header, unless that line is empty."""
+    return replace(response, header=f"{line}\n{response.header}".strip())
+
+
+def _whole_or_outline(name: str, whole: ToolResponse, warning: str, context: ToolContext) -> ToolResponse:
+    content: str | ArtifactRef = whole.result
     if isinstance(content, str) and byte_size(content) <= LONG_FILE:
-        return ToolResponse(content or "(empty file)", name=name)
-    text = _text_to_parse(content)
+        return replace(whole, result=content or "(empty file)")
+    data = _bytes_to_parse(whole)
+    text = decode(data)
     lines = text.removesuffix("\n").split("\n")
     definitions = definitions_in(name, text)
     if len(definitions) > 1:
         response = context.paged(lambda room: _opening(lines, 1, len(lines), definitions, room))
         response.artifact = content if isinstance(content, ArtifactRef) else None
-        return response
+        if REPLACEMENT in response.result and not is_utf_8(data):
+            response.header = REPLACEMENT_NOTE
+        return _with_header(response, warning)
     if isinstance(content, str):
-        return ToolResponse(content, name=name)
+        return whole
     if content.mime_type in IMAGE_TYPES:
         return ToolResponse(f"The image {name} follows.", images=(as_image(content, name, context),))
     if is_text(content.mime_type):
@@ -84,8 +97,9 @@ def _read_whole(name: str, content: str | ArtifactRef, context: ToolContext) -> 
     return ToolResponse(content)
 
 
-def _read_symbols(name: str, content: str | ArtifactRef, symbols: str, context: ToolContext) -> ToolResponse:
-    text = _text_to_parse(content)
+def _read_symbols(name: str, whole: ToolResponse, symbols: str) -> ToolResponse:
+    data = _bytes_to_parse(whole)
+    text = decode(data)
     lines = text.split("\n")
     definitions = definitions_in(name, text)
     if not definitions:
@@ -99,7 +113,7 @@ def _read_symbols(name: str, content: str | ArtifactRef, symbols: str, context: 
         parts += [_definition(each, definitions, lines) for each in found] or [_not_found(symbol, definitions)]
     if not has_found_any:
         raise ToolError(f"{' '.join(parts)} {name} has:\n{outline(definitions, LONGEST_OUTLINE)}")
-    return ToolResponse("\n".join(parts))
+    return ToolResponse("\n".join(parts), undecoded=data)
 
 
 def _definition(definition: Definition, definitions: Sequence[Definition], lines: list[str]) -> str:
@@ -127,11 +141,12 @@ def _opening(lines: list[str], first: int, last: int, definitions: Sequence[Defi
     return f"{start}{title}\n{outline(definitions, min(LONGEST_OUTLINE, room // 2))}"
 
 
-def _text_to_parse(content: str | ArtifactRef) -> str:
+def _bytes_to_parse(whole: ToolResponse) -> bytes:
+    content: str | ArtifactRef = whole.result
     if isinstance(content, str):
-        return content
+        return whole.undecoded
     can_parse = is_text(content.mime_type) and content.size_bytes <= LARGEST_PARSED
-    return decode(Path(content.path).read_bytes()) if can_parse else ""
+    return Path(content.path).read_bytes() if can_parse else b""
 
 
 def _read_range(pieces: Iterable[bytes], first: int, limit: int, context: ToolContext) -> ToolResponse:
@@ -145,7 +160,7 @@ def _read_range(pieces: Iterable[bytes], first: int, limit: int, context: ToolCo
             ref = context.store.store_stream(data[:length] for _, data, length in file.blocks())
             resume = f"artifact id={ref.id} start_line={{line}}"
         last = first + max(limit, 1) - 1
-        return context.paged(lambda room: page(file, first, last, room, resume))
+        return file_page(file, lambda room: page(file, first, last, room, resume), context)
 
 
 @contextmanager
@@ -155,6 +170,7 @@ def _redacted_copy(pieces: Iterable[bytes], context: ToolContext) -> Iterator[Li
     with NamedTemporaryFile() as copy:
         for piece in pieces:
             context.cancel.check()
+            check_room(Path(copy.name).parent, copy.tell(), len(piece))
             copy.write(stream.feed(piece))
         copy.write(stream.feed(b"", final=True))
         copy.flush()
