@@ -3,7 +3,7 @@
 from itertools import islice
 
 from praisonctx.artifacts import outline
-from praisonctx.artifacts.kinds import ARCHIVE_TEXT, LISTING, MEMBER_TITLE, UTF_16, is_text
+from praisonctx.artifacts.kinds import ARCHIVE_TEXT, LISTING, MEMBER_TITLE, PACKED, UTF_16, ZIP, is_text
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.pages import RESUME_WITH_CHUNK, page
 from praisonctx.artifacts.previews import shapes
@@ -22,6 +22,7 @@ _MOST_FILES = 2000
 _EXCERPT_LABEL = "Selected lines:\n"
 _SEPARATOR_ROOM = 20  # for the label and the newline between a shape and an excerpt
 _CUT_MARK = "\n…"
+_COMMENT_OR_FENCE = (b"//", b"/*", b"```")
 _BOM_AND_SPACE = b"\xef\xbb\xbf \t\r\n"
 
 
@@ -82,6 +83,8 @@ def _describe_binary(mime_type: str) -> str:
     description = f"Binary content of type {mime_type}."
     if mime_type == UTF_16:
         description += " Convert it to UTF-8 (iconv -f utf-16) to read it."
+    elif mime_type in PACKED and mime_type != ZIP:  # the zip of a docx or a jar stays whole
+        description += " file_read gives the text of such a file."
     return description
 
 
@@ -97,6 +100,8 @@ def _shape(ref: ArtifactRef, file: Lines, may_be_table: bool) -> str | None:
     start = file.read(0, 200).lstrip(_BOM_AND_SPACE)
     if start.startswith((b"{", b"[")):
         return shapes.json_lines_shape(file) or shapes.json_shape(file)
+    if start.startswith(_COMMENT_OR_FENCE) and (shape := shapes.json_lines_shape(file) or shapes.json_shape(file)):
+        return shape
     if may_be_table:
         return shapes.csv_shape(file, named_csv=ref.mime_type == "text/csv")
     return None

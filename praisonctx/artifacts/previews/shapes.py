@@ -2,7 +2,11 @@
 
 import csv
 import json
+import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 lazy from pydantic_core import from_json
@@ -15,6 +19,16 @@ _JSON_SAMPLE_BYTES = 256 * 1024
 _TABLE_SAMPLE_BYTES = 64 * 1024
 _TABLE_SAMPLE_LINES = 300
 _DELIMITERS = ",;\t|"
+_SAMPLE_LINES = 4
+_MOST_BLANK_LINES = 50  # that are passed over to find a sample
+# People leave these in JSON. A string is matched first, so that nothing within it counts.
+_NOT_JSON = (
+    r"""(?m)(?P<string>"(?:[^"\\\n]|\\.)*+"?)"""
+    r"|//.*|(?s:/\*.*?(?:\*/|\Z))"  # a comment
+    r"|^```.*"  # a code fence
+    r"|,(?=\s*+(?://.*+\s*+)*+[}\]])"  # a trailing comma
+)
+_NOT_STRICT = "Strict parsers will refuse its comments, code fence or trailing commas."
 
 # Types and examples come from this many records or items, and this many arrays, at each place in the data.
 _MOST_ITEMS = 2000
@@ -40,27 +54,41 @@ def json_shape(file: Lines) -> str | None:
     """Return the keys and types of a JSON document, or None if the file is not one."""
     is_sampled = file.size > _PARSED_WHOLE_UP_TO
     text = _read_start(file, _JSON_SAMPLE_BYTES if is_sampled else file.size)
-    try:
-        value = from_json(text, allow_partial=is_sampled)
-    except ValueError:
-        return None
     title = "JSON (counts and types are from its start only):" if is_sampled else "JSON:"
     start = one_line(_read_start(file, 4000), 500)
-    return "\n".join([title, *_describe("$", [value], 0), f"Start: {start}"])
+    for reading, notes in _readings(text):
+        with suppress(ValueError):
+            value = from_json(reading, allow_partial=is_sampled)
+            if isinstance(value, dict | list):
+                return "\n".join([*notes, title, *_describe("$", [value], 0), f"Start: {start}"])
+    return None
 
 
 def json_lines_shape(file: Lines) -> str | None:
     """Return the keys and types of the records in a JSON Lines file, or None if the file is not one."""
-    lines = _read_start(file, _JSON_SAMPLE_BYTES).split("\n")[:_MOST_ITEMS]
-    rows = [line for line in lines if line.strip()]
+    for reading, notes in _readings(_read_start(file, _JSON_SAMPLE_BYTES)):
+        if records := _parse_records(reading):
+            title = f"JSON Lines (types are from the first {plural(len(records), 'record')}):"
+            return "\n".join([*notes, title, *_describe("record", records, 0), *_sample_lines(file, 1)])
+    return None
+
+
+def _readings(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Yield the text as it is, and then without what people leave in JSON, each with any note about that."""
+    yield text, []
+    strict = re.sub(_NOT_JSON, lambda match: match["string"] or "", text)
+    if strict != text:
+        yield strict, [_NOT_STRICT]
+
+
+def _parse_records(text: str) -> list[Any]:
+    """Return the first records of JSON Lines, or none if the text is not that."""
+    rows = [line for line in text.split("\n")[:_MOST_ITEMS] if line.strip()]
     try:
         records = [json.loads(row) for row in rows[:-1]]  # the sample may end within the last row
     except ValueError, RecursionError:
-        return None
-    if not records or not all(isinstance(record, dict | list) for record in records):
-        return None
-    title = f"JSON Lines (types are from the first {plural(len(records), 'record')}):"
-    return "\n".join([title, *_describe("record", records, 0), *_sample_lines(file, 1)])
+        return []
+    return records if all(isinstance(record, dict | list) for record in records) else []
 
 
 def csv_shape(file: Lines, named_csv: bool) -> str | None:
@@ -83,7 +111,7 @@ def _parse_table(lines: list[str], delimiter: str) -> _Table:
     """Return the rows that this delimiter gives. There are none if the lines are not valid CSV."""
     rows = []
     line_numbers = []
-    reader = csv.reader(lines, delimiter=delimiter)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
             if row:
@@ -132,18 +160,20 @@ def _read_start(file: Lines, size: int) -> str:
 
 
 def _sample_lines(file: Lines, first: int) -> list[str]:
-    """Return four lines from `first` on and the file's last line, numbered and cut to width."""
-    numbers = list(range(first, first + 4))
-    if file.count not in numbers:
-        numbers.append(file.count)
-    sample = []
+    """Return a few lines from `first` on and the file's last one, numbered and cut to width. None is blank."""
+    from_start = _filled_lines(file, range(first, first + _MOST_BLANK_LINES))
+    from_end = _filled_lines(file, range(file.count, max(file.count - _MOST_BLANK_LINES, 0), -1))
+    return list(dict.fromkeys([*islice(from_start, _SAMPLE_LINES), *islice(from_end, 1)]))
+
+
+def _filled_lines(file: Lines, numbers: range) -> Iterator[str]:
+    """Yield each of these lines, after its number, if it has more than spaces and delimiters."""
     for number in numbers:
         start, end = file.span(number, number)
-        if start < end:
-            line = decode(file.read(start, min(end, start + 400)))
-            text = clip(line, 300).lstrip("\ufeff").rstrip()
-            sample.append(f"{number}: {text}")
-    return sample
+        line = decode(file.read(start, min(end, start + 400)))
+        text = clip(line, 300).lstrip("\ufeff").rstrip()
+        if text.strip(f"{_DELIMITERS} "):
+            yield f"{number}: {text}"
 
 
 def _describe(label: str, values: list[Any], depth: int) -> list[str]:
