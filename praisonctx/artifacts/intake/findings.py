@@ -37,6 +37,8 @@ class Findings:
         sentences = [f"{name} {problem}." for name, problem in self._problems.items()]
         if self._has_more_problems:
             sentences.append("More files have problems.")
+        if self.has_unread_part and self.may_hold_secret:
+            sentences.append("The original is not stored, since it cannot be checked for secrets.")
         return " ".join(sentences)
 
     def report(self, name: str, problem: str) -> None:
