@@ -1,6 +1,7 @@
 """Finding all the secrets in a piece of input: by the rules, by their known values, and through disguises."""
 
 import re
+from collections.abc import Callable
 
 from praisonctx.redaction import disguises
 from praisonctx.redaction.known import KnownSecrets
@@ -27,10 +28,11 @@ Secret = tuple[int, int, str, bytes]  # its start, its end, its kind, and its va
 
 
 class Finder:
-    """Serves one input. What the rules find in it becomes known, up to `MOST_LEARNT` values."""
+    """Serves one input. What the rules find in it becomes known, up to `MOST_LEARNT` values that it `may_learn`."""
 
-    def __init__(self, known: KnownSecrets) -> None:
+    def __init__(self, known: KnownSecrets, may_learn: Callable[[bytes], bool] = lambda value: True) -> None:
         self._known = known
+        self._may_learn = may_learn
         self._learnt: set[bytes] = set()
 
     def secrets(self, data: bytes, is_database: bool = False) -> list[Secret]:
@@ -70,7 +72,7 @@ class Finder:
             self._learnt.add(value)
             # A password may be a word that the data also uses otherwise, as a project's own name often is.
             is_ordinary_word = not re.search(rb"\d", value) and data.count(value) > len(places[value])
-            if not is_ordinary_word:
+            if not is_ordinary_word and self._may_learn(value):
                 self._known.learn(disguises.undisguised(value), kinds[value])
 
 

@@ -94,6 +94,14 @@ class Forgotten:
                     self._by_sketch[sketch].remove(fingerprint)
                     yield value, fingerprint
 
+    def start_of_unfinished(self, data: bytes) -> int:
+        """Return where the data's last bytes begin as one of the values does, or else the data's length."""
+        earliest = len(data)
+        for start, sketch in self._sketches.find(self._hasher.groups_of(data)):
+            if any(start + fingerprint.length > len(data) for fingerprint in self._by_sketch[sketch]):
+                earliest = min(earliest, start)
+        return earliest
+
 
 def read_fingerprints(path: Path) -> list[Fingerprint]:
     """Return the fingerprints in a file, without any line that a kill has torn."""

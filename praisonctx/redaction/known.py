@@ -14,6 +14,7 @@ from praisonctx.redaction.spellings import in_base64, is_distinctive, is_in_a_na
 MOST_KNOWN = 20_000
 _MOST_IN_BASE64 = 200  # these are the first that we meet, which are those of the environment and its files
 _KIND = "secret"
+_SHORTEST_START = 3  # bytes of a value; fewer match by chance too often
 
 
 class KnownSecrets:
@@ -58,6 +59,20 @@ class KnownSecrets:
             end = start + len(value)
             if value not in self._whole_words or not is_in_a_name(data, start, end):
                 yield start, end
+
+    def start_of_unfinished(self, data: bytes) -> int:
+        """Return where the data's last bytes begin to spell a value that we know, or else the data's length."""
+        with self._lock:
+            values = list(self._kinds)
+            earliest = self._forgotten.start_of_unfinished(data)
+        for value in values:
+            beginning = value[:_SHORTEST_START]
+            start = data.find(beginning, max(len(data) - len(value), 0))
+            while start >= 0 and not value.startswith(data[start:]):
+                start = data.find(beginning, start + 1)
+            if start >= 0:
+                earliest = min(earliest, start)
+        return earliest
 
     def mark(self, value: bytes, kind: str = _KIND, remember: bool = True) -> bytes:
         """Return the placeholder of a value that is about to be hidden."""

@@ -4,10 +4,12 @@ from praisonctx.redaction.bulk import Bulk, Hidden
 from praisonctx.redaction.finder import SQLITE, Finder
 from praisonctx.redaction.holding import safe_limit
 from praisonctx.redaction.known import KnownSecrets
-from praisonctx.redaction.placeholders import of_length
-from praisonctx.redaction.spans import BEHIND
+from praisonctx.redaction.placeholders import of_length, untagged
+from praisonctx.redaction.spans import BEHIND, Span
+lazy from praisonctx.redaction.unfinished import doubtful_spans
 
 _PDF = b"%PDF-"  # binary, though it may start with no NUL
+_UNFINISHED = untagged("unfinished").encode()
 
 
 class RedactingStream:
@@ -18,11 +20,13 @@ class RedactingStream:
 
     def __init__(self, known: KnownSecrets | None, found: set[bytes] | None = None) -> None:
         """Without `known`, nothing is hidden. `found` collects the values of all that is."""
+        self._known = known
         self._finder = Finder(known) if known else None
         self._found = found
         self._bulk = Bulk()
         self._held = b""
         self._written = 0  # bytes before this place in `_held` have been returned or hidden
+        self._doubts: list[Span] = []  # places in `_held` that are to be hidden whatever follows
         self._signature = b""
         self._is_binary = False
 
@@ -40,7 +44,37 @@ class RedactingStream:
         dropped = max(limit - BEHIND, 0)
         self._held = data[dropped:]
         self._written -= dropped
+        self._doubts = [(start - dropped, end - dropped) for start, end in self._doubts if end > limit]
         return output
+
+    def peek(self) -> bytes:
+        """Return what is held back, without its secrets or anything that more input could make into one.
+
+        It stays held, so `feed` returns it again once it is certain.
+        """
+        data, written = self._held, self._written
+        if self._known is None or len(data) <= written:
+            return b""
+        doubts = self._doubts + doubtful_spans(data, written, self._known)
+        # What reaches the end may be only a part of a secret, which must not be learnt as if it were the whole.
+        open_from = min((start for start, end in doubts if end == len(data)), default=len(data))
+        finder = Finder(self._known, may_learn=lambda value: value not in data[open_from:])
+        places = [
+            (start, end, _UNFINISHED if end > open_from else finder.mark(value, kind))
+            for start, end, kind, value in finder.secrets(data + b"\n")
+        ]
+        places += [(start, end, _UNFINISHED) for start, end in doubts]
+        parts: list[bytes] = []
+        for start, end, mark in sorted(places, key=_earliest_and_longest):
+            if end > written and (start >= written or not parts):  # else it overlaps the one before
+                parts += (data[written:start], mark)
+            written = max(written, end)
+        return b"".join([*parts, data[written:]])
+
+    def hide_doubts(self) -> None:
+        """Hide for good what `peek` would hide now, since what follows may not be its true continuation."""
+        if self._known and len(self._held) > self._written:
+            self._doubts += doubtful_spans(self._held, self._written, self._known)
 
     def _hide(self, data: bytes, limit: int, finder: Finder) -> bytes:
         """Return the output up to `limit`, or up to the end of a secret that starts before it."""
@@ -49,11 +83,15 @@ class RedactingStream:
         parts: list[bytes] = []
         hidden: list[Hidden] = []
         written = self._written
-        for start, end, kind, value in finder.secrets(data, is_database=self._signature == SQLITE):
+        secrets = finder.secrets(data, is_database=self._signature == SQLITE)
+        if self._doubts:
+            secrets += [(start, end, "", b"") for start, end in self._doubts]
+            secrets.sort(key=_earliest_and_longest)
+        for start, end, kind, value in secrets:
             if end <= written or start >= limit:
                 continue
             start = max(start, written)
-            mark = finder.mark(value, kind)
+            mark = finder.mark(value, kind) if kind else _UNFINISHED
             if 0 <= binary_from < end:  # offsets must not move
                 mark = of_length(mark, data[start:end])
             parts += (data[written:start], mark)
@@ -66,3 +104,7 @@ class RedactingStream:
         if hidden and binary_from < 0 and self._found is None:
             self._bulk.learn(data, hidden)
         return b"".join(parts)
+
+
+def _earliest_and_longest(place: tuple[int, int, *tuple[object, ...]]) -> tuple[int, int]:
+    return place[0], -place[1]
