@@ -407,7 +407,7 @@ class Agent:
 
     def _run_loop(self, loop: Loop, text: str, files: Sequence[Attachment], schema: Schema | None) -> str:
         """Run the prompt with all that was waiting for it, and let `steer` reach it meanwhile."""
-        news = [text_attachment(title, report) for title, report in self._news]
+        news = [text_attachment(title, report) for title, report in [*self._conversation.news(), *self._news]]
         attached, self._attachments = self._attachments, []
         self._loop = loop
         outer_prompt = _CALLING_PROMPT.set(loop.entry_id)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from praisonctx.agent.definition import Definition
@@ -11,6 +12,7 @@ from praisonctx.artifacts.history import write_history
 from praisonctx.cancel import CancelToken
 from praisonctx.config.defaults import Defaults
 from praisonctx.context.manager import ContextManager
+from praisonctx.context.printouts import Printouts
 from praisonctx.errors import ToolError, UsageError
 from praisonctx.events import Event
 from praisonctx.models.endpoints import describe
@@ -71,6 +73,9 @@ class Conversation:
         if parent and parent.workspace.read_only:
             read_only = True
         self.workspace: Workspace = Workspace(run.workspace, read_only)
+        on_cut_off = run.terminal.add_interrupted if run.terminal else None
+        parents_printouts = parent.printouts if parent else None
+        self.printouts: Printouts = Printouts(self.store, run.log, on_cut_off, parents_printouts, name)
         self.jobs = Jobs(self.store)
         self.interpreter = Interpreter(self.workspace, self.store, definition.execution.timeout)
         self.context = ContextManager(
@@ -80,6 +85,7 @@ class Conversation:
             model_window=self._window_size,
             emit=self.emit,
             name=name,
+            printouts=self.printouts,
         )
         self.repeated_reads = RepeatedReads(self.context.window)
 
@@ -93,7 +99,13 @@ class Conversation:
         except BaseException:
             log.close()
             raise
+        self.printouts.restore()
+        self.jobs.restore(self.printouts.earlier_jobs)
         self.context.answer_open_calls()
+
+    def news(self) -> list[tuple[str, str]]:
+        """Return what the next prompt must tell of commands that were cut off, each with a title."""
+        return self.printouts.news(partial(self.context.allowance, "shell"))
 
     def model(self, name: str | None = None) -> Model:
         """Return the model with this name, by default the conversation's own."""
@@ -134,6 +146,7 @@ class Conversation:
             emit=self.emit,
             workspace=self.workspace,
             store=self.store,
+            printouts=self.printouts,
             jobs=self.jobs,
             interpreter=self.interpreter,
             ask_model=ask_model,

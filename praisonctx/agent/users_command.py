@@ -19,5 +19,11 @@ def run_users_command(conversation: Conversation, command: str, cancel: CancelTo
     run = conversation.run
     toolbox = Toolbox([Tool(shell)], run.services.event_loop, recorder=run.terminal)
     context = conversation.tool_context("shell", cancel)
-    with run.checkpoint(f"!{command}"):
-        return str(toolbox.run_one(ToolCall("", "shell", {"command": command}), context).result)
+    has_finished = False
+    try:
+        with run.checkpoint(f"!{command}"):
+            response = toolbox.run_one(ToolCall("", "shell", {"command": command}), context)
+        has_finished = True
+    finally:
+        conversation.printouts.end_users_command(has_finished)
+    return str(response.result)

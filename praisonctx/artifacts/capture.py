@@ -1,6 +1,9 @@
 """Collecting output whose size is not known beforehand."""
 
+import os
+import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from praisonctx.artifacts.kinds import SNIFFED_BYTES, is_text, mime_type
@@ -11,13 +14,14 @@ from praisonctx.cancel import CancelToken
 from praisonctx.errors import StorageError
 from praisonctx.text import decode
 
-_END_BYTES = 2000  # this much of each end is left of output that cannot be stored
+END_BYTES = 2000  # this much of each end is left of output that cannot be stored
 
 
 class Capture:
     """Redacts what is written to it, and holds it in memory until it passes `inline_max` bytes.
 
-    When the store can take no more, `write` raises `StorageError` and `finish` gives what was kept.
+    When the store can take no more, `write` raises `StorageError` and `finish` gives what was kept. Other threads may
+    look at the output while it is written, or finish it.
     """
 
     def __init__(self, store: FileSystemArtifactStore, metadata: ArtifactMetadata, inline_max: int) -> None:
@@ -28,12 +32,18 @@ class Capture:
         self._start = b""
         self._tail = b""
         self._writer: ArtifactWriter | None = None
+        self._unfinished = b""  # what may be shown of the end that the redactor holds back, as of the last `refresh`
+        self._unfinished_at: int | None = None  # its place in the draft, if it is there
+        self._is_fresh = True
+        self._content: str | ArtifactRef | None = None  # once it is finished
+        self._lock = threading.RLock()
         self.failure: StorageError | None = None
 
     @property
     def tail(self) -> str:
         """Return the end of what has been written, redacted."""
-        return decode(self._tail)
+        with self._lock:
+            return decode((self._tail + self._unfinished)[-END_BYTES:])
 
     @property
     def start(self) -> bytes:
@@ -46,9 +56,44 @@ class Capture:
             self._writer = self._store.writer(self._metadata)
         return self._writer.draft
 
+    def take_over(self, earlier: Capture) -> None:
+        """Go on with the input of a capture that was cut off, so that a secret across the cut is still found."""
+        self._stream = earlier._stream
+        self._is_fresh = False
+
     def write(self, data: bytes) -> None:
         """Redact and keep the next bytes of the output."""
-        self._keep(self._stream.feed(data))
+        with self._lock:
+            if self._content is None and not self.failure:
+                self._is_fresh = False
+                if redacted := self._stream.feed(data):
+                    self._keep(redacted)
+
+    def refresh(self) -> None:
+        """Add an unfinished last line to `tail`, `so_far` and the draft, without what could be part of a secret."""
+        with self._lock, suppress(OSError):  # the next write will meet the disk's error too
+            if self._is_fresh or self._content is not None or self.failure:
+                return
+            self._is_fresh = True
+            unfinished = self._stream.peek()
+            self._remove_unfinished()
+            self._unfinished = unfinished
+            if self._writer and unfinished:
+                with open(self._writer.draft, "ab") as draft:
+                    self._unfinished_at = draft.tell()
+                    draft.write(unfinished)
+
+    def hide_doubts(self) -> None:
+        """Hide for good what could be the start of a secret, since the writer is about to be interrupted."""
+        with self._lock:
+            self._stream.hide_doubts()
+
+    def so_far(self) -> str | Path | ArtifactRef:
+        """Return the output as text, or the draft that holds it, or else what `finish` has returned."""
+        with self._lock:
+            if self._content is not None:
+                return self._content
+            return self._writer.draft if self._writer else decode(self._start + self._unfinished)
 
     def copy(self, pieces: Iterable[bytes], cancel: CancelToken) -> str | ArtifactRef:
         """Write all the pieces and return what `finish` does, but raise if they could not all be stored."""
@@ -64,11 +109,20 @@ class Capture:
             if self._writer:
                 self._writer.discard()
 
-    def finish(self) -> str | ArtifactRef:
-        """Return the output as text if it stayed in memory, or else its artifact. After a failure, return its ends."""
+    def finish(self, is_cut_off: bool = False) -> str | ArtifactRef:
+        """Return the output as text if it stayed in memory, or else its artifact. After a failure, return its ends.
+
+        Output that `is_cut_off` may end in a part of a secret. A second call returns what the first did.
+        """
+        with self._lock:
+            if self._content is None:
+                self._content = self._finished(is_cut_off)
+            return self._content
+
+    def _finished(self, is_cut_off: bool) -> str | ArtifactRef:
         try:
             if not self.failure:
-                self._keep(self._stream.feed(b"", final=True))
+                self._keep(self._stream.peek() if is_cut_off else self._stream.feed(b"", final=True))
             if self._writer:
                 with self._store.writing():
                     return self._store.commit(self._writer)
@@ -77,13 +131,14 @@ class Capture:
             if self._writer:
                 self._writer.discard()
         if self.failure:
-            head = decode(self._start[:_END_BYTES])
+            head = decode(self._start[:END_BYTES])
             return f"{head}\n[... not kept ...]\n{self.tail}"
         return decode(self._start)
 
     def _keep(self, data: bytes) -> None:
         """Hold redacted bytes in memory while the output is short text, and otherwise write them to the store."""
-        self._tail = (self._tail + data[-_END_BYTES:])[-_END_BYTES:]
+        self._unfinished = b""
+        self._tail = (self._tail + data[-END_BYTES:])[-END_BYTES:]
         if self._writer is None:
             data = self._start + data
             self._start = data[: self._inline_max]
@@ -93,7 +148,14 @@ class Capture:
             with self._store.writing():
                 if self._writer is None:
                     self._writer = self._store.writer(self._metadata)
+                self._remove_unfinished()
                 self._writer.write(data)
         except StorageError as error:
             self.failure = error
             raise
+
+    def _remove_unfinished(self) -> None:
+        """Leave in the draft only what its writer has put there."""
+        if self._writer and self._unfinished_at is not None:
+            os.truncate(self._writer.draft, self._unfinished_at)
+            self._unfinished_at = None

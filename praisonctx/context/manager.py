@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from praisonctx import prompts
 from praisonctx.artifacts.refs import ArtifactMetadata
@@ -13,12 +14,13 @@ from praisonctx.context.budgets import ToolBudgets, allowance_of
 from praisonctx.context.gauge import Gauge
 from praisonctx.context.handover import chapter_title
 from praisonctx.context.hiding import hide_secrets
+from praisonctx.context.printouts import Printouts
 from praisonctx.context.tokens import USUAL_BYTES_PER_TOKEN, Allowance, count_tokens
 from praisonctx.context.window import Window
 from praisonctx.errors import LimitError, StorageError, UsageError
 from praisonctx.events import Emit, Notice
 from praisonctx.messages import Json, Reply, Request, ToolMessage
-from praisonctx.runs.entries import Compaction, Entry, Instructions, Mask, ModelReply, Setup, ToolResult
+from praisonctx.runs.entries import Compaction, Entry, Instructions, Mask, ModelReply, Prompt, Setup, ToolResult
 from praisonctx.runs.layout import disk_usage
 from praisonctx.runs.log import Log
 from praisonctx.runs.transcript import transcript
@@ -49,10 +51,12 @@ class ContextManager(ToolBudgets):
         model_window: Callable[[], int] | None = None,
         emit: Emit = lambda event: None,
         name: str = "",
+        printouts: Printouts | None = None,
     ) -> None:
         super().__init__(as_config(ManagerConfig, config), store or FileSystemArtifactStore())
         self.log = log or Log()
         self.window = Window()
+        self._printouts = printouts or Printouts(self.store)
         self._gauge = Gauge(self.window)
         self._model_window = model_window or self._recorded_window
         self._learned_window: int | None = None  # from a provider that found a request too long
@@ -88,6 +92,11 @@ class ContextManager(ToolBudgets):
         """Add an entry to the log and the window, without its secrets."""
         hide_secrets(entry, self.store.redactor)
         self.store.redactor.known.save()  # first, so that the log never has a placeholder that we would not know
+        # A printout that outlasted its entry would be reported twice, or with the wrong call.
+        if isinstance(entry, ModelReply | ToolResult):
+            self._printouts.end_call()
+        elif isinstance(entry, Prompt) and not entry.steering:
+            self._printouts.end_news()
         self.log.append(entry)
         self.window.apply(entry)
 
@@ -110,15 +119,22 @@ class ContextManager(ToolBudgets):
         self.record(ModelReply(reply.usage, message.text, message.calls, message.model, message.opaque))
 
     def answer_open_calls(self) -> None:
-        """Give a result to each call that an interruption left without one."""
+        """Give a result to each call that an interruption left without one, with what it had printed."""
         for position, call in enumerate(self.window.open_calls()):
             # Calls run in order, so only the first open one can have had an effect.
-            text = prompts.CALL_INTERRUPTED if position == 0 else prompts.CALL_NOT_STARTED
+            text = prompts.CALL_NOT_STARTED
+            if position == 0:
+                # The model is not asked for its window, since that could wait or fail.
+                room = partial(self._allowance, int(self._recorded_window() * _REQUEST_SHARE), call.name)
+                text = prompts.CALL_INTERRUPTED + self._printouts.report_call(room)
             self.record(ToolResult(call.id, call.name, text, failed=True))
 
     def allowance(self, tool_name: str, calls: int = 1) -> Allowance:
         """Return the tool's budget, shrunk so that the results of all `calls` of a step fit a small window."""
-        room = self._request_limit - self._gauge.instructions_and_tools().size // USUAL_BYTES_PER_TOKEN
+        return self._allowance(self._request_limit, tool_name, calls)
+
+    def _allowance(self, request_limit: int, tool_name: str, calls: int) -> Allowance:
+        room = request_limit - self._gauge.instructions_and_tools().size // USUAL_BYTES_PER_TOKEN
         share = min(_SHARE_OF_ONE_RESULT, _SHARE_OF_ONE_STEP / calls)
         tokens = min(self.get_tool_budget(tool_name), max(int(room * share), _SMALLEST_ALLOWANCE))
         if self.store.config.enabled:

@@ -86,6 +86,12 @@ REPEATED_CALL = (
 )
 REPEATED_FAILURES = "[Several calls have failed in a row. Step back, find the cause, and set a plan with update_plan.]"
 CALL_INTERRUPTED = "This call was interrupted, so its effects are unknown. Check before you repeat it."
+COMMAND_INTERRUPTED = "It was interrupted, so its effects are unknown."
+PRINTED = "It had printed:"
+SUBAGENT_PRINTED = "The subagent {agent} was running `{command}`, which had printed:"
+JOB_PRINTED = "{job} {state}. Its latest output:"
+JOB_OUTPUT = "All its output is the artifact {job}; the latest:"
+JOB_CUT_OFF = "was stopped before this run was resumed, so its effects are unknown"
 CALL_NOT_STARTED = "This call was not run to its end, and changed nothing: the step was interrupted before its turn."
 
 # Sent when a reply cannot stand as the answer.

@@ -3,6 +3,7 @@
 import fcntl
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from praisonctx.errors import UsageError
@@ -40,6 +41,7 @@ class FileLog(Log):
         self._warn = warn
         self._descriptor: int | None = None
         self._is_started = False  # whether the file has its header
+        self._has_only_header = False  # which `start` wrote
 
     def resume(self) -> list[Entry]:
         """Become the only writer of a stored log, and return its entries."""
@@ -56,7 +58,22 @@ class FileLog(Log):
         self._is_started = whole_lines > 0
         return entries
 
+    def start(self) -> None:
+        """Write the header now, so that the run can be resumed though it has no entry. This may raise `OSError`."""
+        if not self._is_started and not self._in_memory:
+            self._write([self._header])
+            self._is_started = self._has_only_header = True
+
+    def remove_if_empty(self) -> None:
+        """Take back `start`, unless an entry has followed."""
+        if self._has_only_header:
+            with suppress(OSError):
+                self._path.unlink()
+                self.close()
+                self._is_started = self._has_only_header = False
+
     def append(self, entry: Entry) -> None:
+        self._has_only_header = False
         if self._in_memory:
             super().append(entry)
             return

@@ -3,12 +3,10 @@
 import json
 import os
 import select
-import signal
 import socket
 import sys
-import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from praisonctx.artifacts.store import FileSystemArtifactStore
@@ -17,12 +15,13 @@ from praisonctx.errors import Interrupted, LimitError, PraisonError
 from praisonctx.messages import Json
 from praisonctx.paths import make_private_dir
 from praisonctx.redaction.names import is_secret_name
+from praisonctx.tools.following import Follower
 from praisonctx.workspace.watch import Confinement, Watch
 from praisonctx.workspace.workspace import Workspace
 
 AskModel = Callable[[list[str]], list[str]]  # answers the prompts of `llm_query_batched`
-Write = Callable[[bytes], None]
 
+CODE_FAILED = "The code raised an error."
 _TIME_TO_NOTICE = 2  # seconds for interrupted code to stop, before its process is ended
 _TIME_FOR_A_MESSAGE = 30  # seconds of silence within one message
 _LONGEST_MESSAGE = 512 * 2**20
@@ -39,9 +38,15 @@ class Interpreter:
         self._kernel: _Kernel | None = None
 
     def run(
-        self, code: str, confinement: Confinement, watch: Watch, write: Write, ask_model: AskModel, cancel: CancelToken
+        self,
+        code: str,
+        confinement: Confinement,
+        watch: Watch,
+        follower: Follower,
+        ask_model: AskModel,
+        cancel: CancelToken,
     ) -> str:
-        """Run `code`, pass what it prints to `write`, and return what went wrong, if anything."""
+        """Run `code`, pass what it prints to `follower`, and return what went wrong, if anything."""
         cancel.check()
         if self._kernel and not self._kernel.suits(confinement, watch):
             self.close()
@@ -52,34 +57,48 @@ class Interpreter:
         kernel = self._kernel
         time_left = self.timeout
         try:
+            kernel.process.mark_anew()  # so that a timeout spares what earlier code has left running
             kernel.send({"value": code})
             while True:
                 began = watch.clock()
-                message = kernel.next_message(write, time_left, cancel, watch.clock)
+                message = kernel.next_message(follower, time_left, cancel, watch.clock)
                 time_left -= watch.clock() - began  # the time that we take to answer does not count
                 if message is None:
-                    return self._interrupt(kernel, write, cancel)
+                    return self._interrupt(kernel, follower, cancel)
                 if "done" in message:
-                    return "" if message["done"] else "The code raised an error."
+                    return "" if message["done"] else CODE_FAILED
+                if "prompts" in message:  # which take long to answer
+                    follower.save()
                 kernel.send(self._answer(message, ask_model))
         except OSError, ValueError:
-            self.close(write)
+            self._abandon(follower)
             return f"Python ended with exit code {kernel.process.exit_code}. The variables are lost."
         except BaseException:
-            self.close()
+            self._abandon(follower)
             raise
 
-    def close(self, write: Write = lambda data: None) -> None:
+    def close(self) -> None:
+        """End the process, and all that any code has started."""
         if kernel := self._kernel:
             self._kernel = None
-            kernel.stop(write)
+            with closing(kernel):
+                kernel.process.stop()
 
-    def _interrupt(self, kernel: _Kernel, write: Write, cancel: CancelToken) -> str:
-        kernel.process.signal(signal.SIGINT)
-        message = kernel.next_message(write, _TIME_TO_NOTICE, cancel)
+    def _abandon(self, follower: Follower) -> None:
+        """End the process, and all that the running code has started."""
+        if kernel := self._kernel:
+            self._kernel = None
+            with closing(kernel):
+                follower.stop(kernel.process, only_latest=True)
+
+    def _interrupt(self, kernel: _Kernel, follower: Follower, cancel: CancelToken) -> str:
+        follower.before_signal(kernel.process)
+        kernel.process.interrupt_latest()
+        message = kernel.next_message(follower, _TIME_TO_NOTICE, cancel)
         if message and "done" in message:
+            kernel.process.kill_latest_children()
             return f"Timed out after {self.timeout:g} s. The variables are kept."
-        self.close()
+        self._abandon(follower)
         return f"Timed out after {self.timeout:g} s. The variables are lost."
 
     def _answer(self, message: Json, ask_model: AskModel) -> Json:
@@ -122,20 +141,20 @@ class _Kernel:
         self._channel.sendall(json.dumps(message).encode() + b"\n")
 
     def next_message(
-        self, write: Write, seconds: float, cancel: CancelToken, clock: Callable[[], float] = time.monotonic
+        self, follower: Follower, seconds: float, cancel: CancelToken, clock: Callable[[], float] | None = None
     ) -> Json | None:
-        """Pass output to `write` until a message comes, and return that. None means that time ran out."""
+        """Pass output to `follower` until a message comes, and return that. None means that time ran out."""
 
         def has_spoken_or_ended() -> bool:
             return self.process.exit_code is not None or self._is_readable(0)
 
-        if self.process.follow(write, seconds, cancel, has_spoken_or_ended, self._channel.fileno(), clock):
+        wake = self._channel.fileno()
+        if self.process.follow(follower.write, seconds, cancel, has_spoken_or_ended, wake, clock, follower.meanwhile):
             return self._receive()
         return None
 
-    def stop(self, write: Write) -> None:
+    def close(self) -> None:
         self._channel.close()
-        self.process.stop(write)
         self.process.close()
 
     def _is_readable(self, within_seconds: float) -> bool:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.paths import make_private_dir, private_opener
 from praisonctx.text import encode
 from praisonctx.tools.tool import CallNext, ToolRequest, ToolResponse
@@ -20,10 +21,16 @@ class TerminalLog:
         command = request.arguments.get("command") or request.arguments.get("code")
         response = call_next(request)
         if command:
-            with suppress(OSError), open(self.file(), "ab") as file:  # the output has its own copy already
-                file.write(request.context.store.redactor.data(encode(f"$ {command}\n")))
-                file.write(_output_of(response).removesuffix(b"\n") + b"\n\n")
+            redacted = request.context.store.redactor.text(str(command))
+            self._add(redacted, response.result, response.artifact)
         return response
+
+    def add_interrupted(self, command: str, output: str | ArtifactRef) -> None:
+        """Record a command that gave no result. It and its output are redacted already."""
+        if isinstance(output, str):
+            self._add(command, f"Interrupted.\n{output}", None)
+        else:
+            self._add(command, f"Interrupted. Its output is the artifact {output.id}.", output)
 
     def file(self) -> Path:
         """Return the log's path, after creating the file if need be."""
@@ -31,10 +38,14 @@ class TerminalLog:
         open(self._path, "ab", opener=private_opener).close()
         return self._path
 
+    def _add(self, command: str, result: str, stored: ArtifactRef | None) -> None:
+        with suppress(OSError), open(self.file(), "ab") as file:  # the output has its own copy already
+            file.write(encode(f"$ {command}\n"))
+            file.write(_output_of(result, stored).removesuffix(b"\n") + b"\n\n")
 
-def _output_of(response: ToolResponse) -> bytes:
-    stored = response.artifact
+
+def _output_of(result: str, stored: ArtifactRef | None) -> bytes:
     if stored and 0 < stored.size_bytes <= _COPIED_UP_TO:
-        status_line = response.result.partition("\n")[0]
+        status_line = result.partition("\n")[0]
         return encode(f"{status_line}\n") + Path(stored.path).read_bytes()
-    return encode(response.result)
+    return encode(result)

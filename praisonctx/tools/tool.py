@@ -11,9 +11,12 @@ from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
 from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.cancel import CancelToken
 from praisonctx.config.options import require_one_of
+from praisonctx.context.printout import Kind
+from praisonctx.context.printouts import Printouts
 from praisonctx.context.tokens import Allowance
-from praisonctx.events import Emit
+from praisonctx.events import Emit, ToolProgress
 from praisonctx.messages import Image, Json
+from praisonctx.tools.following import Follower
 from praisonctx.tools.interpreter import AskModel, Interpreter
 from praisonctx.tools.jobs import Jobs
 from praisonctx.tools.signature import Signature
@@ -36,6 +39,7 @@ class ToolContext:
     # The rest belongs to the conversation that made the call, so each subagent has its own.
     workspace: Workspace
     store: FileSystemArtifactStore
+    printouts: Printouts
     jobs: Jobs
     interpreter: Interpreter
     ask_model: AskModel
@@ -46,6 +50,16 @@ class ToolContext:
         """Return a sink for output of any size, which redacts it and moves to disk what outgrows the allowance."""
         metadata = ArtifactMetadata(tool_name=self.tool_name, name=name, mime_type=mime_type)
         return Capture(self.store, metadata, self.allowance.max_bytes)
+
+    def follower(self, command: str, kind: Kind = "call", job: str = "") -> Follower:
+        """Return a sink for a command's output, which reaches the model even if this call is interrupted."""
+        output = self.capture(job)
+        is_programs_own = kind == "call" and not self.call_id  # so no model waits for it
+        printouts = Printouts(self.store) if is_programs_own else self.printouts
+        printout = printouts.begin(kind, command, self.tool_name, output, job)
+        if job:
+            return Follower(output, printout)
+        return Follower(output, printout, lambda tail: self.emit(ToolProgress(self.call_id, tail)))
 
     def paged(self, render: Callable[[int], str]) -> ToolResponse:
         """Return a view of stored text that is cut to fit, so that it never becomes an artifact itself."""

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from praisonctx.errors import StorageError
 from praisonctx.redaction.restoring import restore_in_python
-from praisonctx.tools.builtin.shell import with_progress_events
+from praisonctx.tools.interpreter import CODE_FAILED
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 
 
@@ -13,17 +13,19 @@ def execute_code(context: ToolContext, code: str) -> ToolResponse:
     """Python for large data; variables last. It has artifact(id).text() and llm_query_batched(prompts)."""
     workspace = context.workspace
     interpreter = context.interpreter
-    code = restore_in_python(context.store.redactor, code)
+    written, code = code, restore_in_python(context.store.redactor, code)
     confinement = workspace.confine("execute_code", code=code)
-    output = context.capture()
-    write = with_progress_events(output, context)
+    follower = context.follower(written)
+    output = follower.output
+    is_cut_off = True
     with closing(workspace.watch("execute_code", confinement)) as watch:
         try:
-            problem = interpreter.run(code, confinement, watch, write, context.ask_model, context.cancel)
+            problem = interpreter.run(code, confinement, watch, follower, context.ask_model, context.cancel)
+            is_cut_off = problem not in ("", CODE_FAILED)
         except StorageError as error:
             problem = f"Stopped, and the variables are lost. {error}"
         finally:
-            content = output.finish()
+            content = follower.finish(is_cut_off)
         watch.ask_if_blocked(output.tail)
         watch.conclude(bool(problem), output.tail)
     header = f"{problem}{watch.notes(bool(problem))}".lstrip()

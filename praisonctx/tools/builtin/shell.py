@@ -3,17 +3,16 @@
 import os
 import re
 import shutil
-import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 
 from praisonctx import prompts
-from praisonctx.artifacts.capture import Capture
+from praisonctx.context.printout import Printout
+from praisonctx.context.printouts import job_report
 from praisonctx.errors import StorageError, ToolError
-from praisonctx.events import ToolProgress
 from praisonctx.redaction.placeholders import SECRET
 from praisonctx.redaction.restoring import FileSecrets, Restored, usable_value
+from praisonctx.tools.following import Follower
 from praisonctx.tools.jobs import Job
 from praisonctx.tools.tool import ToolContext, ToolResponse, tool
 from praisonctx.workspace.sandbox.process import Process
@@ -24,8 +23,6 @@ lazy from praisonctx.workspace.shell_state import change_of_state
 
 DEFAULT_TIMEOUT = 120
 _NEW_JOB_WAIT = 0.2  # seconds, so that a job that fails at once is reported as failed
-_PROGRESS_EVERY = 0.1  # seconds
-_PROGRESS_CHARACTERS = 600
 _LEAVES_ITS_GROUP = r"(?m)(?:^|[;&|(])\s*(?:nohup\s+)?setsid\s"
 _CD = r"""(?m)(?:^|[;&|(])\s*(?:cd|pushd)\s+["']?([^\s"';&|]+)"""
 _MAY_CHANGE_STATE = (
@@ -46,9 +43,10 @@ def shell(
     """Run bash in the workspace, for timeout seconds (120)."""
     if not command.strip() or "\0" in command:
         raise ToolError("The command is empty or holds a NUL character.")
-    command = _with_secrets(command, context)
+    written, command = command, _with_secrets(command, context)
     confinement = context.workspace.confine(command, unsandboxed)
-    response = run_command(context, command, confinement, timeout if timeout > 0 else DEFAULT_TIMEOUT, background)
+    timeout = timeout if timeout > 0 else DEFAULT_TIMEOUT
+    response = run_command(context, command, confinement, timeout, background, written=written)
     workspace = context.workspace
     if not background and re.search(_MAY_CHANGE_STATE, command):
         forgotten = change_of_state(command, lambda folder: workspace.locate(folder) == workspace.root)
@@ -60,7 +58,9 @@ def shell(
 def job_wait(context: ToolContext, job: str, timeout: float = 60) -> ToolResponse:
     """Wait for a background job."""
     found = context.jobs.find(job)
-    found.wait(timeout, context.cancel)
+    if isinstance(found, Job):
+        context.printouts.mention(found.printout)
+        found.wait(timeout, context.cancel)
     return _job_report(found)
 
 
@@ -68,7 +68,8 @@ def job_wait(context: ToolContext, job: str, timeout: float = 60) -> ToolRespons
 def job_stop(context: ToolContext, job: str) -> ToolResponse:
     """End a background job."""
     found = context.jobs.find(job)
-    found.stop()
+    if isinstance(found, Job):
+        found.stop()
     return _job_report(found)
 
 
@@ -79,22 +80,38 @@ def run_command(
     timeout: float,
     background: bool = False,
     is_users: bool = False,
+    written: str = "",
 ) -> ToolResponse:
-    """Run a command that has been approved already, and return its output or, in the background, its job's state."""
+    """Run a command that has been approved already, and return its output or, in the background, its job's state.
+
+    `written` is the command before any secrets were put into it.
+    """
     workspace = context.workspace
+    written = written or command
     with ExitStack() as cleanup:
         watch = workspace.watch(command, confinement, is_users)
         cleanup.callback(watch.close)
         context.cancel.check()  # a yes may come too late
         process = workspace.start([_shell_program(os.environ.get("PATH")), "-c", command], confinement, watch)
         cleanup.callback(process.close)
+
+        def make_job(earlier: Follower | None = None) -> Job:
+            def follow(name: str) -> Follower:
+                follower = context.follower(written, "job", name)
+                if earlier:
+                    follower.output.take_over(earlier.output)
+                return follower
+
+            job = context.jobs.adopt(process, follow, watch, is_leftover=earlier is not None)
+            cleanup.pop_all()
+            return job
+
         if background:
-            job = context.jobs.adopt(process, context.capture, watch, cleanup)
-            job.wait(_NEW_JOB_WAIT, context.cancel)
-            return _job_report(job)
-        output = context.capture()
-        exited = _follow_to_end(process, output, context, timeout, watch)
-        content = output.finish()
+            return _first_report(make_job(), context)
+        follower = context.follower(written, "user" if is_users else "call")
+        output = follower.output
+        exited = _follow_to_end(process, follower, context, timeout, watch)
+        content = follower.finish(is_cut_off=not (exited and process.output_ended))
         watch.ask_if_blocked(output.tail)
         failed = not exited or process.exit_code != 0
         watch.conclude(failed, output.tail)
@@ -106,8 +123,7 @@ def run_command(
             header = f"Timed out after {timeout:g} s. Give a longer timeout, or set background."
         if exited and not process.output_ended:  # a child of the command still holds the pipe open
             watch.catch_up()
-            job = context.jobs.adopt(process, context.capture, watch, cleanup)
-            header += f" What it left running is {job.name}."
+            header += f" What it left running is {make_job(follower).name}."
         elif exited and (process.has_left_processes or re.search(_LEAVES_ITS_GROUP, command)):
             watch.linger()
     if output.failure:
@@ -119,20 +135,6 @@ def run_command(
     response = ToolResponse(content, header, failed, changed=watch.changed, undecoded=output.start)
     response.command = "" if is_users else command
     return response
-
-
-def with_progress_events(output: Capture, context: ToolContext) -> Callable[[bytes], None]:
-    """Return a function that writes to `output`, and now and then tells the user what came last."""
-    due = 0.0
-
-    def write(data: bytes) -> None:
-        nonlocal due
-        output.write(data)
-        if time.monotonic() > due:
-            due = time.monotonic() + _PROGRESS_EVERY
-            context.emit(ToolProgress(context.call_id, output.tail[-_PROGRESS_CHARACTERS:]))
-
-    return write
 
 
 def _with_secrets(command: str, context: ToolContext) -> str:
@@ -157,18 +159,18 @@ def _shell_program(path: str | None) -> str:
     return shutil.which("bash", path=path) or "/bin/sh"
 
 
-def _follow_to_end(process: Process, output: Capture, context: ToolContext, timeout: float, watch: Watch) -> bool:
+def _follow_to_end(process: Process, follower: Follower, context: ToolContext, timeout: float, watch: Watch) -> bool:
     """Capture the command's output, and return whether it ended by itself. If it did not, it has been stopped."""
     try:
-        if process.follow(with_progress_events(output, context), timeout, context.cancel, clock=watch.clock):
+        if process.follow(follower.write, timeout, context.cancel, clock=watch.clock, meanwhile=follower.meanwhile):
             return True
-        process.stop(output.write)
     except StorageError:
-        process.stop()
+        pass
     except BaseException:
-        process.stop()
-        output.finish()
+        follower.stop(process)
+        follower.finish(is_cut_off=True)
         raise
+    follower.stop(process)
     return False
 
 
@@ -178,17 +180,28 @@ def _was_hindered_by_watching(output: str, confinement: Confinement) -> bool:
     return bool(lacked_privileges or re.search(_WAS_INTERRUPTED, output))
 
 
-def _job_report(job: Job) -> ToolResponse:
+def _first_report(job: Job, context: ToolContext) -> ToolResponse:
+    """Return the state of a new job. If the call is interrupted, the job ends too."""
+    context.printouts.mention(job.printout)
+    try:
+        job.wait(_NEW_JOB_WAIT, context.cancel)
+    except BaseException:
+        job.stop()
+        raise
+    return _job_report(job)
+
+
+def _job_report(job: Job | Printout) -> ToolResponse:
     """Return a job's state and its latest output."""
-    if job.is_running:
-        state = "is running"
+    if isinstance(job, Printout):
+        return ToolResponse(job_report(job))
+    is_running, state = job.is_running, job.state
+    if is_running:
         job.watch.catch_up()
-    elif job.was_stopped:
-        state = "was stopped"
     else:
-        state = f"ended with exit code {job.process.exit_code}"
+        job.printout.update({"is_told": True})
     problem = f"{job.output.failure} " if job.output.failure else ""
-    header = f"{job.name} {state}. {problem}All its output is the artifact {job.name}; the latest:"
+    header = f"{job.name} {state}. {problem}{prompts.JOB_OUTPUT.format(job=job.name)}"
     if notes := job.watch.notes(job.has_failed):
         header = f"{notes.lstrip()}\n{header}"
-    return ToolResponse(job.output.tail, header, job.has_failed and not job.is_running, changed=job.watch.changed)
+    return ToolResponse(job.printout.tail, header, job.has_failed and not is_running, changed=job.watch.changed)

@@ -37,6 +37,7 @@ LET_GO = 0x3F  # a command whose channel closes without this is killed
 MARKED = bytes([0, 2])
 
 RLIMIT_LOCKS = 10
+OURSELVES = 0  # as a process id; Landlock's filter lets a limit be set by no other
 LOWEST_MARK = 2**40
 PARENT_FIELD, SESSION_FIELD, START_FIELD = 1, 3, 19  # of /proc/ID/stat, counted from the one after the program's name
 
@@ -197,7 +198,7 @@ class Supervisor:
                 if seccomp_filter:
                     self.hand_over(install_filter(*seccomp_filter), channel)
                 if arguments:
-                    mark = set_new_mark(os.getpid()) if self.can_trace else None  # for it to inherit
+                    mark = set_new_mark(OURSELVES) if self.can_trace else None  # for it to inherit
                     leader = spawn(arguments, environment, folder, stdin, output)
                     self.commands[channel] = Command(leader, mark, self.can_trace)
                 else:  # the agent only tries whether it hears of a write
