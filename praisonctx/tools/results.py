@@ -97,6 +97,8 @@ def _replacement_line(shown: str, response: ToolResponse, context: ToolContext) 
         is_replaced = not is_utf_8(bytes(response.result))
     elif response.undecoded:
         is_replaced = not is_utf_8(response.undecoded)
+    elif response.failed and not response.header:  # an error's message, which must start the text
+        is_replaced = False
     else:  # the bytes are gone, and the end of a job's output may start within a character
         is_replaced = REPLACEMENT in shown.lstrip(REPLACEMENT)
     return f"{REPLACEMENT_NOTE}\n" if is_replaced else ""
