@@ -1,5 +1,9 @@
 import json
+import random
+import re
+import string
 import tempfile
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -41,6 +45,68 @@ def test_a_failure_is_shown_wherever_it_lies(tool, lines):
     shown = previewed("\n".join(rows), failed=True)
     assert all(" ".join(line.split()) in " ".join(shown.split()) for line in FAILURES[tool].split("\n"))
     assert f"\n{lines // 3 + 1}: " in shown and len(shown) < 4000
+
+
+PREFIXES = {
+    "time": "2026-03-01T12:00:{:02}.1234567Z ",
+    "job-step-time": "test (3.15, linux)\tCheck for errors\t2026-03-01T12:00:{:02}.1234567Z ",
+    "bracketed": "[2026-03-01T12:00:{:02}.123Z] ",
+    "service": "web-1  | ",
+    "task": "web:test: ",
+    "container": "#12 {}.123 ",
+    "stream": "2026-03-01T12:00:{:02}.123456Z 01O ",
+}
+
+
+def build(lines, failure):
+    """The log of a build whose lines all differ, with a failure in the middle."""
+    words = random.Random(1)
+    rows = ["Compiling " + "".join(words.choices(string.ascii_lowercase, k=30)) for _ in range(lines)]
+    rows[lines // 2 : lines // 2] = failure.split("\n")
+    return rows
+
+
+def numbers_in(shown):
+    return re.findall(r"(?m)^(\d+): ", shown)
+
+
+@pytest.mark.parametrize("lines", [1500, 20_000])
+@pytest.mark.parametrize("prefix", PREFIXES)
+def test_a_prefix_changes_nothing_but_stays_on_the_failure(prefix, lines):
+    rows = build(lines, FAILURES["pytest"])
+    prefixed = [PREFIXES[prefix].format(n % 60) + row for n, row in enumerate(rows)]
+    shown = previewed("\n".join(prefixed), failed=True)
+    assert numbers_in(shown) == numbers_in(previewed("\n".join(rows), failed=True))
+    assert prefixed[lines // 2 + 4] in shown
+
+
+def test_a_level_is_no_prefix():
+    rows = [f"[INFO] {row}" for row in build(1500, "")] + ["[ERROR] BUILD FAILURE"]
+    assert all(row.split(": ")[1].startswith("[") for row in previewed("\n".join(rows)).split("\n")[2:])
+
+
+@pytest.mark.parametrize("escape", ["^[", "\\u001b", "\\x1b", "\\033", "␛", ""])
+def test_colour_codes_written_as_text_count_as_colour(escape):
+    text = "\n".join(build(1500, "\x1b[1;31mthe tide is too high\x1b[0m\nfor 3 [5ms]"))
+    shown = previewed(text.replace("\x1b", escape), failed=True)
+    assert ": the tide is too high\n" in shown and ": for 3 [5ms]\n" in shown
+
+
+@pytest.mark.parametrize("tool", FAILURES)
+def test_a_short_clear_failure_has_a_short_preview(tool):
+    assert len(previewed("\n".join(build(1500, FAILURES[tool])), failed=True)) < 1200
+
+
+@pytest.mark.parametrize("lines", [1500, 20_000])
+def test_what_a_step_printed_before_it_failed_is_shown_without_any_word_for_failure(lines):
+    rows = build(lines, "These files need formatting:\nsrc/cart.css\n##[error]Process completed with exit code 1.")
+    shown = previewed("\n".join(rows), failed=True)
+    assert "need formatting" in shown and "src/cart.css" in shown
+
+
+def test_a_long_trace_is_shown_to_its_end():
+    frames = "".join(f"\n    at shop.{name}.run({name}.java:7)" for name in map("".join, product("abcdefgh", repeat=2)))
+    assert "at shop.hh.run" in previewed("\n".join(build(1500, f"java.lang.IllegalStateException: no cart{frames}")))
 
 
 def test_a_rare_failure_is_not_drowned_by_a_common_one():

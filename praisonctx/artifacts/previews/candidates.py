@@ -2,49 +2,60 @@
 
 from typing import NamedTuple
 
+from praisonctx.artifacts.folding.recognition import Recogniser, sample_of
 from praisonctx.artifacts.lines import Lines
+from praisonctx.artifacts.previews.cleaning import Cleaner
 from praisonctx.artifacts.previews.failures import find_failures
+from praisonctx.artifacts.previews.relevance import Entry, shape_of
+from praisonctx.artifacts.previews.signs import READ_WIDTH, signs_of
 
-READ_WHOLE_UP_TO = 2**20
-LINE_WIDTH = 400  # an excerpt shows this many characters of a longer line
-_MOST_LINES = 40_000
+_MOST_BYTES = 4 * 2**20
+_MOST_LINES = 12_000
 _LONGEST_AVERAGE_LINE = 2000
 
-# The sample of a large log is its head, its tail and the bytes around each failure.
+# The sample of a large log is its head, its tail and the bytes around each failure, with more around the best few.
 _HEAD_BYTES = 1024
-_TAIL_BYTES = 32 * 1024
+_TAIL_BYTES = 48 * 1024
 _TAIL_LINES = 300
 _MOST_FAILURES = 40
-_BYTES_BEFORE_FAILURE = 768
+_BYTES_BEFORE_FAILURE = 1024
 _BYTES_AFTER_FAILURE = 2048
+_BEST_FAILURES = 8
+_WIDER_BY = 6  # times
 
 # A long line is cut this many bytes before the place that must be shown.
 _LEAD_TO_FAILURE = 100
-_LEAD_TO_END = LINE_WIDTH - 10
+_LEAD_TO_END = READ_WIDTH - 10
 
 
 class Candidates(NamedTuple):
-    """Some lines of a log, in order: `lines[i]` is line `numbers[i]`."""
+    """All of a log's lines that are not blank or, unless `is_whole`, a sample of them."""
 
-    numbers: list[int]
-    lines: list[bytes]
+    entries: list[Entry]
+    is_whole: bool
+    recogniser: Recogniser  # of the test runners and builders that wrote them
 
 
 def read_candidates(file: Lines) -> Candidates:
-    """Return the lines that are worth scoring. Blank ones are left out."""
-    numbered = _every_line(file) if _is_small(file) else _sample(file)
+    cleaner = Cleaner(file)
+    is_whole = _is_small(file)
     numbers = []
     lines = []
-    for number, line in numbered:
-        if line.strip():
+    for number, data in _every_line(file) if is_whole else _sample(file, cleaner):
+        line = cleaner.clean(data)
+        if line.text:
             numbers.append(number)
             lines.append(line)
-    return Candidates(numbers, lines)
+    entries = [
+        Entry(position, number, line.text, line.prefix, shape_of(line.text), signs)
+        for position, (number, line, signs) in enumerate(zip(numbers, lines, signs_of(lines), strict=True))
+    ]
+    return Candidates(entries, is_whole, Recogniser(sample_of("\n".join(line.text for line in lines))))
 
 
 def _is_small(file: Lines) -> bool:
-    """Return whether every line can be scored. Huge lines cannot, as a score reads only the start of a line."""
-    if file.size > READ_WHOLE_UP_TO or file.count > _MOST_LINES:
+    """Return whether every line is scored. Huge lines are not, as a score reads only the start of a line."""
+    if file.size > _MOST_BYTES or file.count > _MOST_LINES:
         return False
     return file.size < file.count * _LONGEST_AVERAGE_LINE
 
@@ -54,13 +65,14 @@ def _every_line(file: Lines) -> list[tuple[int, bytes]]:
     return list(enumerate(lines, 1))
 
 
-def _sample(file: Lines) -> list[tuple[int, bytes]]:
+def _sample(file: Lines, cleaner: Cleaner) -> list[tuple[int, bytes]]:
     """Return the number and text of the lines at each end and near failures. A huge line may give several parts."""
     tail_bytes = min(_TAIL_BYTES, file.size - file.offset_of(file.count - _TAIL_LINES))
     by_offset = _lines_near(file, 0, before=0, after=_HEAD_BYTES)
     by_offset |= _lines_near(file, file.size - 1, before=tail_bytes, after=1)
-    for offset in find_failures(file, _MOST_FAILURES):
-        by_offset |= _lines_near(file, offset, before=_BYTES_BEFORE_FAILURE, after=_BYTES_AFTER_FAILURE)
+    for rank, offset in enumerate(find_failures(file, cleaner, _MOST_FAILURES)):
+        width = _WIDER_BY if rank < _BEST_FAILURES else 1
+        by_offset |= _lines_near(file, offset, before=_BYTES_BEFORE_FAILURE * width, after=_BYTES_AFTER_FAILURE * width)
     return [by_offset[offset] for offset in sorted(by_offset)]
 
 
@@ -92,7 +104,7 @@ def _lines_near(file: Lines, focus: int, before: int, after: int) -> dict[int, t
 
 def _bytes_to_skip(column: int, lead: int) -> int:
     """Return how much of a line's start to drop so that `column` is shown, with `lead` bytes before it."""
-    is_shown_anyway = column <= LINE_WIDTH - _LEAD_TO_FAILURE
+    is_shown_anyway = column <= READ_WIDTH - _LEAD_TO_FAILURE
     if is_shown_anyway:
         return 0
     return max(column - lead, 0)

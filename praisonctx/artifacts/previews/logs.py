@@ -1,92 +1,76 @@
 """An excerpt of a log: the lines that say what went wrong."""
 
 import re
-from collections import Counter
 
-from praisonctx.artifacts.folding.recognition import Recogniser, sample_of
 from praisonctx.artifacts.lines import Lines
-from praisonctx.artifacts.previews.candidates import LINE_WIDTH, READ_WHOLE_UP_TO, Candidates, read_candidates
-from praisonctx.artifacts.previews.failures import MENTIONS_FAILURE, failure_score, template_of
-from praisonctx.artifacts.previews.relevance import relevance_of_lines
-from praisonctx.text import byte_size, decode, strip_escapes
+from praisonctx.artifacts.previews.candidates import Candidates, read_candidates
+from praisonctx.artifacts.previews.relevance import Entry, relevance_of
+from praisonctx.artifacts.previews.routine import Routine
+from praisonctx.artifacts.previews.signs import PLACE, count_failure_signs
+from praisonctx.text import byte_size
 
 _ROOM_WITHOUT_FAILURE = 1600
 _LEAST_USEFUL_ROOM = 40
-_LEAST_RELEVANCE = 0.02
-_TRIVIAL_LENGTH = 8  # text as short as this, such as a brace or a colour code, says nothing by itself
+_WIDE_GAP = r"[ \t]{3,}"
 
-_ROUTINE_REPEATS = 30  # a template that occurs more often than this is routine, and is shown only a few times
-_MOST_ROUTINE_LINES = 6
-_MOST_ROUTINE_FAILURES = 24
+# The first lines say what ran and the last say how it ended, so they are always shown.
+_FIRST_LINES = 2
+_LAST_LINES = 3
+
+# Lines keep their prefixes, such as a time or a job's name, if all fit and they add no more than this share.
+_MOST_ADDED_BY_PREFIXES = 0.5
+# Otherwise only the best failures keep theirs, in this share of the room.
+_ROOM_FOR_PREFIXES = 0.04
 
 
 def excerpt(file: Lines, room: int, failed: bool = False) -> str:
     """Return the most relevant lines of a log, numbered and in order, in at most `room` bytes."""
-    numbers, lines = _without_routine(read_candidates(file), file)
-    templates = [template_of(line) for line in lines]
-    repeats = Counter(templates)
-    last_line_of = dict(zip(templates, lines, strict=True))
-    failure_scores = {template: failure_score(line) for template, line in last_line_of.items()}
-    relevance = relevance_of_lines(templates, repeats, failure_scores)
-    if not failed and max(failure_scores.values(), default=0) < MENTIONS_FAILURE:
+    return excerpt_of(read_candidates(file), room, failed)
+
+
+def excerpt_of(log: Candidates, room: int, failed: bool) -> str:
+    if not log.entries:
+        return ""
+    if not failed and not any(count_failure_signs(entry.signs & ~PLACE) for entry in log.entries):
         room = min(room, _ROOM_WITHOUT_FAILURE)
+    prefix_room = int(room * _ROOM_FOR_PREFIXES) if any(entry.prefix for entry in log.entries) else 0
+    rows = _choose_rows(log, room - prefix_room)
 
-    rows: dict[int, str] = {}
-    texts_shown: set[str] = set()
-    times_shown: Counter[bytes] = Counter()
-    most_relevant_first = sorted(range(len(lines)), key=relevance.__getitem__, reverse=True)
-    for at in most_relevant_first:
-        if room < _LEAST_USEFUL_ROOM or relevance[at] < _LEAST_RELEVANCE:
+    text_size = sum(map(_cost, rows))
+    prefixes_size = sum(byte_size(row.prefix) for row in rows)
+    if prefixes_size <= min(room - text_size, text_size * _MOST_ADDED_BY_PREFIXES):
+        prefix_room = prefixes_size
+    shown = []
+    for row in sorted(rows, key=lambda row: not count_failure_signs(row.signs)):
+        prefix_room -= byte_size(row.prefix)
+        shown.append(row if prefix_room >= 0 else row._replace(prefix=""))
+    return "\n".join(f"{row.number}: {row.prefix}{row.text}" for row in sorted(shown))
+
+
+def _choose_rows(log: Candidates, room: int) -> list[Entry]:
+    """Return the lines to show, the best first, each with the text that is shown for it."""
+    routine = Routine(log)
+    rows = []
+    for entry in _best_first(log.entries):
+        if room < _LEAST_USEFUL_ROOM:
             break
-        template = templates[at]
-        is_routine = repeats[template] > _ROUTINE_REPEATS
-        if is_routine:
-            most = _MOST_ROUTINE_FAILURES if failure_scores[template] else _MOST_ROUTINE_LINES
-            if times_shown[template] >= most:
-                continue
-        text = _readable(lines[at])
-        if not text or text.strip() in texts_shown:
+        if not routine.allows(entry):
             continue
-        row = f"{numbers[at]}: {text}"
-        if is_routine and not times_shown[template] and len(text) > _TRIVIAL_LENGTH:
-            row += _repeat_note(file, repeats[template])
-        cost = byte_size(row) + 1
-        if cost <= room:
-            rows[at] = row
-            room -= cost
-            texts_shown.add(text.strip())
-            times_shown[template] += 1
-    return "\n".join(rows[at] for at in sorted(rows))
+        row = entry._replace(text=re.sub(_WIDE_GAP, "  ", entry.text) + routine.note_for(entry))
+        if _cost(row) <= room:
+            rows.append(row)
+            room -= _cost(row)
+            routine.count_as_shown(entry)
+    return rows
 
 
-def _without_routine(candidates: Candidates, file: Lines) -> Candidates:
-    """Return the candidates without passing tests and the like. The last stays, as it says how far a run came."""
-    recogniser = Recogniser(sample_of(file))
-    if not recogniser.programs:
-        return candidates
-    kept = Candidates([], [])
-    for number, line in zip(*candidates, strict=True):
-        if number == candidates.numbers[-1] or not recogniser.is_routine(strip_escapes(decode(line))):
-            kept.numbers.append(number)
-            kept.lines.append(line)
-    return kept
+def _best_first(entries: list[Entry]) -> list[Entry]:
+    """Return the lines worth showing. The very best comes before the log's edges, in case there is little room."""
+    relevance = relevance_of(entries)
+    worth_showing = [at for at, score in enumerate(relevance) if score]
+    ranked = [entries[at] for at in sorted(worth_showing, key=relevance.__getitem__, reverse=True)]
+    return [*ranked[:1], *reversed(entries[-_LAST_LINES:]), *entries[:_FIRST_LINES], *ranked[1:]]
 
 
-def _repeat_note(file: Lines, repeats: int) -> str:
-    """Return a note of how often a line occurs. In a large log, only a sample was counted."""
-    if file.size > READ_WHOLE_UP_TO:
-        return f"  [{repeats:,}+ like this]"
-    return f"  [{repeats:,} like this]"
-
-
-def _readable(line: bytes) -> str:
-    """Return a line without terminal codes or wide gaps, cut to width. Of a progress bar, the last state is kept."""
-    last_state = line.rstrip().rpartition(b"\r")[2]
-    if len(last_state) > _TRIVIAL_LENGTH:
-        line = last_state
-    text = strip_escapes(decode(line[: LINE_WIDTH * 8]))  # codes and gaps may be most of the bytes
-    text = text.rstrip().rpartition("\r")[2]  # again, as the last state may have been only codes
-    text = re.sub(r"[ \t]{3,}", "  ", text)
-    if len(text) > LINE_WIDTH:
-        return text[:LINE_WIDTH] + "…"
-    return text
+def _cost(row: Entry) -> int:
+    return byte_size(f"{row.number}: {row.text}\n")

@@ -1,102 +1,118 @@
-"""Scoring how much each line of a log helps to explain a failure.
+"""Judging how much each line of a log helps to explain a failure.
 
-A line that sounds like a failure has a score of its own: more if its template is rare, and more if it comes late.
-That score spreads to its neighbours, mostly forwards, where the explanation follows.
+The constants stand for a few ideas. `tests/benchmarks/previews.py` leaves each out in turn, to show what it is worth.
 """
 
 import math
 from collections import Counter
+from typing import NamedTuple
 
-from praisonctx.artifacts.previews.failures import family_of
+from praisonctx.artifacts.previews.signs import FRAME, HARMLESS, STEP_FAILED, count_failure_signs
 
-# A line passes this share of its score on to the next line, and to the previous one.
-_FORWARD_DECAY = 0.92
-_BACKWARD_DECAY = 0.8
-_CLUSTER_BONUS = 0.3  # failures that lie close together strengthen each other by this share
+# Agreement: signs of failure confirm each other, so a line weighs their count to this power.
+AGREEMENT = 2
+# Rarity: a failure among many that start alike says less. Its weight is divided by their number to this power.
+RARITY = 0.4
+# Context: a failure lends its weight to the lines around it. Over this many lines, that falls to about a third.
+REACH_AFTER = 8
+REACH_BEFORE = 5
+# Traces: a stack frame counts as this many lines, so that a long trace is shown to its end.
+FRAME_DISTANCE = 0
+# Last words: what a step printed before it failed matters, even with no sign of failure. Where no line says that a
+# step failed, the end of the log stands in for one.
+STEP_END_WEIGHT = 1.5
+LOG_END_WEIGHT = 0.5
+REACH_BEFORE_END = 25
+# Brevity: a long line takes the room of several short ones, so its score is divided by its length to this power.
+BREVITY = 0.5
+# Enough: a line with less than this share of the best score is left out, though there may be room for it.
+LEAST_SHARE = 0.08
 
-# A score is divided by a count raised to one of these powers.
-_REPEAT_PENALTY = 0.6  # the lines with the same template
-_FAMILY_PENALTY = 0.35  # the failing templates in the same family
-_LATER_REPEAT_PENALTY = 0.2  # the lines with the same template from here on, so that the last one wins
-
-# The first lines say what ran and the last say how it ended, so they are always relevant.
-_FIRST_LINES = 2
-_LAST_LINES = 3
-_EDGE_BONUS = 2
-
-
-def relevance_of_lines(
-    templates: list[bytes], repeats: Counter[bytes], failure_scores: dict[bytes, float]
-) -> list[float]:
-    """Return a score for each line, given each line's template and each template's count and failure score."""
-    own = _own_scores(templates, repeats, failure_scores)
-    from_above = _spread_forwards(own)
-    from_below = _spread_backwards(own)
-    repeats_left = dict(repeats)
-    last = len(templates) - 1
-    relevance = []
-    for at, template in enumerate(templates):
-        score = from_above[at] + from_below[at] + own[at] / 2 + _tail_bonus(last - at)
-        score /= repeats_left[template] ** _LATER_REPEAT_PENALTY
-        score /= _length_penalty(template)
-        if at < _FIRST_LINES or last - at < _LAST_LINES:
-            score += _EDGE_BONUS
-        relevance.append(score)
-        repeats_left[template] -= 1
-    return relevance
+_SHORT_LINE = 40  # characters
+_SHAPE_WIDTH = 160
+_FAMILY_WIDTH = 16
+_WIDEST_GAP = 20  # lines; nothing is lent across more, as between two parts of a large log's sample
+_DIGITS = str.maketrans("", "", "0123456789")
 
 
-def _own_scores(templates: list[bytes], repeats: Counter[bytes], failure_scores: dict[bytes, float]) -> list[float]:
-    """Return each line's failure score, weighted by how rare the line is and how late it comes."""
-    failing = [template for template, score in failure_scores.items() if score]
-    family_sizes = Counter(map(family_of, failing))
-    weighted = {}
-    for template in failing:
-        score = failure_scores[template] / repeats[template] ** _REPEAT_PENALTY
-        weighted[template] = score / family_sizes[family_of(template)] ** _FAMILY_PENALTY
+class Entry(NamedTuple):
+    """A cleaned line of a log, with what is known of it. A huge line may give several entries."""
 
-    last = len(templates) - 1
-    own = [0.0] * len(templates)
-    for at, template in enumerate(templates):
-        if template in weighted:
-            own[at] = weighted[template] * _nearness_to_end(last - at)
-    return own
+    position: int  # among the entries
+    number: int
+    text: str
+    prefix: str
+    shape: str
+    signs: int
 
 
-def _spread_forwards(own_scores: list[float]) -> list[float]:
-    """Return each line's own score or what it inherits from the lines above it, whichever is more."""
+def shape_of(text: str) -> str:
+    """Return the start of a line without its digits, so that lines that differ only in numbers are equal."""
+    return text[:_SHAPE_WIDTH].translate(_DIGITS)
+
+
+def family_of(shape: str) -> str:
+    """Return the first few characters of a shape, which messages from the same source tend to share."""
+    return shape[:_FAMILY_WIDTH]
+
+
+def failure_weight(signs: int, lines_alike: int) -> float:
+    """Return how much a line with these signs says, when it is one of so many failures that start alike."""
+    count = count_failure_signs(signs)
+    if not count:
+        return 0
+    return math.pow(count, AGREEMENT) / math.pow(lines_alike, RARITY)
+
+
+def step_end_weight(signs: int, lines_alike: int) -> float:
+    """Return how much a line with these signs lends to those before it, if it says that a step has failed."""
+    if not signs & STEP_FAILED or signs & HARMLESS:
+        return 0
+    return STEP_END_WEIGHT / math.pow(lines_alike, RARITY)
+
+
+def relevance_of(entries: list[Entry]) -> list[float]:
+    """Return a score for each line, which is 0 for one that is not worth showing."""
+    failures = _failure_weights(entries)
+    after_failure = _spread(entries, failures, REACH_AFTER, FRAME_DISTANCE)
+    before_failure = _spread_backwards(entries, failures, REACH_BEFORE)
+    before_end = _spread_backwards(entries, _step_end_weights(entries), REACH_BEFORE_END)
+    scores = []
+    for entry, after, before, end in zip(entries, after_failure, before_failure, before_end, strict=True):
+        length = 1 + len(entry.text) / _SHORT_LINE
+        scores.append((max(after, before) + end) / math.pow(length, BREVITY))
+    least = LEAST_SHARE * max(scores)
+    return [score if score >= least else 0 for score in scores]
+
+
+def _failure_weights(entries: list[Entry]) -> list[float]:
+    family_sizes = Counter(family_of(entry.shape) for entry in entries if count_failure_signs(entry.signs))
+    return [failure_weight(entry.signs, family_sizes[family_of(entry.shape)]) for entry in entries]
+
+
+def _step_end_weights(entries: list[Entry]) -> list[float]:
+    repeats = Counter(entry.shape for entry in entries if entry.signs & STEP_FAILED)
+    weights = [step_end_weight(entry.signs, repeats[entry.shape]) for entry in entries]
+    if not any(weights):
+        weights[-1] = LOG_END_WEIGHT
+    return weights
+
+
+def _spread(entries: list[Entry], weights: list[float], reach: float, frame_distance: float = 1) -> list[float]:
+    """Return each line's own weight or what is left of an earlier line's, whichever is more."""
+    kept_over_line = math.exp(-1 / reach)
+    kept_over_frame = math.exp(-frame_distance / reach)
     spread = []
     carried = 0.0
-    for own in own_scores:
-        if own:
-            carried = max(carried * _FORWARD_DECAY, own) + _CLUSTER_BONUS * min(carried, own)
-        else:
-            carried *= _FORWARD_DECAY
+    previous = entries[0].number
+    for entry, weight in zip(entries, weights, strict=True):
+        if abs(entry.number - previous) > _WIDEST_GAP:
+            carried = 0
+        carried = max(weight, carried * (kept_over_frame if entry.signs & FRAME else kept_over_line))
         spread.append(carried)
+        previous = entry.number
     return spread
 
 
-def _spread_backwards(own_scores: list[float]) -> list[float]:
-    """Return each line's own score or what it inherits from the lines below it, whichever is more."""
-    spread = []
-    carried = 0.0
-    for own in reversed(own_scores):
-        carried = max(carried * _BACKWARD_DECAY, own)
-        spread.append(carried)
-    spread.reverse()
-    return spread
-
-
-def _nearness_to_end(lines_below: int) -> float:
-    """Return a weight that falls from 1.3 on the last line towards 0.3, and is halfway there 500 lines up."""
-    return 0.3 + 1 / (1 + lines_below / 500)
-
-
-def _tail_bonus(lines_below: int) -> float:
-    """Return what any line gains from being near the end: 0.4 on the last line, and half of that 20 lines up."""
-    return 0.4 / (1 + lines_below / 20)
-
-
-def _length_penalty(template: bytes) -> float:
-    """Return a divisor that grows with a line's length, as a long line takes the room of several short ones."""
-    return math.pow(1 + len(template) / 40, 0.5)
+def _spread_backwards(entries: list[Entry], weights: list[float], reach: float) -> list[float]:
+    return _spread(entries[::-1], weights[::-1], reach)[::-1]

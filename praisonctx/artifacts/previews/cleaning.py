@@ -1,0 +1,109 @@
+"""Taking off a log's lines what was put around them: a CI service's prefix, colour codes and progress bars."""
+
+import re
+from typing import NamedTuple
+
+from praisonctx.artifacts.lines import Lines
+from praisonctx.text import decode, strip_escapes
+
+LINE_WIDTH = 1000  # this many characters are kept of a longer line
+_LONGEST_READ = 8 * LINE_WIDTH  # colour codes may be most of a line
+
+_DATE = r"(?:\d{4}[-/]\d\d[-/]\d\d[T _]|\d\d[-/]\w{2,3}[-/]\d{4} |(?:[A-Z][a-z]{2},? +){1,2}\d\d? (?:\d{4} )?)"
+_TIME = rf"{_DATE}?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT)?"
+_NO_STATUS = r"(?!\W*(?i:ok|pass(?:ed)?|fail(?:ed)?|error|fatal|warn(?:ing)?|info|debug|trace)\b)"
+# A prefix is a row of these fields. Each starts no message that a program would write by itself.
+_FIELDS = (
+    rf"\ufeff?(?:\[{_TIME}\]|{_TIME})(?:[ \t]|$|(?<=\]))",
+    rf"{_NO_STATUS}\S[^\t]{{0,150}}\t",  # the name of a job or of a step
+    rf"{_NO_STATUS}\[\w[^\]]{{0,60}}\](?: |$)",  # [build]
+    rf"{_NO_STATUS}\w[\w.@/-]{{0,60}} *\|(?: |$)",  # web-1  |
+    rf"{_NO_STATUS}[\w.@/-]{{1,60}}:[a-z][\w:-]{{0,30}}:(?: |$)",  # web:test:
+    rf"{_NO_STATUS}[\w.@/()-]{{1,60}}:? (?={_TIME})",  # a name before a time
+    r"#\d+ \d+\.\d+(?: |$)",  # a stage of a container's build, and its seconds
+    r"\d\d[OE](?:[ +]|$)",  # the number and kind of a stream
+)
+_MOST_FIELDS = 5
+_SAMPLED_PLACES = 8
+_SAMPLED_BYTES = 3072  # at each place
+_FEWEST_LINES = 8  # fewer than this show no habit
+_USUAL_SHARE = 0.7  # a field belongs to the prefix if this share of the lines have it
+_MOST_VARIETY = 0.25  # and if it has few spellings, as a share of the lines. A field with more is data.
+_DIGITS = str.maketrans("", "", "0123456789")
+
+# How tools write the escape character of a colour code when they mean to show it, or fail to.
+_ESCAPE_AS_TEXT = re.compile(r"(?:\^\[|\\(?:u001[bB]|x1[bB]|033|e)|<ESC>|ESC|[␛\ufffd])(?=\[[\d;?]*[mKGJAHhl]|\(B)")
+_COLOUR_WITHOUT_ESCAPE = re.compile(r"(?<!\x1b)(?=\[\d{1,3}(?:;\d{1,3})*m(?![\]s]|\d+s))")
+_COLOUR_CODE_END = re.compile(r"\[(?<!\x1b\[)(?:[\d;?]*[mK]|\(B|\[)")  # much quicker to look for than the two above
+_RED = re.compile(r"\x1b\[(?:\d+;)*[39]1(?:;\d+)*m")  # the terminal's code for red (31) or bright red (91)
+
+
+class Line(NamedTuple):
+    """A line as its program wrote it and a terminal would leave it, and the prefix that stood before it."""
+
+    text: str
+    prefix: str = ""
+    is_red: bool = False
+
+
+class Cleaner:
+    """Cleans the lines of one log, whose prefix it learns from a sample."""
+
+    def __init__(self, file: Lines) -> None:
+        self._prefix = re.compile(_usual_prefix(_sample(file)))
+
+    def clean(self, data: bytes) -> Line:
+        if len(data) > _LONGEST_READ:
+            data = _visible_part(data)
+        text = decode(data).rstrip()
+        if "[" in text and _COLOUR_CODE_END.search(text):
+            text = _with_real_escapes(text)
+        is_red = False
+        if "\x1b" in text:
+            is_red = _RED.search(text) is not None
+            text = strip_escapes(text).rstrip()
+        found = self._prefix.match(text)
+        prefix = found[0] if found else ""
+        text = text[len(prefix) :].rpartition("\r")[2]  # of a progress bar, the last state
+        if len(text) > LINE_WIDTH:
+            text = text[:LINE_WIDTH] + "…"
+        return Line(text, prefix, is_red)
+
+
+def _sample(file: Lines) -> list[str]:
+    """Return whole lines from several places in the file, without colours."""
+    lines = []
+    for start in range(0, file.size, max(file.size // _SAMPLED_PLACES, _SAMPLED_BYTES)):
+        text = decode(file.read(start, start + _SAMPLED_BYTES))
+        lines += strip_escapes(_with_real_escapes(text)).split("\n")[1:-1]
+    return [line.rstrip() for line in lines if line.strip()]
+
+
+def _usual_prefix(lines: list[str]) -> str:
+    """Return a pattern for what stands before most of the lines. It is empty if nothing does."""
+    if len(lines) < _FEWEST_LINES:
+        return ""
+    prefix = ""
+    for _ in range(_MOST_FIELDS):
+        field = next((field for field in _FIELDS if _is_usual(f"{prefix}({field})", lines)), None)
+        if field is None:
+            break
+        prefix += f"(?:{field})?+"
+    return prefix
+
+
+def _is_usual(pattern: str, lines: list[str]) -> bool:
+    values = [found[1] for line in lines if (found := re.match(pattern, line))]
+    spellings = {value.translate(_DIGITS) for value in values}
+    return len(values) >= _USUAL_SHARE * len(lines) and len(spellings) <= _MOST_VARIETY * len(lines)
+
+
+def _with_real_escapes(text: str) -> str:
+    return _COLOUR_WITHOUT_ESCAPE.sub("\x1b", _ESCAPE_AS_TEXT.sub("\x1b", text))
+
+
+def _visible_part(data: bytes) -> bytes:
+    """Return enough of a huge line to clean: its end if it is a progress bar, or else its start."""
+    if b"\r" in data[-_LONGEST_READ:].rstrip():
+        return data[-_LONGEST_READ:]
+    return data[:_LONGEST_READ]
