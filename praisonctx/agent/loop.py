@@ -16,9 +16,10 @@ from praisonctx.autonomy.pipeline import EscalationPipeline, escalate
 from praisonctx.autonomy.plan import plan_tool
 from praisonctx.cancel import CancelToken
 from praisonctx.config.options import Stage
+from praisonctx.context.window import Window
 from praisonctx.errors import ContextOverflowError, LimitError, LoopError, StaleReasoningError
 from praisonctx.events import Notice, StepFinished
-from praisonctx.messages import Json, Reply, ToolCall
+from praisonctx.messages import AssistantMessage, Json, Reply, ToolCall
 from praisonctx.runs.entries import MOST_FILES_LOGGED, Note, Prompt, ReasoningDropped, ToolResult, new_entry_id
 from praisonctx.tools.builtin.artifacts import ARTIFACT_TOOLS
 from praisonctx.tools.builtin.code import execute_code
@@ -133,7 +134,8 @@ class Loop:
         entry = Prompt(text, attached.text, attached.images, id=self.entry_id)
         guidance = []
         if self._stages:
-            entry.stage = self._stages.begin(text, self._context.window.stage, bool(attached.text)).value
+            window = self._context.window
+            entry.stage = self._stages.begin(text, window.stage, bool(attached.text), _last_answer(window)).value
             guidance.append(self._stages.guidance())
         if self._schema:
             guidance.append(redactor.written(self._schema.guidance))
@@ -148,6 +150,7 @@ class Loop:
         if self._conversation.parent is None:  # a subagent's prompt is the model's writing, not the user's
             rules = [Rule("allow", f"fetch:{glob.escape(host)}", PROMPT) for host in hosts_named_in(entry.text)]
             self._conversation.services.permissions.add(rules)
+        self._guard.hear(entry.text)
         self._context.record(entry)
 
     def _record_steering(self) -> None:
@@ -255,6 +258,11 @@ class Loop:
         middleware += conversation.definition.hooks
         middleware.append(refuse_denied_tools)  # last, since a hook can send a call to another tool
         return Toolbox(tools, self.event_loop, middleware, conversation.run.terminal)
+
+
+def _last_answer(window: Window) -> str:
+    replies = (item.message for item in reversed(window.items) if isinstance(item.message, AssistantMessage))
+    return next((reply.text for reply in replies), "")
 
 
 def _tools_of(conversation: Conversation, delegate: Tool | None) -> dict[str, Tool]:

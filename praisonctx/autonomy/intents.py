@@ -2,10 +2,12 @@
 
 import re
 
+from praisonctx.autonomy.sentences import Kind, Sentence, without_opening
+
 _VERBS_BY_INTENT = {
     "edit_intent": "edit modify fix change update add remove delete rename replace insert patch correct write rewrite "
     "create implement move convert revert bump upgrade tidy clean format make repair adjust tweak append drop debug "
-    "resolve generate document extract",
+    "resolve generate document extract put",
     "test_intent": "test retest verify",
     "build_intent": "build rebuild compile install deploy package bundle scaffold",
     "refactor_intent": "refactor restructure reorganize rearchitect modularize decouple",
@@ -29,26 +31,16 @@ _ALL_VERBS = _GENERAL_VERBS.union(*(verbs.split() for verbs in _VERBS_BY_INTENT.
 _DETERMINERS = frozenset(
     "a an the this that these those my our your its each every last latest recent failed failing of".split()
 )
-_NEGATIONS = frozenset(("not", "don't", "dont", "never", "without", "no"))
+_NEGATIONS = frozenset(("not", "dont", "never", "without", "no"))
 _NEGATION_REACH = 3  # words
 _DOING_VERB_REACH = 5  # words
 
-# Any number of opening words that add nothing, as in "ok, could you please".
-_PLEASANTRIES = r"(?>(?:(?:please|hi|hey|hello|ok|okay|so|now|briefly|also|and|(?:can|could|would|will) you)\b[ ,]*)*)"
-_QUESTION = (
-    rf"{_PLEASANTRIES}(?:what|who|whom|whose|when|where|why|which|how|is|are|does|did|do (?:you|i|we|they)|should|can|"
-    r"define|explain|describe|tell me (?:about|a|what|how|why))\b"
-)
 _HOW_TO = r"\b(?:to|i|you|between) \w"  # "how to build and test it", "how do I", "the difference between"
 _CLAUSE_BREAK = r",|\b(?:and|then|but)\b"
 _BRITISH_S = r"(?<=\w{3}[iy])s(?=e[sd]?$|ing$|ation$)"  # in "analyse", "optimising" or "organisation"
 
 
-def is_question(sentence: str) -> bool:
-    return bool(re.match(_QUESTION, sentence))
-
-
-def requested_actions(sentences: list[str]) -> list[set[str]]:
+def requested_actions(sentences: list[Sentence]) -> list[set[str]]:
     """Return a set of intents for each clause that asks for an action. It is empty for one such as "read it"."""
     actions = []
     for sentence in sentences:
@@ -59,20 +51,21 @@ def requested_actions(sentences: list[str]) -> list[set[str]]:
     return actions
 
 
-def _possible_requests(sentence: str) -> list[list[str]]:
+def _possible_requests(sentence: Sentence) -> list[list[str]]:
     """Return the words of each clause in the sentence that could be a request."""
-    clauses = [_words_of(clause) for clause in re.split(_CLAUSE_BREAK, sentence)]
-    if not is_question(sentence):
-        return [words for words in clauses if words]
-    if re.search(_HOW_TO, re.sub(f"^{_PLEASANTRIES}", "", sentence)):
+    clauses = [_words_of(clause) for clause in re.split(_CLAUSE_BREAK, sentence.text)]
+    if sentence.kind is Kind.QUESTION and re.search(_HOW_TO, sentence.text):
         return []
-    # A question has no intent, but may end with a request: "why does it fail, and fix it".
-    return [words for words in clauses[1:] if len(words) > 1 and words[0] in _ALL_VERBS]
+    if sentence.kind is Kind.QUESTION:
+        # A question has no intent, but may end with a request: "why does it fail, and fix it".
+        return [words for words in clauses[1:] if len(words) > 1 and words[0] in _ALL_VERBS]
+    if sentence.kind is Kind.HOLD:
+        return [words for words in clauses if words and words[0] in _ALL_VERBS]
+    return [words for words in clauses if words]
 
 
 def _words_of(clause: str) -> list[str]:
-    clause = re.sub(f"^ *{_PLEASANTRIES}", "", clause)
-    return [_normalize(word) for word in re.findall(r"[\w']+", clause)]
+    return [_normalize(word) for word in re.findall(r"[\w-]+", without_opening(clause))]
 
 
 def _normalize(word: str) -> str:

@@ -1,44 +1,46 @@
 """Noticing that the model is going round in circles."""
 
-import json
-import re
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from blake3 import blake3
-
 from praisonctx import prompts
-from praisonctx.artifacts.json_values import json_pieces
-from praisonctx.artifacts.refs import ArtifactRef
+from praisonctx.autonomy.purposes import asks_for_repeats, measures, was_waiting
+from praisonctx.autonomy.sameness import DistinctResults, call_key, digest, sample_of, sample_of_output
 from praisonctx.config.defaults import Defaults
 from praisonctx.errors import ToolError
 from praisonctx.events import Notice
 from praisonctx.messages import Json
-from praisonctx.text import decode, encode, one_line
-from praisonctx.tools.tool import CallNext, ToolContext, ToolRequest, ToolResponse
+from praisonctx.text import one_line
+from praisonctx.tools.tool import CallNext, ToolRequest, ToolResponse
 
 WAITING_BUDGET = 30 * 60  # seconds in one prompt
-_SHORTEST_WAIT = 0.1  # seconds
-_WAITING_WORD = r"(?i)(?<![a-z])(?:sleep|wait|poll|watch)"
-_FILE_CHANGE_FACTOR = 3  # a repeat that changes files is progress until it has come this many times the threshold
-_SAMPLE = 16 * 1024  # how much of each end of a long result is compared
+_EXCUSE_FACTOR = 3  # a repeat with a reason is progress until it has come this many times the threshold
 
-# What differs between two runs of a command that otherwise give the same result.
-_NOISE = (
-    r"\d(?:"  # the shared first digit makes the search faster
-    r"[\d.]*+ ?(?:[nmµu]?s|secs?|seconds?|mins?)\b"  # 12.5 ms
-    r"|\d{0,3}m[\d.]+s"  # 1m30.5s
-    r"|\d?:\d\d:\d\d(?:[.,]\d+)?"  # 12:34:56.789
-    r"|\d{9,}+(?:\.\d+)?"  # a Unix time
-    r")"
-    r"|(?:artifact |0x)[0-9a-f]{6,}"  # an artifact's id or a memory address
-    r"|job-\d+"
-    r"|(?:elapsed|duration|took|time)\w{0,8}\W{1,3}\d[\d.]*"  # duration_ms: 12.5
-)
+type _Key = tuple[bytes, int]  # a call, and the number of one of its results
+
+
+@dataclass
+class _History:
+    """What one call has given since files last changed."""
+
+    outputs: set[bytes] = field(default_factory=set)  # exactly
+    results: list[int] = field(default_factory=list)  # by their numbers, and none twice in a row
+    outcomes: set[bool] = field(default_factory=set)  # whether it failed
+
+    def add(self, output: bytes, result: int, failed: bool) -> None:
+        self.outputs.add(output)
+        self.outcomes.add(failed)
+        if self.results[-1:] != [result]:
+            self.results.append(result)
+
+    @property
+    def varies(self) -> bool:
+        """Whether it has both failed and succeeded, or has gone back to an earlier result, as a flaky test does."""
+        return len(self.outcomes) > 1 or len(set(self.results)) < len(self.results)
 
 
 class DoomLoopTracker:
@@ -48,25 +50,42 @@ class DoomLoopTracker:
         self.threshold = threshold
         self.repeats = 0
         self.progressed = False  # whether the latest call and result were new
-        self._seen: set[bytes] = set()
-        self._since_progress: Counter[bytes] = Counter()  # how often each call and result has come since any progress
-        self._with_changes: Counter[bytes] = Counter()  # how often each has come again and changed files
+        self.expects_repeats = False  # whether the user has asked for something to be run again and again
+        self._results: defaultdict[bytes, DistinctResults] = defaultdict(DistinctResults)  # by call
+        self._seen: set[_Key] = set()
+        self._since_progress: Counter[_Key] = Counter()  # how often each call and result has come since any progress
+        self._excused: Counter[_Key] = Counter()  # how often each has come again with a reason
+        self._histories: dict[bytes, _History] = {}
 
-    def record(self, tool_name: str, arguments: Json, result: Any = "", changed: bool = False) -> int:
+    def record(
+        self, tool_name: str, arguments: Json, result: Any = "", changed: bool = False, failed: bool = False
+    ) -> int:
         """Note a call, and return how often it has now given this result without progress.
 
         `changed` says whether the call changed any files.
         """
-        key = _fingerprint(tool_name, arguments, result)
+        call = call_key(tool_name, arguments)
+        output = sample_of(result)
+        number = self._results[call].number_of(output, failed)
+        key = (call, number)
+        history = self._histories.setdefault(call, _History())
+        has_new_numbers = digest(output) not in history.outputs
+        history.add(digest(output), number, failed)
+        if changed:  # which explains any difference in what the other calls give next
+            self._histories = {call: history}
+
         self.progressed = key not in self._seen
         if self.progressed:
             self._seen.add(key)
             self._since_progress.clear()
-            self._with_changes.clear()
-        elif changed:
-            self._with_changes[key] += 1
-            if self._with_changes[key] < self.threshold * _FILE_CHANGE_FACTOR:
-                self._since_progress.clear()
+            self._excused.clear()
+        elif (
+            changed
+            or history.varies
+            or (self.expects_repeats and "command" in arguments)
+            or (has_new_numbers and not failed and measures(tool_name, arguments, output))
+        ):
+            self._excuse(key)
         self._since_progress[key] += 1
         self.repeats = self._since_progress[key]
         return self.repeats
@@ -79,7 +98,13 @@ class DoomLoopTracker:
         """Start counting again. What has been seen still does not count as new."""
         self.repeats = 0
         self._since_progress.clear()
-        self._with_changes.clear()
+        self._excused.clear()
+
+    def _excuse(self, key: _Key) -> None:
+        """Count a repeat as progress, unless it has been excused too often."""
+        self._excused[key] += 1
+        if self._excused[key] < self.threshold * _EXCUSE_FACTOR:
+            self._since_progress.clear()
 
 
 class LoopGuard:
@@ -98,6 +123,10 @@ class LoopGuard:
         self._warned = False
         self._lock = threading.Lock()
 
+    def hear(self, prompt: str) -> None:
+        """Take note of the user's words, which may ask for repeats."""
+        self.tracker.expects_repeats |= asks_for_repeats(prompt)
+
     def forgive(self) -> None:
         """Let the model go on after a loop, and start counting again."""
         self.stuck = ""
@@ -114,15 +143,15 @@ class LoopGuard:
         seconds = time.monotonic() - started
 
         # Polling gives the same result many times on purpose.
-        if _was_waiting(request, seconds):
+        if was_waiting(request.tool_name, arguments, seconds):
             self._seconds_waited += seconds
             if self._seconds_waited < WAITING_BUDGET:
                 return response
 
-        result = response.header + _sample_of_output(response.result, request.context)
+        result = f"{_status_line(response)}\n{sample_of_output(response.result, request.context)}"
         with self._lock:
             changed = self._revision() != revision_before
-            repeats = self.tracker.record(request.tool_name, arguments, result, changed)
+            repeats = self.tracker.record(request.tool_name, arguments, result, changed, response.failed)
             return self._react(request, arguments, response, repeats)
 
     def _react(self, request: ToolRequest, arguments: Json, response: ToolResponse, repeats: int) -> ToolResponse:
@@ -152,50 +181,11 @@ class LoopGuard:
         return self.tracker.threshold
 
 
-def _was_waiting(request: ToolRequest, seconds: float) -> bool:
-    """Return whether the call both took some time and reads as if it was meant to."""
-    if seconds < _SHORTEST_WAIT:
-        return False
-    return bool(re.search(_WAITING_WORD, f"{request.tool_name} {request.arguments}"))
+def _status_line(response: ToolResponse) -> str:
+    """Return the header without our advice, which comes now and then and is no part of the result."""
+    return response.header.replace(prompts.REPEATED_FAILURES, "").partition("\n")[0]
 
 
 def _describe_repeats(tool_name: str, arguments: Json, repeats: int) -> str:
     values = ", ".join(str(value) for value in arguments.values())
     return f"{tool_name}({one_line(values, 60)}) gave the same result {repeats} times, with nothing new in between."
-
-
-def _fingerprint(tool_name: str, arguments: Json, result: Any) -> bytes:
-    """Return a hash of a call and its result that leaves out times and ids."""
-    call = json.dumps([tool_name, arguments], sort_keys=True, default=str)
-    stable_result = re.sub(_NOISE, "", _sample(result))
-    return blake3(encode(call + stable_result)).digest(16)
-
-
-def _sample_of_output(result: Any, context: ToolContext) -> str:
-    """Return a sample of a tool's result. For an artifact, it is taken from the stored content."""
-    if not isinstance(result, ArtifactRef):
-        return _sample(result)
-    with context.store.open(result) as file:
-        head = file.read(0, _SAMPLE)
-        tail = file.read(max(file.size - _SAMPLE, 0), file.size)
-        return f"{file.count}{decode(head + tail)}"
-
-
-def _sample(result: Any) -> str:
-    """Return enough of a result to tell it from another. For a long text, that is its line count and its two ends."""
-    if isinstance(result, bytes | bytearray):
-        return blake3(result).hexdigest()
-    text = result if isinstance(result, str) else _start_as_json(result)
-    if len(text) <= 3 * _SAMPLE:  # above the size of a sample, so that sampling one again changes nothing
-        return str(text)
-    line_count = text.count("\n")
-    return f"{line_count}{text[:_SAMPLE]}{text[-_SAMPLE:]}"
-
-
-def _start_as_json(value: Any) -> str:
-    text = ""
-    for piece in json_pieces(value):
-        text += piece
-        if len(text) > _SAMPLE:
-            break
-    return text

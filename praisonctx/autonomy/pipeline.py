@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from praisonctx import prompts
-from praisonctx.autonomy.signals import analyze_prompt, is_follow_up, stage_for
+from praisonctx.autonomy.signals import Before, Reading, analyze_prompt, read_prompt, stage_for
 from praisonctx.config.options import AutonomyConfig, Stage, as_config
 from praisonctx.errors import ToolError
 from praisonctx.events import Emit, StageChanged
@@ -22,6 +22,7 @@ class EscalationPipeline:
         self.config = as_config(AutonomyConfig, config)
         self.stage = Stage.HEURISTIC
         self._emit = emit
+        self._has_several_parts = False
         self._failures_in_a_row = 0
         self._has_unverified_edits = False
         self._has_reminded = False
@@ -39,9 +40,12 @@ class EscalationPipeline:
         """Return whether the stage may rise during a prompt."""
         return self.config.auto_escalate and self.config.stage is None
 
-    def begin(self, text: str, previous: str | None = None, has_attachments: bool = False) -> Stage:
-        """Choose the stage of a prompt. `previous` is the stage that the one before it reached."""
-        self.stage, reason = self._first_stage(text, previous, has_attachments)
+    def begin(self, text: str, previous: str | None = None, has_attachments: bool = False, answer: str = "") -> Stage:
+        """Choose the stage of a prompt. `previous` is the stage that the one before it reached, with this `answer`."""
+        before = Before(Stage(previous) if previous else None, answer)
+        reading = read_prompt(text, before)
+        self.stage, reason = self._first_stage(reading, before, has_attachments)
+        self._has_several_parts = reading.has_several_parts
         self._failures_in_a_row = 0
         self._has_unverified_edits = False
         self._has_reminded = False
@@ -52,8 +56,8 @@ class EscalationPipeline:
         """Return what the model is told with the prompt."""
         if self.stage is Stage.AUTONOMOUS:
             return prompts.AUTONOMOUS_STAGE
-        if self.stage is Stage.PLANNED:
-            return prompts.PLANNED_STAGE
+        if self.stage is Stage.PLANNED and self._has_several_parts:
+            return prompts.SEVERAL_PARTS
         if self.stage is Stage.HEURISTIC and not self.can_climb:
             return prompts.HELD_AT_HEURISTIC
         return ""
@@ -87,17 +91,16 @@ class EscalationPipeline:
         self._failures_in_a_row = 0
         return replace(response, header=f"{response.header}\n{prompts.REPEATED_FAILURES}".lstrip())
 
-    def _first_stage(self, text: str, previous: str | None, has_attachments: bool) -> tuple[Stage, str]:
+    def _first_stage(self, reading: Reading, before: Before, has_attachments: bool) -> tuple[Stage, str]:
         """Return the stage at which a prompt starts, and the reason for it."""
         if self.config.stage:
             return Stage(self.config.stage), "set by the user"
-        signals = analyze_prompt(text)
-        stage = stage_for(signals)
-        if previous and Stage(previous).level > stage.level and is_follow_up(text):
-            return Stage(previous), "a follow-up"
+        stage = stage_for(reading.signals)
+        if before.stage and before.stage.level > stage.level and reading.is_follow_up:
+            return before.stage, "a follow-up"
         if has_attachments and stage is Stage.DIRECT:
             return Stage.HEURISTIC, "an attachment"
-        return stage, ", ".join(sorted(signals)) or "no signal"
+        return stage, ", ".join(sorted(reading.signals)) or "no signal"
 
     def _admit(self, request: ToolRequest) -> None:
         """Climb to the stage that a call belongs to, or refuse the call."""

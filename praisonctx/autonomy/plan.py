@@ -22,7 +22,7 @@ def plan_tool(record: Callable[[Plan], None]) -> Tool:
 
     @tool(idempotent=True)
     def update_plan(context: ToolContext, steps: Annotated[list[Any], _STEPS_SCHEMA]) -> str:
-        """Show your plan. Mark a step [x] when done, [>] when begun."""
+        """Show your plan, only beside other calls. Mark steps [x] done, [>] begun."""
         if len(steps) > _MOST_STEPS:
             raise ToolError(f"A plan may have {_MOST_STEPS} steps.")
         plan = [_read_step(step) for step in steps]

@@ -1,30 +1,16 @@
-"""What a prompt asks for, judged from its words alone. When unsure, these rules lean towards having tools."""
+"""What a prompt asks for, judged from its words and from what came before it.
+
+People seldom say "edit": they complain, wish, correct, or name what they want. So whatever is not a question, an errand
+or a courtesy is taken for a request to change something.
+"""
 
 import re
+from typing import NamedTuple
 
-from praisonctx.autonomy.intents import is_question, requested_actions
+from praisonctx.autonomy.intents import requested_actions
+from praisonctx.autonomy.questions import is_general, points_here
+from praisonctx.autonomy.sentences import Kind, Sentence, is_bare_approval, sentences_of
 from praisonctx.config.options import Stage
-
-_HERE_AND_NOW = (
-    r"\b(?:this|these|our|my|we|here|above|attached|codebase|repo|repository|workspace|today|currently|now)\b"
-)
-# Each may be followed by an "s", hence "classe" and "directorie".
-_SOFTWARE_NOUNS = (
-    "project|code|file|folder|director(?:y|ie)|module|package|function|method|class|classe|test|build|log|error|bug|failure"
-    "|flow|api|app|application|server|service|config|configuration|setting|script|branch|commit|diff|change|readme|doc|data"
-    "|dataset|database|schema|endpoint|handler|parser|output|version|dependenc(?:y|ie)|ticket|artifact|pipeline|logic"
-    "|architecture|implementation|entry|issue|job|query|table|cache|client|request|response|result|line|variable|problem"
-)
-# Signs that a question is about this project rather than about programming in general.
-_PROJECT_QUESTION = (
-    rf"\bthe (?:(?!of |between )[\w-]+ ){{0,2}}(?:{_SOFTWARE_NOUNS})s?\b"  # the login handler
-    r"|\b(?:explain|describe|does|do|did) the (?!(?:\w+ ){1,3}(?:of|between) )"  # but not "explain the idea of"
-    rf"|\b(?:how many|which|what|any) (?:\w+ )?(?:{_SOFTWARE_NOUNS})s\b"  # which unit tests
-    r"|\b(?:defined|declared|implemented|called from|failing|failed|broke|broken|changed)\b"
-    r"|\b(?:is|does|did|was) (?:it|that)\b"
-    r"|`|\b[a-z]+_\w+|\w\(\)"  # `code`, snake_case or call()
-    r"|https?://"
-)
 
 _SUFFIXES = (
     "py|pyi|js|jsx|ts|tsx|mjs|go|rs|java|kt|c|h|cc|cpp|hpp|cs|rb|php|swift|sh|sql|html|css|vue|md|rst|txt|log|csv|tsv"
@@ -58,19 +44,49 @@ _START_OF_CODE_OR_OUTPUT = (
 _PASTED_LINE = rf"(?m)^(?:{_CODE_INDENT}|\s{{0,3}}(?:{_START_OF_CODE_OR_OUTPUT})).*$"
 _QUOTED = r"`[^`\n]*`|\"[^\"\n]*\"|(?<!\w)'[^'\n]*'(?!\w)"  # in backticks, double quotes or single quotes
 
-_SENTENCE_BREAK = r"[.!?;:](?:\s|$)|\n"
 _NUMBERED_ITEM = r"(?m)^ *\d+[.)] "
+_LIST_ITEM = r"(?m)^ *(?:\d+[.)]|[-*]) "
 _SEQUENCE_WORD = r"\b(?:then|after that|afterwards|finally)\b"
-_FOLLOW_UP = (
-    r"(?:y|yes|yeah|yep|sure|ok|okay|go|continue|proceed|do (?:it|that|so)|carry on|keep going|try again|retry"
-    r"|please do|sounds good|lgtm|next|no)\b"
-)
+_TOPIC = r"(?i)\bvs\b|^(?:differences? between|pros and cons)"
+_REPORTS_AN_ERROR = r"(?i)error|exception|fail|panic"
+_OFFER = r"(?i)\?|\b(?:i can|i could|id suggest|i suggest|i recommend|let me know|if you (?:want|like)|option)"
+_OFFER_REACH = 400  # characters from the end of an answer
 _LONGEST_FOLLOW_UP = 8  # words
 _ANALYSED_CHARS = 6000  # at each end; a request stands before or after what was pasted
 
 
+class Before(NamedTuple):
+    """What the conversation has done so far: the stage that its last prompt reached, and the answer to that."""
+
+    stage: Stage | None = None
+    answer: str = ""
+
+    @property
+    def was_general_talk(self) -> bool:
+        return self.stage is Stage.DIRECT
+
+    @property
+    def only_looked(self) -> bool:
+        """Whether the last prompt changed nothing and its answer offered no change."""
+        if self.stage not in (Stage.DIRECT, Stage.HEURISTIC):
+            return False
+        return self.was_general_talk or not re.search(_OFFER, self.answer[-_OFFER_REACH:].replace("'", ""))
+
+
+class Reading(NamedTuple):
+    """What was found in a prompt."""
+
+    signals: set[str]
+    has_several_parts: bool
+    is_follow_up: bool  # it only continues the prompt before it, as "yes, go on" does
+
+
 def analyze_prompt(prompt: str) -> set[str]:
     """Return the names of the signals in the prompt, such as "edit_intent" and "file_references"."""
+    return read_prompt(prompt, Before()).signals
+
+
+def read_prompt(prompt: str, before: Before) -> Reading:
     signals = set()
     text = _shorten(prompt)
     prose = _without_pasted_lines(text)
@@ -81,18 +97,23 @@ def analyze_prompt(prompt: str) -> set[str]:
         prose = re.sub(_PATH, " it ", prose)  # so that "build.py" is not read as a verb
 
     own_words = _own_words(prose)
-    sentences = _sentences(own_words)
+    sentences = sentences_of(own_words)
     actions = requested_actions(sentences)
     intents: set[str] = set().union(*actions)
     if _is_multi_step(len(actions), prose, own_words):
         intents.add("multi_step")
+    is_follow_up = _is_follow_up(sentences)
 
-    is_only_a_question = not intents and any(is_question(sentence) for sentence in sentences)
-    if re.search(_HERE_AND_NOW, own_words) or (is_only_a_question and re.search(_PROJECT_QUESTION, prose.lower())):
-        signals.add("repo_context")
-    if is_only_a_question and not signals and not actions:
+    if not intents and not signals and _asks_in_general(sentences, prose, before):
         signals.add("simple_question")
-    return signals | intents
+    elif not intents and _implies_an_edit(sentences, text, before):
+        intents.add("edit_intent")
+    if "simple_question" not in signals and _is_about_the_project(sentences, own_words, prose):
+        signals.add("repo_context")
+
+    edits = sum("edit_intent" in action for action in actions)
+    has_several_parts = "multi_step" in intents or max(edits, len(re.findall(_LIST_ITEM, prose))) >= 2
+    return Reading(signals | intents, has_several_parts, is_follow_up)
 
 
 def stage_for(signals: set[str]) -> Stage:
@@ -106,14 +127,45 @@ def stage_for(signals: set[str]) -> Stage:
     return Stage.HEURISTIC
 
 
-def is_follow_up(prompt: str) -> bool:
-    """Return whether the prompt only continues the one before it, as "yes, go on" does."""
-    words = prompt[:200].split()
-    if len(words) > _LONGEST_FOLLOW_UP:
-        return False
-    if re.match(_FOLLOW_UP, " ".join(words).lower()):
+def _asks_in_general(sentences: list[Sentence], prose: str, before: Before) -> bool:
+    """Return whether the prompt holds a question, or a topic such as "tcp vs udp", and all of it is general."""
+    asked = [sentence for sentence in sentences if sentence.kind is not Kind.COURTESY]
+    kinds = {sentence.kind for sentence in asked}
+    if before.was_general_talk and asked and all(is_bare_approval(sentence) for sentence in asked):
         return True
-    return not analyze_prompt(prompt)
+    is_topic = kinds == {Kind.STATEMENT} and re.search(_TOPIC, prose)
+    if kinds != {Kind.QUESTION} and not is_topic:
+        return False
+    return all(is_general(sentence.text, prose, before.was_general_talk) for sentence in asked)
+
+
+def _implies_an_edit(sentences: list[Sentence], text: str, before: Before) -> bool:
+    """Return whether a prompt with no verb for it still asks for a change."""
+    kinds = {sentence.kind for sentence in sentences}
+    if Kind.HOLD in kinds:
+        return False
+    if Kind.WISH in kinds:
+        return True
+    if Kind.QUESTION in kinds or Kind.ERRAND in kinds:  # any statement is their background
+        return False
+    if sentences and all(map(is_bare_approval, sentences)):
+        return not before.only_looked
+    if kinds & {Kind.STATEMENT, Kind.APPROVAL}:
+        return True
+    return not sentences and re.search(_REPORTS_AN_ERROR, text) is not None  # a pasted error, and nothing else
+
+
+def _is_about_the_project(sentences: list[Sentence], own_words: str, prose: str) -> bool:
+    questions = [sentence.text for sentence in sentences if sentence.kind is Kind.QUESTION]
+    if questions:
+        return not all(is_general(question, prose) for question in questions)
+    return points_here(own_words, "")
+
+
+def _is_follow_up(sentences: list[Sentence]) -> bool:
+    if sum(len(sentence.text.split()) for sentence in sentences) > _LONGEST_FOLLOW_UP:
+        return False
+    return any(sentence.kind is Kind.APPROVAL for sentence in sentences)
 
 
 def _shorten(prompt: str) -> str:
@@ -137,11 +189,6 @@ def _without_pasted_lines(text: str) -> str:
 def _own_words(prose: str) -> str:
     """Return the prose in lower case, with plain apostrophes, and with "it" in place of whatever it quotes."""
     return re.sub(_QUOTED, " it ", prose).lower().replace("\u2019", "'")
-
-
-def _sentences(text: str) -> list[str]:
-    parts = [part.strip(" \t\r-*`") for part in re.split(_SENTENCE_BREAK, text)]
-    return [part for part in parts if part]
 
 
 def _is_multi_step(action_count: int, prose: str, own_words: str) -> bool:

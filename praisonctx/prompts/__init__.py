@@ -57,9 +57,10 @@ INSTRUCTIONS_WITHDRAWN = "[The {name} instructions no longer apply.]"
 # Added to the user's prompt.
 
 HELD_AT_HEURISTIC = "[You may read and run, but not edit.]"
-PLANNED_STAGE = "[If this will take many steps, set a plan with update_plan.]"
+SEVERAL_PARTS = "[Set a plan with update_plan, in the same reply as your first calls.]"
 AUTONOMOUS_STAGE = (
-    "[If this will take many steps, set a plan with update_plan. Delegate large parts. Verify your work.]"
+    "[If this has several parts, set a plan with update_plan, in the same reply as your first calls. Delegate large "
+    "parts. Verify your work.]"
 )
 PLAN_ONLY = (
     "{task}\n\n"
@@ -84,7 +85,7 @@ REPEATED_CALL = (
     "[You have made this call {repeats} times with the same result. One more repeat stops the run. Try something "
     "different, or answer with what you know.]"
 )
-REPEATED_FAILURES = "[Several calls have failed in a row. Step back, find the cause, and set a plan with update_plan.]"
+REPEATED_FAILURES = "[Several calls have failed in a row. Step back and find the cause.]"
 CALL_INTERRUPTED = "This call was interrupted, so its effects are unknown. Check before you repeat it."
 COMMAND_INTERRUPTED = "It was interrupted, so its effects are unknown."
 PRINTED = "It had printed:"

@@ -1,19 +1,21 @@
 import itertools
 import json
+import sys
 
 import pytest
 
 from praisonctx import Agent, DoomLoopTracker, LimitError, coding_tools, tool
 from praisonctx.autonomy import loops
+from praisonctx.autonomy.purposes import was_waiting
 from tests.helpers import use_all, write
 from tests.scripted import call
 
 
-def run(model, steps, **options):
+def run(model, steps, prompt="Work on ./a", **options):
     steps = iter(steps)
     model.always(lambda body: next(steps, "Done."))
     with Agent(**{"tools": coding_tools(), "autonomy": True} | options) as agent:
-        return agent.run("Work on ./a")
+        return agent.run(prompt)
 
 
 def test_it_nudges_one_repeat_before_the_threshold_then_stops_and_reports(model, praisonai):
@@ -78,6 +80,97 @@ def test_waiting_draws_on_a_time_budget(model, monkeypatch):
 def test_these_are_loops(model, cycle):
     result = run(model, itertools.cycle(cycle))
     assert result.status == "loop" and result.steps <= 24
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo cannot open $(mktemp -u)/db.sqlite",
+        "echo cannot open /tmp/pytest-of-dev/pytest-$RANDOM/test_a0/x",
+        "echo started with pid $$",
+        "echo $RANDOM gave up; false",
+        "echo request $(cat /proc/sys/kernel/random/uuid) was refused",
+        "seq 20000; echo in $(mktemp -u)",
+        "echo ./bench.py failed after 0.$RANDOM s; false",
+    ],
+)
+def test_a_result_that_differs_only_by_chance_is_a_repeat(model, command):
+    result = run(model, itertools.repeat(call("shell", command=command)))
+    assert (result.status, result.steps) == ("loop", 3)
+
+
+def test_a_real_failing_test_is_a_loop_whatever_its_name(model):
+    write({"test_watcher.py": "def test_poll(tmp_path):\n    assert not tmp_path\n"})
+    result = run(model, itertools.repeat(call("shell", command=f"{sys.executable} -m pytest test_watcher.py")))
+    assert (result.status, result.steps) == ("loop", 3)
+
+
+@pytest.mark.parametrize(
+    "retry",
+    [
+        lambda n: call(
+            "shell", command="echo starting; python3 -c 'import signal; signal.pause()'", timeout=0.2 + n / 20
+        ),
+        lambda n: call("shell", command="false", timeout=60 * n),
+        lambda n: call("shell", command=f"timeout {n}0 false --timeout={n}"),
+    ],
+    ids=["timed-out", "argument", "in-the-command"],
+)
+def test_more_time_does_not_make_another_call(model, retry):
+    result = run(model, map(retry, itertools.count(1)))
+    assert (result.status, result.steps) == ("loop", 3)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["echo ./bench.py > /dev/null; echo took 1.$RANDOM s", "echo mean: 1$RANDOM ms", "echo $RANDOM rows"],
+)
+def test_numbers_are_news_when_they_are_the_point(model, command):
+    result = run(model, [call("shell", command=command)] * 6)
+    assert (result.status, result.metrics["loop_warnings"]) == ("done", 0)
+
+
+def test_measuring_has_an_end_too(model):
+    assert run(model, itertools.repeat(call("shell", command="echo mean: 1$RANDOM ms"))).status == "loop"
+
+
+@pytest.mark.parametrize("outcomes", ["FPFPFPFP", "PFFFFPPP", "FPPPPPPF"])
+def test_a_flaky_test_is_no_loop_up_to_a_point(model, outcomes):
+    def flaky():
+        if next(results) == "F":
+            raise RuntimeError("1 failed")
+        return "1 passed"
+
+    results = itertools.cycle(outcomes)
+    assert run(model, [call("flaky")] * len(outcomes), tools=[flaky]).status == "done"
+    assert run(model, itertools.repeat(call("flaky")), tools=[flaky]).status == "loop"
+
+
+def test_a_fix_does_not_pass_for_flakiness(model):
+    check = call("shell", command="test -f a")
+    result = run(model, itertools.chain([check, call("file_write", path="a", content="")], itertools.repeat(check)))
+    assert (result.status, result.steps) == ("loop", 5)
+
+
+def test_the_user_can_ask_for_repeats(model):
+    assert run(model, [call("shell", command="true")] * 5, "run ./a five times").status == "done"
+
+
+@pytest.mark.parametrize(
+    ("command", "seconds", "is_waiting"),
+    [
+        ("sleep 5; curl localhost:3000", 5.1, True),
+        ("./scripts/wait-for-db.sh", 5, True),
+        ("gh run watch 42", 60, True),
+        ("until test -f done; do sleep 1; done", 60, True),
+        ("sleep 1; pytest", 30, False),
+        ("pytest tests/watch/test_wait.py -k poll", 30, False),
+        ("npx jest --watchAll=false", 30, False),
+        ("npx jest --watch=false", 30, False),
+    ],
+)
+def test_what_counts_as_waiting(command, seconds, is_waiting):
+    assert was_waiting("shell", {"command": command}, seconds) == is_waiting
 
 
 def test_a_plain_agent_is_stricter_with_a_tool_that_is_not_idempotent(model):

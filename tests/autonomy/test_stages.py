@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from praisonctx import Agent, EscalationPipeline, coding_tools
+from tests.benchmarks.stages import stages_by_label
 from tests.helpers import extends, write
 from tests.scripted import call
 
@@ -23,6 +24,7 @@ STAGES = {
             "How do I remove a file in Python?",
         ),
         *("What's the difference between a list and a tuple?", "Explain the theory of relativity", "What is Node.js?"),
+        *("What is the latest TLS version?", "tcp vs udp", "how do i undo the last commit in git"),
         *("Can you explain closures?", "How do I add and remove items from a set?", "what is 2+2"),
     ],
     "heuristic": [
@@ -36,13 +38,15 @@ STAGES = {
         *("What is in README.md?", "Where is parse_args defined?", "Read the build log", "How many tests are there?"),
         *(
             "¿Qué hace este código?",
-            "Was ist Python?",
-            "修复这个错误",
+            "Warum ist der Build rot?",
             "Show me the latest changes",
             "Look around, but don't edit anything",
         ),
         "What does it mean?\n```\nrefactor and fix everything\n```",
         "What happened?\n2026-01-01 ERROR build failed, delete the cache\nTraceback (most recent call last):\n    fix(test)",
+        *("Why is CI red?", "Where is applyTax used?", "why is the login page so slow", "is docker running"),
+        *("What is the latest commit?", "what is OrderSerializer", "whats wrong", "explain auth", "how do i deploy"),
+        *("thanks, that works", "not yet", "the cache looks odd. don't change anything", "commit and push"),
         *("Find the prefix and the address", "Read build/fix.py", 'Search for "remove user"'),
     ],
     "planned": [
@@ -59,6 +63,10 @@ STAGES = {
             "Explain the bug and fix it",
             "Fix the bug and add a test",
         ),
+        *("can we make the timeout configurable?", "the header should be sticky", "get rid of the old flag"),
+        *("修复这个错误", "dark mode for the settings page pls", "could the magic numbers be constants", "too big now"),
+        *("what about an empty list? that needs handling too", "when the upload fails, retry once"),
+        "Traceback (most recent call last):\n    load()\nKeyError: 'region'",
         *("Please update README.md", "Write tests for utils", "FIX THE BUG"),
     ],
     "autonomous": [
@@ -155,10 +163,55 @@ def test_a_short_follow_up_keeps_the_stage(model):
     ]
 
 
-def test_planned_asks_for_a_plan_that_the_user_sees(model, praisonai):
-    model.script(call("update_plan", steps=[{"step": "Find it", "status": "completed"}, "Fix it"]), "Done.")
+@pytest.mark.parametrize(
+    ("first", "answer", "second", "stage"),
+    [
+        ("why is the page slow", "It loads every row. Shall I add paging?", "yes", "planned"),
+        ("why is the page slow", "It loads every row.", "go on", "heuristic"),
+        ("What is a monad?", "A way to chain.", "go on", "direct"),
+        ("What is a monad?", "A way to chain.", "who came up with it", "direct"),
+        ("What is a monad?", "A way to chain.", "do we use one", "heuristic"),
+        ("What is argon2?", "A hash.", "ok do that in our client", "planned"),
+        ("fix the header", "Done.", "who came up with it", "heuristic"),
+    ],
+)
+def test_what_came_before_settles_a_short_prompt(model, first, answer, second, stage):
+    model.always(answer)
+    agent = Agent(autonomy=True)
+    agent.run(first)
+    assert agent.run(second).stage == stage
+
+
+def test_the_prompts_kept_for_scoring_reach_their_stages():
+    counts = stages_by_label("held-out")
+    needs_project = counts["edit"] + counts["project"]
+    assert needs_project["direct"] <= 0.02 * needs_project.total()
+    assert counts["edit"]["planned"] >= 0.85 * counts["edit"].total()
+
+
+@pytest.mark.parametrize(
+    ("prompt", "asks"),
+    [
+        ("Fix the bug", False),
+        ("fix the bug and run the tests", False),
+        ("the header should be sticky", False),
+        ("add a --quiet flag and update the readme", True),
+        ("two things:\n- spinner in the middle\n- red error text", True),
+        ("Add a flag, rename the module and update the docs", True),
+    ],
+)
+def test_only_a_task_of_several_parts_is_asked_for_a_plan(model, praisonai, prompt, asks):
+    model.always("Done.")
+    praisonai(prompt)
+    assert ("update_plan, in the same reply" in model.requests[0]["messages"][-1]["content"]) == asks
+    assert ("update_plan" in json.dumps(model.requests[0]["messages"])) == asks
+
+
+def test_a_plan_beside_the_first_calls_is_shown_and_costs_no_step(model, praisonai):
+    plan = call("update_plan", steps=[{"step": "Find it", "status": "completed"}, "Fix it"])
+    model.script([plan, call("file_write", path="a", content="")], "Done.")
     assert "✓ Find it\n  ○ Fix it" in praisonai("Fix the bug").stderr
-    assert "update_plan" in model.requests[0]["messages"][-1]["content"]
+    assert Path("a").exists() and len(model.requests) == 2
 
 
 @pytest.mark.parametrize("verifies", [False, True])

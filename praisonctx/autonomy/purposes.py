@@ -1,0 +1,57 @@
+"""Telling when a call is repeated on purpose: to wait for something, or to measure it."""
+
+import re
+
+from praisonctx.messages import Json
+
+_SHORTEST_WAIT = 0.1  # seconds
+_LEAST_SHARE_ASLEEP = 0.2  # of a call's time, if sleeping is all that shows it to be waiting
+
+_TOOL_THAT_WAITS = r"(?i)(?<![a-z])(?:sleep|wait|poll|watch)(?![a-z])"
+_START_OF_COMMAND = r"(?:^|[;&|(\n]|\b(?:do|then|sh|bash|timeout \S+) )\s*"
+# A word for waiting counts as a program or a subcommand, but not in the name of a file or a test.
+_WAITS = (
+    rf"{_START_OF_COMMAND}(?:[\w./-]*/)?(?:(?:wait|poll|watch)(?![a-z])|inotifywait\b|sleep [^\d\s])"
+    r"|(?s:\b(?:until|while|for) .*\bsleep\b)"
+    r"|\b(?:kubectl|docker|compose|gh \w+|aws \w+|gcloud \w+|az \w+) (?:wait|watch)\b|\brollout status\b"
+    r"| --(?:wait|watch|follow|retry)(?![a-zA-Z]|=false)|\b(?:tail|logs) (?:\S+ )*-[fF]\b|\bsleep\([^\d]"
+)
+_SLEEP = r"(?<![\w./-])(?:time\.|asyncio\.)?sleep[ (](\d*\.?\d+)([mh]?)"
+_SECONDS_IN = {"": 1, "m": 60, "h": 3600}
+
+_COMMAND_THAT_MEASURES = (
+    r"(?i)bench|hyperfine|timeit|profil|latency|throughput|measure|timing|speed|load.?test|--durations|time_total"
+    r"|perf_counter|performance\.now|(?<![a-z])perf(?![a-z])|(?:^|[;&|({]\s*|/bin/)(?:time|wrk|ab|hey|k6|ping) "
+)
+_OUTPUT_THAT_MEASURES = (
+    r"(?i)\b(?:mean|median|avg|average|stdev|stddev|best of|p50|p9\d|latency|throughput|per (?:loop|call|op|iter\w*))\b"
+    r"|s/(?:op|iter)|±"
+)
+_NUMBER_WORD = r"\d+|three|four|five|six|eight|ten|twenty|few|several|many|multiple"
+_ASKS_FOR_REPEATS = rf"(?i)flak[ye]|intermittent|benchmark|\bspread\b|variance|\b(?:{_NUMBER_WORD}) (?:times|runs)\b"
+
+
+def was_waiting(tool_name: str, arguments: Json, seconds: float) -> bool:
+    """Return whether the call both took some time and reads as if it was meant to."""
+    if seconds < _SHORTEST_WAIT:
+        return False
+    code = _code_in(arguments)
+    if re.search(_TOOL_THAT_WAITS, tool_name) or re.search(_WAITS, code):
+        return True
+    asleep = sum(float(number) * _SECONDS_IN[unit] for number, unit in re.findall(_SLEEP, code))
+    return asleep >= seconds * _LEAST_SHARE_ASLEEP
+
+
+def measures(tool_name: str, arguments: Json, output: str) -> bool:
+    """Return whether the times in a call's output are what it was made for."""
+    named = re.search(_COMMAND_THAT_MEASURES, tool_name) or re.search(_COMMAND_THAT_MEASURES, _code_in(arguments))
+    return bool(named or re.search(_OUTPUT_THAT_MEASURES, output))
+
+
+def asks_for_repeats(prompt: str) -> bool:
+    """Return whether the user's words call for running something again and again, as "is it flaky?" does."""
+    return re.search(_ASKS_FOR_REPEATS, prompt) is not None
+
+
+def _code_in(arguments: Json) -> str:
+    return str(arguments.get("command") or arguments.get("code") or "")
