@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from praisonctx import prompts
 from praisonctx.artifacts.capture import Capture
+from praisonctx.artifacts.kinds import is_text
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
 from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.context.printout import Kind, Printout, Record, read_record
@@ -101,7 +102,7 @@ class Printouts:
     def news(self, room: Room) -> list[tuple[str, str]]:
         """Return what the next prompt must tell of earlier jobs and of the user's commands, each with a title."""
         jobs = [job for job in self.earlier_jobs.values() if not job.record.get("is_told")]
-        news = [("a job that you started", f"$ {_brief(job)}\n{job_report(job)}") for job in jobs]
+        news = [("a background job", f"$ {_brief(job)}\n{job_report(job)}") for job in jobs]
         for printout in self._of_user:
             output = self._shown(self._cut_off(printout), printout, room(len(self._of_user)))
             report = f"$ {printout.command}\n{prompts.COMMAND_INTERRUPTED}"
@@ -170,6 +171,12 @@ class Printouts:
 
     def _shown(self, content: str | ArtifactRef, printout: Printout, allowance: Allowance) -> str:
         """Return an output whole if it fits, and else a preview with its handle."""
+        if (
+            isinstance(content, ArtifactRef)
+            and is_text(content.mime_type)
+            and content.size_bytes <= allowance.sure_bytes
+        ):
+            content = str(self._store.load(content))  # a job's is an artifact however small it is
         if isinstance(content, str) and allowance.fits(content):
             return content
         try:

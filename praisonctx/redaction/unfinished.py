@@ -129,6 +129,7 @@ def _looks_generated(word: bytes) -> bool:
     for part in re.findall(rb"[A-Za-z0-9]{%d,}" % _SHORTEST_TELLING, word):
         number = re.fullmatch(_NUMBER, part)
         is_readable = is_mostly_words(number[1] or b"") if number else is_wordy(part)
-        if not is_readable:
+        is_one_repeated = len(set(part)) == 1  # as in a progress bar
+        if not (is_readable or is_one_repeated):
             return True
     return any(map(is_random, re.findall(rb"[\w+/-]{%d,}" % (2 * _SHORTEST_TELLING), word)))

@@ -16,6 +16,7 @@ _QUICK = 0.03  # seconds; a command that ends sooner costs no work besides colle
 _SAVE_EVERY = 0.05
 _PROGRESS_EVERY = 0.1
 _PROGRESS_CHARACTERS = 600
+_FLOOD = 64 * 1024  # bytes in one read
 
 
 class _Chore:
@@ -35,8 +36,11 @@ class _Chore:
             return seconds_left
         self.is_wanted = False
         self._work()
-        self._due = time.monotonic() + self._seconds
+        self.put_off()
         return TICK
+
+    def put_off(self) -> None:
+        self._due = time.monotonic() + self._seconds
 
 
 class Follower:
@@ -47,20 +51,23 @@ class Follower:
         self.printout = printout
         self._on_progress = on_progress
         self._shown = ""
-        self._chores = [_Chore(self.save, _SAVE_EVERY), _Chore(self._show_progress, _PROGRESS_EVERY)]
+        self._saving = _Chore(self.save, _SAVE_EVERY)
+        self._showing = _Chore(self._show_progress, _PROGRESS_EVERY)
 
     def write(self, data: bytes) -> None:
         self.output.write(data)
-        for chore in self._chores:
-            chore.is_wanted = True
+        self._saving.is_wanted = self._showing.is_wanted = True
+        if len(data) >= _FLOOD and "draft" in self.printout.record:  # all but a line is on disk, and more is coming
+            self._saving.put_off()
 
     def meanwhile(self) -> float:
         """Do what is due, and return the seconds until more may be."""
-        return min(chore.do_if_due() for chore in self._chores)
+        return min(self._saving.do_if_due(), self._showing.do_if_due())
 
     def save(self) -> None:
         with interrupts_deferred():
             self.printout.save()
+        self._showing.is_wanted = True  # that has added any unfinished line to the tail
 
     def before_signal(self, process: Process) -> None:
         """Take in what it has printed so far. What a signal makes it print must not pass for the end of a secret."""
@@ -82,6 +89,6 @@ class Follower:
         return content
 
     def _show_progress(self) -> None:
-        if self._on_progress and (tail := self.printout.tail[-_PROGRESS_CHARACTERS:]) != self._shown:
+        if self._on_progress and (tail := self.output.tail[-_PROGRESS_CHARACTERS:]) != self._shown:
             self._shown = tail
             self._on_progress(tail)

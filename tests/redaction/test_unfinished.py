@@ -18,7 +18,7 @@ def shown(text, redactor=None):
     [
         *("Listening on :3000", "Serving http://localhost:3000", "Password: ", "[sudo] password for bob: ", ">>> "),
         *("Continue? [y/N] ", "10%\r20%", "tests/test_a.py::test_b", "\x1b[32mready\x1b[0m", "Token expired"),
-        *("2027-01-08T23:14:57", "Starting api-gateway", "value: 42\n"),
+        *("2027-01-08T23:14:57", "Starting api-gateway", "value: 42\n", "x" * 60),
     ],
 )
 def test_ordinary_text_is_shown(text):

@@ -52,6 +52,14 @@ def start(model):
         process.wait()
 
 
+@pytest.fixture
+def chat(model):
+    terminal = Terminal()
+    terminal.expect("of window")
+    yield terminal
+    terminal.process.close(force=True)
+
+
 def end(process, number):
     process.send_signal(number)
     process.wait(60)
@@ -150,6 +158,15 @@ def test_the_output_of_each_subagents_command_reaches_the_parent(model, start, h
     assert not leftovers(home)
 
 
+def test_ctrl_c_in_chat_keeps_the_output_that_was_shown(model, chat):
+    model.script(call("shell", command=f"{PRINTS}; {WAITS}"), "Fine.")
+    chat.say("Run it in ./bin", then="and pears")
+    chat.type("\x03")
+    chat.expect("Interrupted")
+    chat.say("Go on", then="Fine.")
+    assert model.results()[0].endswith(PRINTED)
+
+
 def test_the_users_interrupted_command_is_told_once(model, agent, home):
     model.always("Fine.")
     with pytest.raises(Interrupted):
@@ -161,16 +178,11 @@ def test_the_users_interrupted_command_is_told_once(model, agent, home):
 
 
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
-def test_the_users_command_outlasts_a_signal_before_any_prompt(model, home, number):
-    chat = Terminal()
-    try:
-        chat.expect("of window")
-        chat.say(f"!{PRINTS}; {WAITS}", then="and pears")
-        wait_until_saved(home, "and pears")
-        chat.process.kill(number)
-        chat.exit_code()
-    finally:
-        chat.process.close(force=True)
+def test_the_users_command_outlasts_a_signal_before_any_prompt(model, chat, home, number):
+    chat.say(f"!{PRINTS}; {WAITS}", then="and pears")
+    wait_until_saved(home, "and pears")
+    chat.process.kill(number)
+    chat.exit_code()
     resume(model)
     assert PRINTED in last_sent(model) and not leftovers(home)
 

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import pexpect
 import pytest
 
 from praisonctx import Agent, CancelToken, coding_tools
@@ -112,7 +113,7 @@ def test_a_timeout_of_python_ends_only_what_that_code_started(model, permissions
     eventually(lambda: not is_running(earlier))
 
 
-TIMEOUT = 1.5
+TIMEOUT = 2
 GOES_ON = f"touch started; {waits_for('go')}; echo $((6 * 7))"
 
 
@@ -144,3 +145,21 @@ def test_time_for_which_we_are_stopped_does_not_count(model, steps):
         write({"go": ""})
         process.communicate()
     assert model.results()[-1].endswith("42\n") and "Timed out" not in model.results()[-1]
+
+
+def test_time_under_ctrl_z_in_chat_does_not_count(model):
+    model.script(call("shell", command=GOES_ON, timeout=TIMEOUT), "Done.")
+    with pexpect.spawn("bash", ["--norc", "-i"], env={**os.environ, "TERM": "xterm"}, timeout=60) as terminal:
+        terminal.sendline(f"{COMMAND} chat")
+        terminal.expect("of window")
+        terminal.send("Run it in ./bin\r")
+        eventually(Path("started").exists)
+        terminal.delaybeforesend = None
+        terminal.sendcontrol("z")
+        terminal.expect("Stopped")
+        time.sleep(TIMEOUT)
+        terminal.sendline("fg")
+        terminal.expect("of window")
+        write({"go": ""})
+        terminal.expect("Done")
+    assert model.results() == ["Exit code 0.\n42\n"]
