@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from io import BufferedIOBase
+from io import BufferedIOBase, RawIOBase
 from pathlib import Path
 from typing import Any
 
@@ -183,7 +183,9 @@ class Agent:
     def attach(self, *files: Attachment) -> None:
         """Send these with the next prompt, as if they were among its `files`."""
         for file in files:
-            require_type("An attachment", file, str | os.PathLike | BufferedIOBase, "a path or a binary stream")
+            require_type(
+                "An attachment", file, str | os.PathLike | BufferedIOBase | RawIOBase, "a path or a binary stream"
+            )
         self._attachments += files
 
     def load_skill(self, skill: Skill, request: str = "") -> str:

@@ -36,7 +36,8 @@ def brief(conversation: Conversation, tool_names: Collection[str]) -> None:
     context.instruct(_WORK, "\n".join(advice))
 
     if "file_read" in tool_names or "shell" in tool_names:
-        context.instruct("project", conversation.services.redactor.text(project_instructions(root)))
+        instructions = project_instructions(root, conversation.services.events.warn)
+        context.instruct("project", conversation.services.redactor.text(instructions))
         today = time.strftime("%Y-%m-%d")
         if _PLACE not in context.window.instructions:  # only once, since the model sees what changes from then on
             context.instruct("facts", facts_about(conversation.workspace, conversation.services.redactor.text))

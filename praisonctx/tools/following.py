@@ -86,6 +86,8 @@ class Follower:
         with interrupts_deferred():
             content = self.output.finish(is_cut_off)
             self.printout.update()
+        if not self._shown:  # it was too quick for any progress so far
+            self._show_progress()
         return content
 
     def _show_progress(self) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from praisonctx.artifacts.kinds import PACKED, SNIFFED_BYTES, mime_type
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import MOVED
 from praisonctx.text import encode, shared_length
@@ -23,6 +24,9 @@ def replace(data: bytes, old: str, new: str, every: bool = False) -> tuple[bytes
     if old == new:
         raise ToolError("old and new are the same.")
     _refuse_utf_16(data)
+    if _has_only_cr_endings(data) and "\r" not in old + new:  # the model was shown LF for each
+        edited_data, places = replace(data.replace(b"\r", b"\n"), old, new, every)
+        return edited_data.replace(b"\n", b"\r"), places
     text = data.decode(errors="surrogateescape")
     if _with_unix_endings(old) != _with_unix_endings(new):  # otherwise the endings are the change
         old = _with_unix_endings(old)
@@ -48,6 +52,7 @@ def rewrite(data: bytes | None, content: str) -> bytes:
     if not data:
         return _encode_like(content, b"")
     _refuse_utf_16(data)
+    _refuse_packed(data)
     endings_are_the_change = data.replace(b"\r\n", b"\n") == encode(content)
     if _has_only_windows_endings(data) and not endings_are_the_change:
         content = re.sub(r"\r?\n", "\r\n", content)
@@ -145,9 +150,20 @@ def _looks_like_latin_1(text: str) -> bool:
     return not re.search(f"{_VALID_NON_ASCII}|{_RAW_BYTE}{{3}}", text)
 
 
+def _has_only_cr_endings(data: bytes) -> bool:
+    return b"\r" in data and b"\n" not in data
+
+
 def _refuse_utf_16(data: bytes) -> None:
     if data.startswith(_UTF_16_BOMS):
         raise ToolError("Not written: the file is UTF-16. Convert it with iconv, change it, and convert it back.")
+
+
+def _refuse_packed(data: bytes) -> None:
+    """Raise ToolError if the model was shown the file unpacked, since plain text must not take its place."""
+    kind = mime_type(data[:SNIFFED_BYTES])
+    if kind in PACKED:
+        raise ToolError(f"Not written: the file is {kind}. Unpack it, change it, and pack it again.")
 
 
 def _refuse_new_placeholders(text: str, original_text: str) -> None:

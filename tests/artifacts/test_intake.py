@@ -158,12 +158,20 @@ def test_a_piped_prompt_may_be_in_utf_16_but_not_binary(praisonai, model):
     assert b"not text" in praisonai("run", input=gzip.compress(SHORT)).stderr
 
 
+def test_an_edit_keeps_cr_line_ends_and_a_compressed_file_is_not_overwritten(agent):
+    write({"old.txt": "a\rb\rc\r", "app.log.gz": gzip.compress(SHORT)})
+    use(agent, "file_edit", path="old.txt", old="a\nb", new="a\nx\nb")
+    assert Path("old.txt").read_bytes() == b"a\rx\rb\rc\r"
+    assert "Unpack it" in use(agent, "file_write", path="app.log.gz", content="text")
+
+
 def test_any_binary_stream_can_be_attached(agent, model):
     write({"app.log": gzip.compress(SHORT)})
     with open("app.log", "rb", buffering=0) as unbuffered, tempfile.NamedTemporaryFile() as wrapped:
         wrapped.write(SHORT)
         wrapped.seek(0)
-        assert attached(agent, model, unbuffered, wrapped)[0].count(SHORT.decode()) == 2
+        agent.attach(unbuffered)
+        assert attached(agent, model, wrapped)[0].count(SHORT.decode()) == 2
     for wrong in (io.StringIO("text"), 7):
         with pytest.raises(UsageError, match="stream"):
             agent.chat("Look", [wrong])

@@ -35,6 +35,11 @@ def test_a_file_that_cannot_be_read_does_not_stop_a_prompt(agent, model):
     write({"AGENTS.md": b"\x89PNG\0\0\0\1", ".agents/skills/two/SKILL.md": "x" * 2**21, SKILL_PATH: SKILL})
     assert "Publish in Zürich" in told(agent, model)
     assert list(agent.project.skills()) == ["release"]
+    events = []
+    model.script("Done.")
+    agent.run("Use the tools", on_event=events.append)
+    [first, second] = [event.message for event in events if event.type == "notice"]
+    assert "AGENTS.md is not UTF-8 text" in first and "two/SKILL.md is over 1 MB" in second
 
 
 def test_settings_servers_and_schemas_may_be_in_utf_16(model):

@@ -140,9 +140,9 @@ def test_compaction_carries_the_request_the_users_words_the_plan_and_the_files(m
     model.script(*(call("fetch", seed=n) for n in range(40)), "B is done.")
     agent = Agent(tools=[fetch, *coding_tools()], autonomy=True, context_window=6000)
     agent.chat("Task A: use tabs everywhere.")
-    assert agent.run("Task B: write b.txt and leave legacy.py alone.").metrics["compactions"] > 1
+    assert agent.run("Task B: write b.txt, fix it and leave legacy.py alone.").metrics["compactions"] > 1
     note = model.requests[-1]["messages"][1]["content"]
-    assert "The current request:\nTask B: write b.txt and leave legacy.py alone.\n[If this will take" in note
+    assert "The current request:\nTask B: write b.txt, fix it and leave legacy.py alone.\n[Set a plan" in note
     assert all(part in note for part in ("use tabs everywhere", "[ ] Check it", "so far:\nb.txt", "artifact "))
 
 

@@ -60,7 +60,7 @@ def list_artifacts(
 def add(
     context: Context, file: Annotated[str, Argument(help="A file, or - for stdin.")], as_json: AsJson = False
 ) -> None:
-    """Store a file, redacted, and print its id."""
+    """Store a file, unpacked and redacted, and print its id."""
     store, is_stdin = _store(context), file == "-"
     if is_stdin and isinstance(context.obj, InChat):
         raise UsageError("In chat, name a file.")
@@ -171,7 +171,7 @@ def search(context: Context, artifact: Artifact, query: list[str], as_json: AsJs
 
 @artifacts.command()
 def export(context: Context, artifact: Artifact, output: OutputFile = None) -> None:
-    """Write the stored bytes."""
+    """Write the original bytes or, if a secret was hidden, the redacted text."""
     with _store(context).open(artifact) as file:
         pieces = file.export(_progress(context))
         if output is None:

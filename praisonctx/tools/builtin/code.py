@@ -29,4 +29,4 @@ def execute_code(context: ToolContext, code: str) -> ToolResponse:
         watch.ask_if_blocked(output.tail)
         watch.conclude(bool(problem), output.tail)
     header = f"{problem}{watch.notes(bool(problem))}".lstrip()
-    return ToolResponse(content, header, failed=bool(problem), changed=watch.changed)
+    return ToolResponse(content, header, failed=bool(problem), changed=watch.changed, undecoded=output.start)
