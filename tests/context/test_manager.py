@@ -91,7 +91,7 @@ STEPS = st.lists(
 )
 
 
-@fewer(4)
+@fewer(10)
 @given(STEPS, st.sampled_from([2500, 4096, 16_000]))
 def test_any_conversation_fits_stays_whole_and_can_be_read_back(steps, window):
     model, seeds, texts = ScriptedModel(), iter(range(1000)), []
