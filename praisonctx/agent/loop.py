@@ -197,6 +197,7 @@ class Loop:
 
     def _run_calls(self, written: tuple[ToolCall, ...]) -> None:
         calls = [self._toolbox.meant(call) for call in written]
+        self._guard.tracker.begin_reply()
 
         def context_for(call: ToolCall) -> ToolContext:
             return self._conversation.tool_context(

@@ -56,6 +56,11 @@ class DoomLoopTracker:
         self._since_progress: Counter[_Key] = Counter()  # how often each call and result has come since any progress
         self._excused: Counter[_Key] = Counter()  # how often each has come again with a reason
         self._histories: dict[bytes, _History] = {}
+        self._calls_of_reply: set[bytes] | None = None
+
+    def begin_reply(self) -> None:
+        """Note that the calls from here on were written in one reply. Until this is called, each stands alone."""
+        self._calls_of_reply = set()
 
     def record(
         self, tool_name: str, arguments: Json, result: Any = "", changed: bool = False, failed: bool = False
@@ -74,6 +79,11 @@ class DoomLoopTracker:
         if changed:  # which explains any difference in what the other calls give next
             self._histories = {call: history}
 
+        # The model wrote both calls before it saw either result, so it meant to.
+        is_in_same_reply = self._calls_of_reply is not None and call in self._calls_of_reply
+        if self._calls_of_reply is not None:
+            self._calls_of_reply.add(call)
+
         self.progressed = key not in self._seen
         if self.progressed:
             self._seen.add(key)
@@ -81,6 +91,7 @@ class DoomLoopTracker:
             self._excused.clear()
         elif (
             changed
+            or is_in_same_reply
             or history.varies
             or (self.expects_repeats and "command" in arguments)
             or (has_new_numbers and not failed and measures(tool_name, arguments, output))

@@ -27,8 +27,15 @@ _OUTPUT_THAT_MEASURES = (
     r"(?i)\b(?:mean|median|avg|average|stdev|stddev|best of|p50|p9\d|latency|throughput|per (?:loop|call|op|iter\w*))\b"
     r"|s/(?:op|iter)|±"
 )
+# A short output that gives a duration and no verdict has little else to say.
+_LONGEST_BARE_TIMING = 200  # characters
+_DURATION = r"\d ?(?:[nmµu]?s|secs?|seconds?)\b|(?i:elapsed|took|time)\W{1,3}\d+\.\d"
+_VERDICT = r"(?i)pass|fail|error|test|\bok\b|warning|cannot|not found"
 _NUMBER_WORD = r"\d+|three|four|five|six|eight|ten|twenty|few|several|many|multiple"
-_ASKS_FOR_REPEATS = rf"(?i)flak[ye]|intermittent|benchmark|\bspread\b|variance|\b(?:{_NUMBER_WORD}) (?:times|runs)\b"
+_ASKS_FOR_REPEATS = (
+    r"(?i)flak[ye]|intermittent|sometimes|occasionally|some of the time|now and then|at random|randomly|repeatedly"
+    rf"|benchmark|\bspread\b|variance|\bnois[ey]\b|\b(?:{_NUMBER_WORD}) (?:times|runs)\b"
+)
 
 
 def was_waiting(tool_name: str, arguments: Json, seconds: float) -> bool:
@@ -45,7 +52,11 @@ def was_waiting(tool_name: str, arguments: Json, seconds: float) -> bool:
 def measures(tool_name: str, arguments: Json, output: str) -> bool:
     """Return whether the times in a call's output are what it was made for."""
     named = re.search(_COMMAND_THAT_MEASURES, tool_name) or re.search(_COMMAND_THAT_MEASURES, _code_in(arguments))
-    return bool(named or re.search(_OUTPUT_THAT_MEASURES, output))
+    if named or re.search(_OUTPUT_THAT_MEASURES, output):
+        return True
+    return (
+        len(output) <= _LONGEST_BARE_TIMING and bool(re.search(_DURATION, output)) and not re.search(_VERDICT, output)
+    )
 
 
 def asks_for_repeats(prompt: str) -> bool:

@@ -123,7 +123,12 @@ def test_more_time_does_not_make_another_call(model, retry):
 
 @pytest.mark.parametrize(
     "command",
-    ["echo ./bench.py > /dev/null; echo took 1.$RANDOM s", "echo mean: 1$RANDOM ms", "echo $RANDOM rows"],
+    [
+        "echo ./bench.py > /dev/null; echo took 1.$RANDOM s",
+        "echo mean: 1$RANDOM ms",
+        "echo $RANDOM rows",
+        "echo done in 0.$RANDOM s",
+    ],
 )
 def test_numbers_are_news_when_they_are_the_point(model, command):
     result = run(model, [call("shell", command=command)] * 6)
@@ -150,6 +155,17 @@ def test_a_fix_does_not_pass_for_flakiness(model):
     check = call("shell", command="test -f a")
     result = run(model, itertools.chain([check, call("file_write", path="a", content="")], itertools.repeat(check)))
     assert (result.status, result.steps) == ("loop", 5)
+
+
+def test_repeats_in_one_reply_are_meant_up_to_a_point(model):
+    five_runs = [call("shell", command="true") for _ in range(5)]
+    assert run(model, [five_runs]).metrics["loop_warnings"] == 0
+    assert run(model, itertools.repeat(five_runs)).status == "loop"
+
+
+def test_the_warning_says_how_to_repeat_on_purpose(model):
+    result = run(model, [call("shell", command=f"true{note}") for note in ("", "", " # run 3", " # run 4")])
+    assert result.status == "done" and "number it: `# run 3`" in model.results()[1]
 
 
 def test_the_user_can_ask_for_repeats(model):
