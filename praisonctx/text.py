@@ -8,6 +8,8 @@ _ESCAPES = re.compile(
     r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # titles and links
     r"|\x1b[()][0-9A-Z]"  # character sets
 )
+# How tools write the escape character of a colour code when they mean to show it, or fail to.
+ESCAPE_AS_TEXT = r"(?:\^\[|\\(?:u001[bB]|x1[bB]|033|e)|␛|�)"
 _LOOK_AHEAD = 8  # times the width of a line, so that a huge text is not split whole
 
 

@@ -7,14 +7,17 @@ from itertools import accumulate
 
 from praisonctx.redaction.spans import Span
 from praisonctx.scanner import Scanner
+from praisonctx.text import ESCAPE_AS_TEXT, encode
 
-_COLOUR = rb"\x1b\[[\d;]*[mK]"
+_ESCAPE = rb"(?:\x1b|%s)" % encode(ESCAPE_AS_TEXT)
+_FIRST_BYTES_OF_ESCAPES = b"\x1b^\\\xe2\xef"  # far quicker to look for than the pattern
+_COLOUR = rb"%s\[[\d;]*[mK]" % _ESCAPE
 _COLOURS = rb"(%s(?:%s)*)" % (_COLOUR, _COLOUR)
 _COLOUR_THAT_MAY_DISGUISE = (
-    rb"[A-Za-z\d][A-Za-ln-z\d_-](?:\x1b\[[\d;]*m)+[\w+/-]",  # within a word, and not after the m of another code
-    rb"[A-Za-z]m(?:\x1b\[[\d;]*m)+[\w+/-]",
-    rb"m\x1b\[K",  # around any match of grep's
-    rb"(?i:passw(?:or)?d|_pass|pwd|secret|token|key|authorization)(?:_\w+)?[\"':= ]*\x1b",  # after a secret's name
+    rb"[A-Za-z\d][A-Za-ln-z\d_-](?:%s\[[\d;]*m)+[\w+/-]" % _ESCAPE,  # in a word, and not after the m of another code
+    rb"[A-Za-z]m(?:%s\[[\d;]*m)+[\w+/-]" % _ESCAPE,
+    rb"m%s\[K" % _ESCAPE,  # around any match of grep's
+    rb"(?i:passw(?:or)?d|_pass|pwd|secret|token|key|authorization)(?:_\w+)?[\"':= ]*%s\[" % _ESCAPE,  # after a name
 )
 _UTF_16 = rb"(?:[ -~]\0){8}"
 _MOST_PLACES = 300  # in one piece, after which all the rest of it counts
@@ -28,7 +31,9 @@ def _scanner(*patterns: bytes) -> Scanner:
 
 def coloured_stretches(data: bytes) -> list[Span]:
     """Return the runs of whole lines in which colour codes may break a secret up."""
-    hits = _scanner(*_COLOUR_THAT_MAY_DISGUISE).scan(data, limit=_MOST_PLACES) if b"\x1b" in data else []
+    if not any(byte in data for byte in _FIRST_BYTES_OF_ESCAPES):
+        return []
+    hits = _scanner(*_COLOUR_THAT_MAY_DISGUISE).scan(data, limit=_MOST_PLACES)
     stretches: list[Span] = []
     for _, _, at in hits:
         if stretches and at <= stretches[-1][1]:
@@ -54,7 +59,7 @@ def is_wide(secret: bytes) -> bool:
 def undisguised(secret: bytes) -> bytes:
     if is_wide(secret):
         return secret[::2]
-    return re.sub(_COLOURS, b"", secret) if b"\x1b" in secret else secret
+    return re.sub(_COLOURS, b"", secret) if b"[" in secret else secret
 
 
 class Uncoloured:

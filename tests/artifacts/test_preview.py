@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from praisonctx import FileSystemArtifactStore, merge_adjacent_chunks, reciprocal_rank_fusion
 from praisonctx.artifacts.previews.preview import preview, summarise
 from praisonctx.artifacts.search import search
+from tests.helpers import fake_key
 from tests.live.tasks import log, manual, orders, people
 
 FAILURES = {
@@ -90,6 +91,63 @@ def test_colour_codes_written_as_text_count_as_colour(escape):
     text = "\n".join(build(1500, "\x1b[1;31mthe tide is too high\x1b[0m\nfor 3 [5ms]"))
     shown = previewed(text.replace("\x1b", escape), failed=True)
     assert ": the tide is too high\n" in shown and ": for 3 [5ms]\n" in shown
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["ERROR timed out [30m limit]", "ERROR slow [2m 3s] [10min]", "ERROR in x[15m:1m]", "E  'a    b' != 'a   b'"],
+)
+def test_text_that_resembles_a_code_or_padding_is_kept(line):
+    assert line in previewed("\n".join(build(1500, line)))
+
+
+@pytest.mark.parametrize("escape", ["^[", "\\u001b", "\\x1b", "␛", ""])
+def test_taking_codes_out_does_not_put_a_secret_together(escape):
+    token = fake_key()
+    line = f"ERROR: bad key \x1b[01;31m{token[:3]}\x1b[0m{token[3:]}".replace("\x1b", escape)
+    shown = previewed("\n".join(build(1500, line)))
+    assert "bad key" in shown and token not in shown
+    assert not escape or token[3:] not in shown
+
+
+@pytest.mark.parametrize(
+    ("form", "routine", "level"),
+    [
+        ("[Sun Mar 01 10:00:00.123456 2026] [core:{}] [pid 3] ledger {}", "notice", "error"),
+        ("[2026-03-01 00:00:01,123: {}/MainProcess] ledger {}", "INFO", "ERROR"),
+        ("2026-03-01 00:00:01.123 +00:00 [{}] ledger {}", "INF", "ERR"),
+        ("2026-03-01 00:00:01 [{}] ledger {}", "Information", "Critical"),
+        ("2026-03-01 00:00:01\t{}\tledger {}", "SUCCESS", "FAILURE"),
+        ("2026-03-01T00:00:01Z\t{}\tsrv/pay.go:3\t{}", "INFO", "ERROR"),
+    ],
+)
+def test_the_one_error_in_an_applications_log_is_shown(form, routine, level):
+    rows = [form.format(routine, row) for row in build(2000, "")]
+    rows[700] = form.format(level, "is out of balance, by a long way, as it has been since the first of March")
+    assert rows[700] in previewed("\n".join(rows), "app.log")
+
+
+@pytest.mark.parametrize("lines", [3000, 40_000])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "write /data/x: No space left on device",
+        "F0301 10:00:00.1 1 main.go] lost leader lease",
+        "panic: no error handler registered",
+        "FAILED test_a.py::test_status - assert 'X' == PASSED",
+        "open /etc/shop: Permission denied",
+        "e: file:///src/Cart.kt:3:1 Unresolved reference",
+    ],
+)
+def test_a_lone_failure_is_found_in_a_log_of_any_size(line, lines):
+    assert line in previewed("\n".join(build(lines, line)))
+
+
+def test_the_same_failure_in_two_jobs_is_shown_for_both():
+    rows = [f"web-1 | {row}" for row in build(1500, "ERROR: boom")]
+    rows[200] = "db-1 | ERROR: boom"
+    shown = previewed("\n".join(rows))
+    assert "db-1 | ERROR: boom" in shown and "web-1 | ERROR: boom" in shown
 
 
 @pytest.mark.parametrize("tool", FAILURES)

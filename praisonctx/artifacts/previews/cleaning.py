@@ -4,22 +4,26 @@ import re
 from typing import NamedTuple
 
 from praisonctx.artifacts.lines import Lines
-from praisonctx.text import decode, strip_escapes
+from praisonctx.text import ESCAPE_AS_TEXT, decode, strip_escapes
 
 LINE_WIDTH = 1000  # this many characters are kept of a longer line
 _LONGEST_READ = 8 * LINE_WIDTH  # colour codes may be most of a line
 
 _DATE = r"(?:\d{4}[-/]\d\d[-/]\d\d[T _]|\d\d[-/]\w{2,3}[-/]\d{4} |(?:[A-Z][a-z]{2},? +){1,2}\d\d? (?:\d{4} )?)"
 _TIME = rf"{_DATE}?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT)?"
-_NO_STATUS = r"(?!\W*(?i:ok|pass(?:ed)?|fail(?:ed)?|error|fatal|warn(?:ing)?|info|debug|trace)\b)"
-# A prefix is a row of these fields. Each starts no message that a program would write by itself.
+_LEVEL = (
+    r"(?i:ok|pass(?:ed)?|success|fail(?:ed|ure)?|trace|debug|dbg|info(?:rmation)?|inf|notice|warn(?:ing)?|wrn"
+    r"|err(?:or)?|crit(?:ical)?|severe|alert|emerg|fatal|ftl)\b"
+)
+# A prefix is a row of these fields. One that holds a level is the program's own, and says something about its line.
 _FIELDS = (
     rf"\ufeff?(?:\[{_TIME}\]|{_TIME})(?:[ \t]|$|(?<=\]))",
-    rf"{_NO_STATUS}\S[^\t]{{0,150}}\t",  # the name of a job or of a step
-    rf"{_NO_STATUS}\[\w[^\]]{{0,60}}\](?: |$)",  # [build]
-    rf"{_NO_STATUS}\w[\w.@/-]{{0,60}} *\|(?: |$)",  # web-1  |
-    rf"{_NO_STATUS}[\w.@/-]{{1,60}}:[a-z][\w:-]{{0,30}}:(?: |$)",  # web:test:
-    rf"{_NO_STATUS}[\w.@/()-]{{1,60}}:? (?={_TIME})",  # a name before a time
+    rf"(?!{_LEVEL})(?:\S[^\t]{{0,150}}\t){{1,2}}(?=\ufeff?{_TIME})",  # the names of a job and a step, before a time
+    rf"(?![^\t]*\b{_LEVEL})\S[^\t]{{0,150}}\t",
+    rf"(?![^\]]*\b{_LEVEL})\[\w[^\]]{{0,60}}\](?: |$)",  # [build]
+    rf"(?!{_LEVEL})\w[\w.@/-]{{0,60}} *\|(?: |$)",  # web-1  |
+    rf"(?!\S*\b{_LEVEL})[\w.@/-]{{1,60}}:[a-z][\w:-]{{0,30}}:(?: |$)",  # web:test:
+    rf"(?!\S*\b{_LEVEL})[\w.@/()-]{{1,60}}:? (?={_TIME})",  # a name before a time
     r"#\d+ \d+\.\d+(?: |$)",  # a stage of a container's build, and its seconds
     r"\d\d[OE](?:[ +]|$)",  # the number and kind of a stream
 )
@@ -31,10 +35,12 @@ _USUAL_SHARE = 0.7  # a field belongs to the prefix if this share of the lines h
 _MOST_VARIETY = 0.25  # and if it has few spellings, as a share of the lines. A field with more is data.
 _DIGITS = str.maketrans("", "", "0123456789")
 
-# How tools write the escape character of a colour code when they mean to show it, or fail to.
-_ESCAPE_AS_TEXT = re.compile(r"(?:\^\[|\\(?:u001[bB]|x1[bB]|033|e)|<ESC>|ESC|[␛\ufffd])(?=\[[\d;?]*[mKGJAHhl]|\(B)")
-_COLOUR_WITHOUT_ESCAPE = re.compile(r"(?<!\x1b)(?=\[\d{1,3}(?:;\d{1,3})*m(?![\]s]|\d+s))")
-_COLOUR_CODE_END = re.compile(r"\[(?<!\x1b\[)(?:[\d;?]*[mK]|\(B|\[)")  # much quicker to look for than the two above
+_ESCAPE_AS_TEXT = re.compile(rf"{ESCAPE_AS_TEXT}(?=\[[\d;]*[mK]|\(B)")
+# Copying from a web page drops the escape character. What is left passes for a code only in a line that also has a
+# reset, and only beside a space, so that taking it out cannot join the parts of a secret.
+_BARE_RESET = re.compile(r"(?<!\x1b)\[(?:0|39)m")
+_BARE_CODES = re.compile(r"(?<!\S)(?:\[[\d;]{1,12}m)+|(?<!\x1b)(?:\[[\d;]{1,12}m)++(?!\S)")
+_COLOUR_CODE_END = re.compile(r"\[(?<!\x1b\[)(?:[\d;]*[mK]|\(B)")  # much quicker to look for than those above
 _RED = re.compile(r"\x1b\[(?:\d+;)*[39]1(?:;\d+)*m")  # the terminal's code for red (31) or bright red (91)
 
 
@@ -85,7 +91,7 @@ def _usual_prefix(lines: list[str]) -> str:
         return ""
     prefix = ""
     for _ in range(_MOST_FIELDS):
-        field = next((field for field in _FIELDS if _is_usual(f"{prefix}({field})", lines)), None)
+        field = next((field for field in _FIELDS if _is_usual(rf"{prefix}({field})(?=.*\S)", lines)), None)
         if field is None:
             break
         prefix += f"(?:{field})?+"
@@ -99,7 +105,10 @@ def _is_usual(pattern: str, lines: list[str]) -> bool:
 
 
 def _with_real_escapes(text: str) -> str:
-    return _COLOUR_WITHOUT_ESCAPE.sub("\x1b", _ESCAPE_AS_TEXT.sub("\x1b", text))
+    text = _ESCAPE_AS_TEXT.sub("\x1b", text)
+    if _BARE_RESET.search(text):
+        return _BARE_CODES.sub(lambda codes: codes[0].replace("[", "\x1b["), text)
+    return text
 
 
 def _visible_part(data: bytes) -> bytes:

@@ -8,25 +8,10 @@ import hyperscan
 from praisonctx.artifacts.lines import BLOCK, Lines
 from praisonctx.artifacts.previews.cleaning import Cleaner
 from praisonctx.artifacts.previews.relevance import failure_weight, family_of, shape_of, step_end_weight
-from praisonctx.artifacts.previews.signs import count_failure_signs, signs_of
+from praisonctx.artifacts.previews.signs import count_failure_signs, failure_patterns, signs_of
 from praisonctx.cancel import CancelToken, in_parallel
 from praisonctx.scanner import Scanner
 
-# Hyperscan finds these in a large log, so that only the lines around them need a score.
-_KEYWORDS = [
-    rb"error[:\[ \]\"]",
-    rb"Error\b",
-    rb"ERROR|ERR!",
-    rb"FAIL",
-    rb"[Ff]ail(?:ed|ure)",
-    rb"FATAL|[Ff]atal",
-    rb"CRITICAL|PANIC|panic",
-    rb"Exception",
-    rb"Traceback",
-    rb"Segmentation fault|Killed|[Oo]ut of memory",
-    rb"not ok |undefined reference",
-    rb"[Ee]xit (?:code|status):? [1-9]|exited with",
-]
 _MOST_HITS = 50_000  # in a whole log, shared equally among its blocks
 _FEWEST_HITS_A_BLOCK = 8
 _MOST_JUDGED = 800  # of the distinct lines that hold a keyword, the rarest
@@ -102,13 +87,16 @@ def _scan_range(file: Lines, start: int, end: int, most_a_block: int) -> list[_K
         matches = _scanner(0).scan(data, limit=most_a_block)
         if len(matches) == most_a_block:  # one keyword may have used up the limit, so add the first hit of each
             matches += _scanner(hyperscan.HS_FLAG_SINGLEMATCH).scan(data)
-        for _, _, at in matches:
+        by_line: dict[int, _KeywordHit] = {}  # the last in each, since an earlier one may be in a job's name
+        for end in sorted(end for _, _, end in matches):
+            at = end - 1  # a match may end with its line's newline
             before = data[max(at - _BYTES_BEFORE_KEYWORD, 0) : at].rpartition(b"\n")[2]
             after = data[at : at + _BYTES_AFTER_KEYWORD].partition(b"\n")[0]
-            hits.append((before, after, offset + at))
+            by_line[at - len(before)] = (before, after, offset + at)
+        hits += by_line.values()
     return hits
 
 
 @cache
 def _scanner(flags: int) -> Scanner:
-    return Scanner(_KEYWORDS, flags, cached=True)
+    return Scanner(failure_patterns(), flags | hyperscan.HS_FLAG_MULTILINE, cached=True)

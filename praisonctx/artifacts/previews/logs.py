@@ -11,7 +11,8 @@ from praisonctx.text import byte_size
 
 _ROOM_WITHOUT_FAILURE = 1600
 _LEAST_USEFUL_ROOM = 40
-_WIDE_GAP = r"[ \t]{3,}"
+# Padding within a line. Indentation stays, after a margin's bar too, as a caret may point at the line above.
+_WIDE_GAP = r"(?<=[^\s|])[ \t]{8,}"
 
 # The first lines say what ran and the last say how it ended, so they are always shown.
 _FIRST_LINES = 2

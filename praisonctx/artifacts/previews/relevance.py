@@ -5,6 +5,7 @@ The constants stand for a few ideas. `tests/benchmarks/previews.py` leaves each 
 
 import math
 from collections import Counter
+from heapq import nlargest
 from typing import NamedTuple
 
 from praisonctx.artifacts.previews.signs import FRAME, HARMLESS, STEP_FAILED, count_failure_signs
@@ -28,6 +29,7 @@ BREVITY = 0.5
 # Enough: a line with less than this share of the best score is left out, though there may be room for it.
 LEAST_SHARE = 0.08
 
+_FAILURES_FIRST = 5
 _SHORT_LINE = 40  # characters
 _SHAPE_WIDTH = 160
 _FAMILY_WIDTH = 16
@@ -81,8 +83,12 @@ def relevance_of(entries: list[Entry]) -> list[float]:
     for entry, after, before, end in zip(entries, after_failure, before_failure, before_end, strict=True):
         length = 1 + len(entry.text) / _SHORT_LINE
         scores.append((max(after, before) + end) / math.pow(length, BREVITY))
-    least = LEAST_SHARE * max(scores)
-    return [score if score >= least else 0 for score in scores]
+    best = max(scores)
+    # However long they are, the heaviest failures come before the lines that only borrow from them.
+    for at in nlargest(_FAILURES_FIRST, range(len(entries)), key=failures.__getitem__):
+        if failures[at] and scores[at] >= LEAST_SHARE * best:
+            scores[at] += best
+    return [score if score >= LEAST_SHARE * best else 0 for score in scores]
 
 
 def _failure_weights(entries: list[Entry]) -> list[float]:

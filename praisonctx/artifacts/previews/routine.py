@@ -3,8 +3,8 @@
 from collections import Counter
 
 from praisonctx.artifacts.previews.candidates import Candidates
-from praisonctx.artifacts.previews.relevance import Entry
-from praisonctx.artifacts.previews.signs import count_failure_signs
+from praisonctx.artifacts.previews.relevance import Entry, shape_of
+from praisonctx.artifacts.previews.signs import ORDINARY, count_failure_signs
 
 _ROUTINE_REPEATS = 30  # a shape that occurs more often than this is routine, and is shown only a few times
 _MOST_ROUTINE_LINES = 6
@@ -31,7 +31,7 @@ class Routine:
 
     def allows(self, entry: Entry) -> bool:
         """Return whether this line would add something to those shown."""
-        if entry.text.strip() in self._texts_shown:
+        if _wording(entry) in self._texts_shown:
             return False
         if entry is self._log.entries[-1]:  # even a passing test says how far a run came
             return True
@@ -50,13 +50,19 @@ class Routine:
         return f"  [{repeats:,} like this]" if self._log.is_whole else f"  [{repeats:,}+ like this]"
 
     def count_as_shown(self, entry: Entry) -> None:
-        self._texts_shown.add(entry.text.strip())
+        self._texts_shown.add(_wording(entry))
         self._shapes_shown[entry.shape] += 1
         if self._is_background(entry):
             self._background_shown += 1
 
     def _is_background(self, entry: Entry) -> bool:
-        return not entry.signs and _first_word(entry) in self._background_words
+        return not entry.signs & ~ORDINARY and _first_word(entry) in self._background_words
+
+
+def _wording(entry: Entry) -> str:
+    """Return what two lines must share for one to be left out. The same failure in another job is news."""
+    job = shape_of(entry.prefix) if count_failure_signs(entry.signs) else ""
+    return job + entry.text.strip()
 
 
 def _first_word(entry: Entry) -> str:

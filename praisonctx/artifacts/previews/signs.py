@@ -20,29 +20,38 @@ FRAME = 16  # such a place that does not start its line, as a linter's does
 STEP_FAILED = 32  # a command or a step of a build ended badly
 HARMLESS = 64  # a warning, or a count of no errors
 PASSED = 128  # a test passed, whatever its name says
+ORDINARY = 256  # a log record of a low level, whose place in the source is only where it was written
 
 READ_WIDTH = 400  # characters of each line
+# In a large log, a flood of lines with one group's words does not hide another's.
 _FAILURE_WORDS = (
-    "errors?|err|fail|fails|failed|failures?|fatal|panic|panicked|exception|traceback|critical|assertion|abort|aborted"
-    "|segmentation|segfault|killed|crashed|expected"
-    "|cannot|could not|unable to|not found|no such|denied|refused|timed out|undefined reference"
+    "errors?|err",
+    "fail|fails|failed|failures?|not ok",
+    "exception|traceback|assertion|expected",
+    "fatal|ftl|panic|panicked|critical|crit|severe|emerg",
+    "abort|aborted|segmentation|segfault|killed|crashed|core dumped|out of memory|no space left",
+    "cannot|could not|unable to|not found|no such|not recognized|undefined reference",
+    "denied|refused|timed out",
 )
 _PLACE = r"\.[A-Za-z]{1,6}(?::\d|\(\d+,|\", line \d)"  # main.rs:4, app.ts(12,5), "cart.py", line 9
 _PATTERNS = [
-    (WORD, rf"(?i)(?:^|[^a-z_/-])(?:{_FAILURE_WORDS})(?:[^a-z_/-]|$)"),  # on_error and src/error are names
+    *((WORD, rf"(?i)(?:^|[^a-z_/-])(?:{words})(?:[^a-z_/-]|$)") for words in _FAILURE_WORDS),  # but not on_error
+    (WORD, r"[a-z](?:Error|Exception)\b"),
     (MARKER, r"(?:Exception|[Ee]rror(?:\[\w+\]| \w+\d)?):"),  # ValueError:, error[E0308]:, error TS2322:
     (MARKER, r"\b(?:ERROR|FAIL|FATAL|CRITICAL)|ERR!|\[error\]"),
-    (MARKER, r"^[ \t]*(?:E |e: |not ok|\d+\) )"),  # how pytest, Kotlin, TAP and Mocha start the line of a failure
-    (MARKER, "✗|✘|✖|❌|●|\N{MULTIPLICATION SIGN} "),
-    (MARKER, r'"(?:level|severity)": ?"(?:error|fatal)"'),  # a JSON log record
+    (MARKER, r"^[ \t]*(?:E |e: |not ok|\d+\) |[EF]\d{4} )"),  # how pytest, Kotlin, TAP, Mocha and glog start a failure
+    (MARKER, "✕|✗|✘|✖|❌|●|\N{MULTIPLICATION SIGN} "),
+    (WORD | MARKER, r'"(?:level|severity)": ?(?:"(?:error|fatal)"|[56]0\b)'),  # a JSON log record
     (PLACE, _PLACE),
     (FRAME, rf"[ \t]\S*{_PLACE}"),
     (PLACE, r"^[ \t]*\d+:\d+[ \t]"),  # line:column
     (STEP_FAILED, r"(?i)\bexit(?:ed)?(?: with)?(?: (?:exit )?(?:code|status|value))?:? \(?[1-9]\d{0,2}\b"),
     (STEP_FAILED, r"(?i)non-?zero (?:exit|code|status)|\] Error [1-9]"),
-    (HARMLESS, r"(?i)\b(?:0|no|without) (?:error|fail)|(?:errors?|failures?|failed)[:=] ?0\b|\bwarn(?:ing)?\b"),
+    (HARMLESS, r"(?i)\b(?:0|without) (?:error|fail)|\bno (?:errors|failures)"),
+    (HARMLESS, r"(?i)(?:errors?|failures?|failed)[:=] ?0\b|\bwarn(?:ing)?\b"),
+    (ORDINARY, r"""\b(?:INFO|DEBUG|TRACE)\b|level"?[:=] ?"?(?:info|debug)|^I\d{4} """),
     (PASSED, r"^[^\w\n]*(?:(?:OK|PASS|PASSED)\b|✓|✔|√)|\.\.\. ?(?:ok|OK|[Pp]assed)\b"),
-    (PASSED, r"(?:\bPASSED|(?:: |s) OK)[^a-z\n]*(?:m?s\))?$"),  # the verdict ends the line, but for a time or a share
+    (PASSED, r"(?:[\w)\]] +PASSED|(?:: |s) OK)[^a-z\n]*(?:m?s\))?$"),  # at the end, but for a time or a share
     (PASSED, r"^[ \t]*(?:ok[ \t]|# Subtest: |=== (?:RUN|PAUSE|CONT) )"),  # in TAP and in Go
 ]
 
@@ -54,7 +63,12 @@ def signs_of(lines: Sequence[Line]) -> list[int]:
     signs = [RED if line.is_red else 0 for line in lines]
     for _, pattern, end in _scanner().scan(b"\n".join(starts)):
         signs[bisect_left(ends, end)] |= _PATTERNS[pattern][0]
-    return signs
+    return [found & ~(PLACE | FRAME) if found & ORDINARY else found for found in signs]
+
+
+def failure_patterns() -> list[bytes]:
+    """Return the patterns by which a failure, or the end of a failed step, is found in a large log."""
+    return [encode(pattern) for sign, pattern in _PATTERNS if sign & (WORD | MARKER | STEP_FAILED)]
 
 
 @cache
