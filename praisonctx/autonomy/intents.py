@@ -18,7 +18,7 @@ _IRREGULAR = {"built": "build", "rebuilt": "rebuild", "written": "write", "rewri
 _NOUNS_BY_INTENT = {
     "test_intent": {"test", "tests", "pytest", "unittest", "testsuite"},
     "build_intent": {"build", "compilation"},
-    "complex_keywords": {"analysis", "optimization", "migration", "audit", "refactoring"},
+    "complex_keywords": {"analysis", "optimization", "audit", "refactoring"},
     "refactor_intent": {"refactor", "refactoring"},
 }
 _DOING_VERBS = frozenset("run rerun do perform execute start add write fix need want get make".split())
@@ -27,7 +27,8 @@ _NON_EDITING_VERBS = frozenset(
     "read find list show count check summarize explain commit push search open tell report".split()
 )
 _GENERAL_VERBS = _DOING_VERBS | _NON_EDITING_VERBS
-_ALL_VERBS = _GENERAL_VERBS.union(*(verbs.split() for verbs in _VERBS_BY_INTENT.values()))
+_SPECIFIC_VERBS = frozenset(" ".join(_VERBS_BY_INTENT.values()).split())
+_ALL_VERBS = _GENERAL_VERBS | _SPECIFIC_VERBS
 _DETERMINERS = frozenset(
     "a an the this that these those my our your its each every last latest recent failed failing of".split()
 )
@@ -49,6 +50,12 @@ def requested_actions(sentences: list[Sentence]) -> list[set[str]]:
             if intents or words[0] in _GENERAL_VERBS:
                 actions.append(intents)
     return actions
+
+
+def count_edits(sentences: list[Sentence]) -> int:
+    """Return how many clauses start with a verb that asks for an edit."""
+    first_words = [words[0] for sentence in sentences for words in _possible_requests(sentence)]
+    return sum("edit_intent" in _INTENTS_BY_VERB_FORM[word] for word in first_words if word in _SPECIFIC_VERBS)
 
 
 def _possible_requests(sentence: Sentence) -> list[list[str]]:

@@ -79,10 +79,7 @@ class DoomLoopTracker:
         if changed:  # which explains any difference in what the other calls give next
             self._histories = {call: history}
 
-        # The model wrote both calls before it saw either result, so it meant to.
-        is_in_same_reply = self._calls_of_reply is not None and call in self._calls_of_reply
-        if self._calls_of_reply is not None:
-            self._calls_of_reply.add(call)
+        is_in_same_reply = self._was_in_this_reply(call)
 
         self.progressed = key not in self._seen
         if self.progressed:
@@ -94,7 +91,7 @@ class DoomLoopTracker:
             or is_in_same_reply
             or history.varies
             or (self.expects_repeats and "command" in arguments)
-            or (has_new_numbers and not failed and measures(tool_name, arguments, output))
+            or (has_new_numbers and measures(tool_name, arguments, output, failed))
         ):
             self._excuse(key)
         self._since_progress[key] += 1
@@ -110,6 +107,14 @@ class DoomLoopTracker:
         self.repeats = 0
         self._since_progress.clear()
         self._excused.clear()
+
+    def _was_in_this_reply(self, call: bytes) -> bool:
+        """Note a call, and return whether the model had written it already, before it could see the result."""
+        if self._calls_of_reply is None:
+            return False
+        was_there = call in self._calls_of_reply
+        self._calls_of_reply.add(call)
+        return was_there
 
     def _excuse(self, key: _Key) -> None:
         """Count a repeat as progress, unless it has been excused too often."""

@@ -36,12 +36,17 @@ _ASKS_FOR_A_DEFINITION = (
     r"(?:what(?:s| is| are)|explain|describe|tell me about|who (?:wrote|is))"
     r" (?:the \w+(?: \w+)? of )?(\S+(?: \S+){0,2})$"
 )
-_STATES_AND_PARTS = frozenset(
+_STATES = frozenset(
     "wrong left next new up going happening missing using taking causing blocking eating slow done pending open "
-    "stale staged unstaged uncommitted untracked inside listening in on at under for not "
-    "auth authentication login signup checkout billing payments onboarding ci deploy deployment prod production "
-    "staging main master head routing permissions setup architecture structure layout status coverage".split()
+    "stale staged unstaged uncommitted untracked inside listening in on at under for not".split()
 )
+_USUAL_PARTS = frozenset(
+    "auth authentication login signup checkout billing payments onboarding ci deploy deployment prod production "
+    "staging main master head routing permissions setup architecture structure layout status coverage parser utils "
+    "helpers config settings core lib src app backend frontend server client worker scheduler schema tests "
+    "dependencies migrations handlers models line".split()
+)
+_STATES_AND_PARTS = _STATES | _USUAL_PARTS
 
 _POINTS_HERE = (
     r"\b(?:our|ours|my|mine|we|us|here|above|attached|codebase|repo|repository|workspace|today|yesterday|currently|now"
@@ -72,12 +77,11 @@ def is_general(question: str, as_typed: str, follows_general_talk: bool = False)
     has_subject = not _SUBJECTS.isdisjoint(words) or re.search(_LONGER_SUBJECTS, question) is not None
     if _names_a_particular_thing(question, has_subject):
         return False
-    if follows_general_talk:
-        return _STATES_AND_PARTS.isdisjoint(words[-1:])
-    if re.search(_POINTS_BACK, question):
-        return False
+    names_a_part = not has_subject and not _USUAL_PARTS.isdisjoint(words)
+    if re.search(_POINTS_BACK, question):  # "this" and "these" more often point at the project
+        return follows_general_talk and not names_a_part and {"this", "these"}.isdisjoint(words)
     if re.search(_GENERAL_FORM, question):
-        return True
+        return not names_a_part or not {"a", "an"}.isdisjoint(words)
     if defined := re.match(_ASKS_FOR_A_DEFINITION, question):
         return _STATES_AND_PARTS.isdisjoint(defined[1].split())
     return has_subject and not _asks_for_a_state(question, words)

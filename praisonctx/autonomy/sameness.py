@@ -17,9 +17,13 @@ _SAMPLED_LINES = 100
 
 # Giving a call more time does not make it another call.
 _TIME_LIMIT_ARGUMENT = r"(?i)time_?(?:out|limit)"
-_TIME_LIMIT_IN_COMMAND = (
-    r"(?<![\w./-])timeout(?: -\S+)* \d[\d.]*[smh]? "  # timeout 60 make
-    r"|(?i: --?[\w-]*(?:timeout|max-time)[= ]\d[\d.]*\w{0,2})"  # pytest --timeout=60
+_NUMBER = r"\d[\d.]*\w{0,2}"
+_QUOTED = r"""(?P<quoted>'[^']*'|"[^"]*")"""
+_NOT_PART_OF_A_COMMAND = (
+    rf"(?<![\w./-])timeout(?: -[ks] \S+| -\S+)* {_NUMBER} "  # timeout 60 make
+    rf"|(?i: --?[\w-]*(?:timeout|max-time)[= ]|\b\w*TIMEOUT\w*=){_NUMBER}"  # pytest --timeout=60
+    rf"|(?<=curl)(?P<options>(?: -\w+)*?) -m {_NUMBER}"
+    r"| +# [^\n]*\Z"  # a comment, such as "# attempt 3"
 )
 
 # What differs between two runs of a command that otherwise give the same result.
@@ -35,16 +39,19 @@ _TIMES = (
 _IDS = (
     r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"  # a UUID
     r"|(?:artifact |0x)[0-9a-f]{6,}|job-\d+"
-    r"|(?:/(?:tmp|[Tt]emp|var/folders)/|\btmp[.\w-]{6})[^\s'\":,)]*"  # a temporary path
+    r"|\btmp[._-]?\w{6,}|\bpytest-\d+"
+    r"|(?i:request|trace|correlation|span)[_ -]?(?i:id)\W{1,4}[\w-]+"
     r"|\b(?i:p?pid|process|worker|thread|goroutine|child|seed|port)(?: id)?[\"']?[ :=#-]{1,3}\d+"
     r"|\[\d+\]:|==\d+==|\(node:\d+\)|(?<=: ) *\d+ (?=Seg|Abort|Kill)"  # as syslog, sanitisers, Node and bash give a pid
     r"|(?<=localhost|127\.0\.0\.1):\d{5}"  # a port that the system chose
 )
-# In a failure, any other number or hash is chance too, unless its line counts or compares something.
-_NUMBER_OR_HASH = r"\b[a-f]*+\d[\da-f]*\b"
+_TEMPORARY_PATH = r"/(?:tmp|[Tt]emp|var/folders)/[^\s'\":,)]*"
+_RANDOM_NAME = r"(?<![^\W_])(?:(?=[a-z]*[A-Z\d])[A-Za-z\d]{6,}|\d{3,})(?![^\W_])"
+# In a failure, a number of this size is taken for a process id, unless its line counts or compares something.
+_LIKE_A_PID = r"(?<![\w.,-])[1-9]\d{3,6}(?![\w,-]|\.\d)"
 _COUNTS_OR_COMPARES = (
-    r"(?i)\d (?:passed|failed|passing|failing|errors?|problems?|tests?|lines|remaining|left|of \d)"
-    r"|\d%|\d/\d|assert|expect|actual|\bgot\b|received|exit code"
+    r"(?i)\d (?:passed|failed|passing|failing|remaining|left|pending|of \d|[a-z]{3,}s\b)"
+    r"|\d%|\d/\d|assert|expect|actual|\bgot\b|received"
 )
 
 
@@ -52,7 +59,7 @@ def call_key(tool_name: str, arguments: Json) -> bytes:
     """Return a hash of a call that leaves out its time limits."""
     kept = {name: value for name, value in arguments.items() if not re.match(_TIME_LIMIT_ARGUMENT, name)}
     if isinstance(kept.get("command"), str):
-        kept["command"] = re.sub(_TIME_LIMIT_IN_COMMAND, "", kept["command"])
+        kept["command"] = re.sub(f"{_QUOTED}|{_NOT_PART_OF_A_COMMAND}", r"\g<quoted>\g<options>", kept["command"])
     return digest(json.dumps([tool_name, kept], sort_keys=True, default=str))
 
 
@@ -76,13 +83,12 @@ class DistinctResults:
 
 def _without_chance(text: str, failed: bool) -> str:
     """Return a result without its times and ids."""
+    text = re.sub(_TEMPORARY_PATH, lambda path: re.sub(_RANDOM_NAME, "", path[0]), text)
     text = re.sub(_TIMES, "", re.sub(_IDS, "", text))
     if not failed:
         return text
     lines = text.split("\n")
-    return "\n".join(
-        line if re.search(_COUNTS_OR_COMPARES, line) else re.sub(_NUMBER_OR_HASH, "", line) for line in lines
-    )
+    return "\n".join(line if re.search(_COUNTS_OR_COMPARES, line) else re.sub(_LIKE_A_PID, "", line) for line in lines)
 
 
 def digest(text: str) -> bytes:

@@ -51,10 +51,11 @@ _ERRAND_VERBS = frozenset(
     "profile benchmark confirm remind say reply answer respond think brainstorm suggest recommend propose plan "
     "estimate research dig figure understand diagnose calculate compute recap tldr eli5 status".split()
 )
-# "show a spinner when it loads" and "try using a map" start like errands.
+# "show a spinner when it loads", "try using a map" and "search should ignore case" start like errands.
 _ONLY_LIKE_AN_ERRAND = (
     r"(?:give|show|tell|print|display) (?!me\b|us\b)(?:.* )?(?:when|if|on|instead|only|an?)\b"
-    r"|try \w+ing\b|start (?:with|on|by)\b"
+    r"|try \w+ing\b|start (?:with|on|by)\b|give the |check for .* (?:before|after|when)\b"
+    r"|\w+ (?:(?!if |that |what|wh|how|me |it )\w+ )?(?:is|are|isnt|arent|should|shouldnt|must|needs|doesnt)\b"
 )
 _HOLD = (
     r"\b(?:dont|do not|without|no) (?:\w+ ){0,2}(?:change|changing|edit|editing|touch|touching|modify|modifying|write)"
@@ -75,8 +76,12 @@ _COURTESY_WORDS = frozenset(
 _WISH = (
     r"\b(?:should|shouldnt|must|needs?|wants?|has to|have to|instead|id (?:like|love|prefer|rather)|would (?:like|be)"
     r"|supposed to|ought to)\b"
+    r"|^(?!is|was|did|does|has|i )\w+ (?:it|them) (?:up|down|out|back|off|over|so|to|in)\b"  # speed it up
 )
-_WISH_TO_KNOW = r"\b(?:want|need|like|trying) to (?:know|understand|see|learn)\b|\bwondering\b|\bcurious\b"
+_WISH_TO_KNOW = (
+    r"^(?:take|have) a look\b|^(?:im )?not sure (?:how|wh|if)"
+    r"|\b(?:want|need|like|trying) to (?:know|understand|see|learn)\b|\bwondering\b|\bcurious\b"
+)
 
 
 def sentences_of(text: str) -> list[Sentence]:

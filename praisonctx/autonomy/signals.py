@@ -7,7 +7,7 @@ or a courtesy is taken for a request to change something.
 import re
 from typing import NamedTuple
 
-from praisonctx.autonomy.intents import requested_actions
+from praisonctx.autonomy.intents import count_edits, requested_actions
 from praisonctx.autonomy.questions import is_general, points_here
 from praisonctx.autonomy.sentences import Kind, Sentence, is_bare_approval, sentences_of
 from praisonctx.config.options import Stage
@@ -52,6 +52,7 @@ _REPORTS_AN_ERROR = r"(?i)error|exception|fail|panic"
 _OFFER = r"(?i)\?|\b(?:i can|i could|id suggest|i suggest|i recommend|let me know|if you (?:want|like)|option)"
 _OFFER_REACH = 400  # characters from the end of an answer
 _LONGEST_FOLLOW_UP = 8  # words
+_LONGEST_REMARK = 3
 _ANALYSED_CHARS = 6000  # at each end; a request stands before or after what was pasted
 
 
@@ -111,7 +112,7 @@ def read_prompt(prompt: str, before: Before) -> Reading:
     if "simple_question" not in signals and _is_about_the_project(sentences, own_words, prose):
         signals.add("repo_context")
 
-    edits = sum("edit_intent" in action for action in actions)
+    edits = count_edits(sentences)
     has_several_parts = "multi_step" in intents or max(edits, len(re.findall(_LIST_ITEM, prose))) >= 2
     return Reading(signals | intents, has_several_parts, is_follow_up)
 
@@ -131,7 +132,7 @@ def _asks_in_general(sentences: list[Sentence], prose: str, before: Before) -> b
     """Return whether the prompt holds a question, or a topic such as "tcp vs udp", and all of it is general."""
     asked = [sentence for sentence in sentences if sentence.kind is not Kind.COURTESY]
     kinds = {sentence.kind for sentence in asked}
-    if before.was_general_talk and asked and all(is_bare_approval(sentence) for sentence in asked):
+    if before.was_general_talk and [sentence.text for sentence in asked] in (["go on"], ["continue"]):
         return True
     is_topic = kinds == {Kind.STATEMENT} and re.search(_TOPIC, prose)
     if kinds != {Kind.QUESTION} and not is_topic:
@@ -151,7 +152,8 @@ def _implies_an_edit(sentences: list[Sentence], text: str, before: Before) -> bo
     if sentences and all(map(is_bare_approval, sentences)):
         return not before.only_looked
     if kinds & {Kind.STATEMENT, Kind.APPROVAL}:
-        return True
+        is_about_the_answer = before.was_general_talk and len(text.split()) <= _LONGEST_REMARK  # "shorter please"
+        return not is_about_the_answer
     return not sentences and re.search(_REPORTS_AN_ERROR, text) is not None  # a pasted error, and nothing else
 
 

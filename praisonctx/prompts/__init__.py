@@ -83,7 +83,7 @@ DOES_NOT_LAST = "Each command starts in a new shell in the workspace, so {comman
 WATCHED = "Undo was watching its writes, which may be the cause. If you call again with the same command, it will not."
 REPEATED_CALL = (
     "[You have made this call {repeats} times with the same result. One more repeat stops the run. Try something "
-    "different, or answer with what you know. To repeat a command on purpose, number it: `# run 3`.]"
+    "different, or answer with what you know. To repeat a command on purpose, use a shell loop.]"
 )
 REPEATED_FAILURES = "[Several calls have failed in a row. Step back and find the cause.]"
 CALL_INTERRUPTED = "This call was interrupted, so its effects are unknown. Check before you repeat it."

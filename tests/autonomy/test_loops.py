@@ -88,7 +88,10 @@ def test_these_are_loops(model, cycle):
         "echo cannot open $(mktemp -u)/db.sqlite",
         "echo cannot open /tmp/pytest-of-dev/pytest-$RANDOM/test_a0/x",
         "echo started with pid $$",
-        "echo $RANDOM gave up; false",
+        "echo cannot open $(mktemp -u /tmp/build-XXXXXXXXXXXXXX)/out.o",
+        "echo unauthorized, request_id: a$RANDOM",
+        "echo test_speed.py: 1 failed in 0.$RANDOM s",
+        "echo 1$RANDOM$((RANDOM % 9))00 | cut -c1-6; false",
         "echo request $(cat /proc/sys/kernel/random/uuid) was refused",
         "seq 20000; echo in $(mktemp -u)",
         "echo ./bench.py failed after 0.$RANDOM s; false",
@@ -113,8 +116,9 @@ def test_a_real_failing_test_is_a_loop_whatever_its_name(model):
         ),
         lambda n: call("shell", command="false", timeout=60 * n),
         lambda n: call("shell", command=f"timeout {n}0 false --timeout={n}"),
+        lambda n: call("shell", command=f"TIMEOUT={n} timeout -s KILL {n}0 false curl -s -m {n} # attempt {n}"),
     ],
-    ids=["timed-out", "argument", "in-the-command"],
+    ids=["timed-out", "argument", "in-the-command", "in-other-ways"],
 )
 def test_more_time_does_not_make_another_call(model, retry):
     result = run(model, map(retry, itertools.count(1)))
@@ -164,8 +168,30 @@ def test_repeats_in_one_reply_are_meant_up_to_a_point(model):
 
 
 def test_the_warning_says_how_to_repeat_on_purpose(model):
-    result = run(model, [call("shell", command=f"true{note}") for note in ("", "", " # run 3", " # run 4")])
-    assert result.status == "done" and "number it: `# run 3`" in model.results()[1]
+    run(model, [call("shell", command="true")] * 2)
+    assert "use a shell loop" in model.results()[1]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "not ready: {}000 pods pending",
+        "HTTP 50{}",
+        "applied migration 000{}",
+        "commit a1b2c{}d is bad",
+        "/tmp/in/{}.csv",
+    ],
+)
+def test_a_failure_that_moves_on_is_no_loop(model, result):
+    def step():
+        raise RuntimeError(result.format(next(numbers)))
+
+    numbers = itertools.count(1)
+    assert run(model, [call("step")] * 6, tools=[step]).metrics["loop_warnings"] == 0
+
+
+def test_a_timeout_in_quotes_is_part_of_the_call(model):
+    assert run(model, [call("shell", command=f"true 'curl --max-time {n}'") for n in range(5)]).status == "done"
 
 
 def test_the_user_can_ask_for_repeats(model):
@@ -180,6 +206,7 @@ def test_the_user_can_ask_for_repeats(model):
         ("gh run watch 42", 60, True),
         ("until test -f done; do sleep 1; done", 60, True),
         ("sleep 1; pytest", 30, False),
+        ("./watch_test.sh", 30, False),
         ("pytest tests/watch/test_wait.py -k poll", 30, False),
         ("npx jest --watchAll=false", 30, False),
         ("npx jest --watch=false", 30, False),

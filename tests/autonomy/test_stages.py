@@ -47,6 +47,7 @@ STAGES = {
         *("Why is CI red?", "Where is applyTax used?", "why is the login page so slow", "is docker running"),
         *("What is the latest commit?", "what is OrderSerializer", "whats wrong", "explain auth", "how do i deploy"),
         *("thanks, that works", "not yet", "the cache looks odd. don't change anything", "commit and push"),
+        *("take a look at the auth module", "explain parser", "difference between staging and prod"),
         *("Find the prefix and the address", "Read build/fix.py", 'Search for "remove user"'),
     ],
     "planned": [
@@ -67,6 +68,7 @@ STAGES = {
         *("修复这个错误", "dark mode for the settings page pls", "could the magic numbers be constants", "too big now"),
         *("what about an empty list? that needs handling too", "when the upload fails, retry once"),
         "Traceback (most recent call last):\n    load()\nKeyError: 'region'",
+        *("search should ignore case", "list view is broken on mobile", "why is it slow? speed it up"),
         *("Please update README.md", "Write tests for utils", "FIX THE BUG"),
     ],
     "autonomous": [
@@ -171,6 +173,8 @@ def test_a_short_follow_up_keeps_the_stage(model):
         ("What is a monad?", "A way to chain.", "go on", "direct"),
         ("What is a monad?", "A way to chain.", "who came up with it", "direct"),
         ("What is a monad?", "A way to chain.", "do we use one", "heuristic"),
+        ("What is a monad?", "A way to chain.", "which tests are flaky", "heuristic"),
+        ("What is a monad?", "A way to chain.", "shorter please", "heuristic"),
         ("What is argon2?", "A hash.", "ok do that in our client", "planned"),
         ("fix the header", "Done.", "who came up with it", "heuristic"),
     ],
@@ -195,6 +199,8 @@ def test_the_prompts_kept_for_scoring_reach_their_stages():
         ("Fix the bug", False),
         ("fix the bug and run the tests", False),
         ("the header should be sticky", False),
+        ("Fix the bug. It happens when I add an item.", False),
+        ("write a migration that adds an index on email", False),
         ("add a --quiet flag and update the readme", True),
         ("two things:\n- spinner in the middle\n- red error text", True),
         ("Add a flag, rename the module and update the docs", True),
