@@ -3,6 +3,8 @@
 import os
 import re
 
+from praisonctx.config.encodings import UTF_16_MARKS
+
 LISTING = "text/x-listing"  # lines of equal worth, such as the results of a search
 ARCHIVE_TEXT = "text/x-archive"  # the files of a zip or a tar, each under a title
 MEMBER_TITLE = "==> {name} <==\n"
@@ -34,8 +36,7 @@ _SIGNATURES = {
     b"PAR1\x15": "application/vnd.apache.parquet",
     b"\xff\xfe\0\0": UTF_32,  # before UTF-16, whose mark it starts with
     b"\0\0\xfe\xff": UTF_32,
-    b"\xff\xfe": UTF_16,
-    b"\xfe\xff": UTF_16,
+    **dict.fromkeys(UTF_16_MARKS, UTF_16),
 }
 _BZIP2_START = rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)"
 _TAR_SIGNATURES = (b"ustar\0", b"ustar  \0")

@@ -3,9 +3,11 @@
 import codecs
 
 from praisonctx.artifacts.lines import BLOCK, Lines
+from praisonctx.config.encodings import REPLACEMENT_NOTE
+
+__all__ = ["REPLACEMENT", "REPLACEMENT_NOTE", "is_utf_8", "shows_replacements"]
 
 REPLACEMENT = "\ufffd"
-REPLACEMENT_NOTE = f"[{REPLACEMENT} stands for bytes that are not UTF-8.]"
 _MOST_BYTES_CHECKED = 256 * 2**20
 
 

@@ -1,6 +1,5 @@
 """One task, for a person or a script."""
 
-import json
 import os
 import select
 import sys
@@ -20,7 +19,6 @@ from praisonctx.events import Event, Notice, RunFinished, RunResult
 _SILENCE_BEFORE_NOTE = 2  # seconds
 _READ_SIZE = 65536
 _LONGEST_PIPED_PROMPT = 4 * 2**20
-_REPLACEMENT_NOTE = "[\ufffd stands for bytes that are not UTF-8.]"
 
 
 class _PipedInput(BufferedIOBase):
@@ -125,11 +123,9 @@ def _read_piped_prompt() -> str:
         data += piece
         if len(data) > _LONGEST_PIPED_PROMPT:
             raise UsageError("That is too long for a prompt. Give the prompt as an argument, and pipe in the material.")
-    encoding = json.detect_encoding(data)
-    try:
-        return data.decode(encoding).strip()
-    except UnicodeDecodeError:
-        text = data.decode(encoding, errors="replace").strip()
-    if "\0" in text:
-        raise UsageError("That is not text. Give the prompt as an argument, and pipe in the material.")
-    return f"{text}\n{_REPLACEMENT_NOTE}"
+    if b"\0" in data:
+        raise UsageError("That is not UTF-8 text. Give the prompt as an argument, and pipe in the material.")
+    text = data.decode("utf-8-sig", errors="replace").strip()
+    if "\ufffd" in text:
+        complain("The prompt is not all UTF-8, so the model sees \ufffd for some of its characters.", "warning")
+    return text

@@ -2,17 +2,17 @@
 
 import json
 import os
+import re
 from collections.abc import Callable
-from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any
 lazy import tomllib
 
+from praisonctx.config.encodings import REPLACEMENT_NOTE, UTF_16_MARKS, end_of_utf_16
 from praisonctx.errors import UsageError
 from praisonctx.paths import PROJECT_DIR, config_dir
 
 _LARGEST_FILE = 2**20
-_REPLACEMENT_NOTE = "\n[\ufffd stands for bytes that are not UTF-8.]"
 
 
 def folders_from_root(workspace: Path) -> list[Path]:
@@ -46,31 +46,22 @@ def stays_within(path: Path, root: Path) -> bool:
     return path.resolve().is_relative_to(root)
 
 
-def read_text(path: Path, errors: str = "strict") -> str:
+def read_text(path: Path) -> str:
     """Return the text of a file in UTF-8 or UTF-16, which is empty if there is no such file."""
-    not_text = UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     try:
-        if not os.path.isfile(path):
-            return ""
-        if path.stat().st_size > _LARGEST_FILE:
-            raise UsageError(f"{path} is over 1 MB, which is too large for what it is.")
-        data = path.read_bytes()
-        text = TextIOWrapper(BytesIO(data), json.detect_encoding(data), errors).read()
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+        return _decode(path, _read_bytes(path))
     except UnicodeDecodeError:
-        raise not_text from None
-    if "\0" in text:
-        raise not_text
-    return text
+        raise _not_text(path) from None
 
 
 def read_for_model(path: Path) -> str:
     """Return the text of a file of instructions, with a note at its end if some of its bytes had to be replaced."""
-    text = read_text(path, errors="replace")
-    if "\ufffd" in text and text != read_text(path, errors="ignore"):
-        return text.rstrip() + _REPLACEMENT_NOTE
-    return text
+    data = _read_bytes(path)
+    try:
+        return _decode(path, data)
+    except UnicodeDecodeError:
+        text = _decode(path, data, errors="replace")
+        return f"{text.rstrip()}\n{REPLACEMENT_NOTE}"
 
 
 def read_or_warn(path: Path, warn: Callable[[str], None]) -> str | None:
@@ -97,6 +88,32 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path).strip() or "{}")
     except (json.JSONDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid JSON: {error}.") from error
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        if not os.path.isfile(path):
+            return b""
+        if path.stat().st_size > _LARGEST_FILE:
+            raise UsageError(f"{path} is over 1 MB, which is too large for what it is.")
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _decode(path: Path, data: bytes, errors: str = "strict") -> str:
+    """Return the file's bytes as text, with LF for each line end."""
+    is_utf_16 = data.startswith(UTF_16_MARKS)
+    if is_utf_16 and end_of_utf_16(data) < len(data):
+        raise UsageError(f"{path} mixes UTF-16 with another encoding. Save it in just one.")
+    text = data.decode("utf-16" if is_utf_16 else "utf-8-sig", errors)
+    if "\0" in text:
+        raise _not_text(path)
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _not_text(path: Path) -> UsageError:
+    return UsageError(f"{path} is not UTF-8 text, nor UTF-16 with a byte order mark.")
 
 
 def _nearest(workspace: Path, name: str) -> Path | None:

@@ -11,6 +11,7 @@ import re
 import tarfile
 import tempfile
 import zipfile
+import zlib
 from compression import zstd
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from hypothesis import strategies as st
 from praisonctx import ArtifactError, FileSystemArtifactStore, Project, StorageError, UsageError
 from praisonctx.artifacts import writer
 from praisonctx.runs.layout import disk_usage
-from tests.helpers import fake_key, stored_bytes, untagged, use, use_all, write
+from tests.helpers import fake, fake_key, stored_bytes, untagged, use, use_all, write
 from tests.scripted import call
 
 SHORT = "step 1 ok\nERROR: Zürich 🚂 is unreachable\nstep 3 ok\n".encode()
@@ -151,11 +152,11 @@ def test_the_command_reads_a_pipe_and_a_file(praisonai, model):
     assert praisonai("artifacts", "grep", added.stdout.strip(), "step 7 ").stdout == "8:step 7 ok\n"
 
 
-def test_a_piped_prompt_may_be_in_utf_16_but_not_binary(praisonai, model):
+def test_a_piped_prompt_should_be_utf_8(praisonai, model):
     model.script("Done.")
-    assert praisonai("run", input="Grüezi".encode("utf-16")).returncode == 0
-    assert model.requests[0]["messages"][-1]["content"].startswith("Grüezi")
-    assert b"not text" in praisonai("run", input=gzip.compress(SHORT)).stderr
+    assert b"not all UTF-8" in praisonai("run", input="Grüezi".encode("cp1252")).stderr
+    assert model.requests[0]["messages"][-1]["content"].startswith("Gr\ufffdezi")
+    assert b"not UTF-8 text" in praisonai("run", input="start\n".encode("utf-16") + KEY_LINE).stderr
 
 
 def test_an_edit_keeps_cr_line_ends_and_a_compressed_file_is_not_overwritten(agent):
@@ -200,10 +201,90 @@ def test_the_files_of_an_archive_go_under_their_names(store, pack):
     assert exported(store, ref) == original
 
 
-@pytest.mark.parametrize("mark", ["[Content_Types].xml", "META-INF/MANIFEST.MF", "a-1.dist-info/WHEEL"])
-def test_a_package_stays_whole(store, mark):
-    ref = add(store, original := zipped({mark: "<a/>", "b": SHORT}))
-    assert Path(ref.path).read_bytes() == original and "type application/zip" in preview(store, ref)
+def test_a_zip_gives_its_text_whatever_else_it_holds(store):
+    ref = add(store, original := zipped({"mimetype": "x", "Foo.class": bytes(50), "logs/a.log": SHORT}))
+    assert store.grep(ref, "ERROR") and exported(store, ref) == original and not ref.warning
+
+
+def test_the_links_of_a_tar_are_named(store):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w") as archive:
+        for name, kind in (("hard", tarfile.LNKTYPE), ("soft", tarfile.SYMTYPE)):
+            entry = tarfile.TarInfo(name)
+            entry.type, entry.linkname = kind, "a.log"
+            archive.addfile(entry)
+    text = store.load(add(store, data.getvalue()))
+    assert text == "==> hard <==\n[A link to a.log.]\n==> soft <==\n[A link to a.log.]\n"
+
+
+def test_utf_16_with_no_mark_gets_a_hint(store):
+    assert "may be UTF-16" in preview(store, add(store, SHORT.decode().encode("utf-16-le")))
+
+
+PASSWORD = fake(10)
+APPENDED = {
+    "crlf": f"using {fake_key()}\r\nDB_PASSWORD={PASSWORD}\r\nERROR: no disk\r\n".encode(),
+    "lf": f"ERROR: Zürich\nDB_PASSWORD={PASSWORD}\n".encode(),
+    "no-line-end": f"ERROR DB_PASSWORD={PASSWORD} é".encode("cp1252"),
+    "utf-16-again": "done ✓\n".encode() + f"ERROR: using {fake_key()}\r\n".encode("utf-16-le"),
+}
+
+
+@pytest.mark.parametrize("appended", APPENDED.values(), ids=APPENDED)
+def test_what_was_appended_to_utf_16_is_read_and_redacted(agent, model, appended):
+    write({"app.log": (original := "开始 start\r\n".encode("utf-16") + appended)})
+    text, [warning] = attached(agent, model, "app.log")
+    assert "app.log mixes encodings" in warning and warning in text
+    assert "开始 start\r\n" in text and "ERROR" in text and "[REDACTED" in text
+    kept = exported(agent.store, add(agent.store, original)).decode(errors="replace")
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        data = (text + kept).encode(encoding)
+        assert fake_key().encode() not in data and PASSWORD.encode() not in data
+
+
+def test_a_mixed_file_without_a_secret_is_exported_as_it_came(store):
+    ref = add(store, original := "start\r\n".encode("utf-16") + b"done\n")
+    assert store.load(ref) == "start\r\ndone\n" and "mixes encodings" in ref.warning
+    assert exported(store, ref) == original
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_whose_bytes_look_like_ascii_stays_intact(store, encoding):
+    for text in (
+        "在上一步的基础上\n不上不下\r\n以上",
+        "ただいま上にいます\nいまそちらにいきますのでまたあとで",
+        "═" * 40,
+        "ਗਲਤ ਅੰਤ",
+    ):
+        ref = add(store, f"\ufeff{text}".encode(encoding))
+        assert store.load(ref) == text and not ref.warning
+
+
+@pytest.mark.parametrize(
+    "original",
+    [
+        zipped({"a.log": KEY_LINE * 3}) + zipped({"b.log": SHORT}),
+        zipped({"b.log": SHORT}) + zipped({"a.log": KEY_LINE * 3})[:-30],
+        zipped({"b.log": SHORT}) + gzip.compress(KEY_LINE * 3),
+    ],
+    ids=["zip-before", "cut-zip-after", "gzip-after"],
+)
+def test_what_a_zip_does_not_list_is_reported_and_not_kept(store, original):
+    ref = add(store, original)
+    assert "its index does not list" in ref.warning and store.grep(ref, "ERROR") and keeps_no_original(store)
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [lambda data: data, lambda data: data.decode().encode("utf-16"), lambda data: tarred({"a": data + b"!"})],
+    ids=["text", "utf-16", "tar"],
+)
+def test_half_a_key_at_a_cut_is_not_kept(store, pack):
+    start = fake_key()[:22]
+    content = pack(f"step 1 ok\nusing {start}".encode()).partition(b"!")[0]
+    compressor = zlib.compressobj(wbits=31)
+    ref = add(store, compressor.compress(content) + compressor.flush(zlib.Z_SYNC_FLUSH))
+    assert store.load(ref).endswith("step 1 ok\n") and "cut short" in ref.warning and keeps_no_original(store)
 
 
 def test_compressed_binary_content_shows_its_own_type(agent):
@@ -223,6 +304,7 @@ HIDING_PLACES = {
     "gzip-header": gzipped_as(fake_key(), SHORT),
     "compressed-binary": gzip.compress(bytes(900) + KEY_LINE),
     "after-xz": lzma.compress(SHORT) + gzip.compress(KEY_LINE),
+    "after-xz-padding": lzma.compress(SHORT) + bytes(4) + lzma.compress(KEY_LINE * 3),
     "after-tar": tarred({"a.log": SHORT}) + gzip.compress(KEY_LINE),
     "after-damage": gzip.compress(SHORT) + b"junk" + gzip.compress(KEY_LINE),
     "after-utf-16": "a\n".encode("utf-16") + SHORT.decode().encode("utf-16-le") + KEY_LINE + b" ",
@@ -279,8 +361,8 @@ def test_a_damaged_or_encrypted_member_does_not_hide_the_others(agent, model):
 def test_a_file_that_gives_nothing_is_refused(agent, praisonai):
     write({"logs.zip": zipped({"a.log": LONG})[:-30]})
     refused = praisonai("artifacts", "add", "logs.zip")
-    assert refused.returncode == 2 and refused.stderr.startswith("praisonai: logs.zip is damaged or cut short")
-    assert use(agent, "file_read", path="logs.zip").startswith("Error: logs.zip is damaged")
+    assert refused.returncode == 2 and refused.stderr.startswith("praisonai: logs.zip is cut short")
+    assert use(agent, "file_read", path="logs.zip").startswith("Error: logs.zip is cut short")
 
 
 SAMPLES = [pack(SHORT * 3) for pack in FORMS.values()] + [tarred({"a": SHORT, "b": gzip.compress(SHORT)})[:3072]]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from praisonctx import Agent, coding_tools, trust_project
-from tests.helpers import use, write
+from tests.helpers import fake_key, use, write
 
 SKILL = "---\r\nname: release\r\ndescription: Publish in Zürich\r\n---\r\nTag $ARGUMENTS.\r\n"
 SKILL_PATH = ".agents/skills/one/SKILL.md"
@@ -40,6 +40,17 @@ def test_a_file_that_cannot_be_read_does_not_stop_a_prompt(agent, model):
     agent.run("Use the tools", on_event=events.append)
     [first, second] = [event.message for event in events if event.type == "notice"]
     assert "AGENTS.md is not UTF-8 text" in first and "two/SKILL.md is over 1 MB" in second
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\n", ""])
+def test_instructions_and_skills_that_mix_encodings_are_left_out(agent, model, line_end):
+    mixed = SKILL.encode("utf-16") + f"Use {fake_key()}{line_end}".encode()
+    write({"AGENTS.md": mixed, SKILL_PATH: mixed})
+    assert "Zürich" not in told(agent, model)
+    events = []
+    model.script("Done.")
+    agent.run("Use the tools", on_event=events.append)
+    assert ["mixes UTF-16" in event.message for event in events if event.type == "notice"] == [True, True]
 
 
 def test_settings_servers_and_schemas_may_be_in_utf_16(model):

@@ -4,16 +4,18 @@ import codecs
 from collections.abc import Iterator
 from contextlib import ExitStack
 from io import BufferedIOBase
-from typing import Any
+from typing import IO, Any
 lazy import bz2
 lazy import gzip
 lazy import lzma
+lazy import mmap
 lazy from compression import zstd
 
 from praisonctx.artifacts import kinds
 from praisonctx.artifacts.intake.findings import Findings
 from praisonctx.artifacts.intake.streams import Content, PieceStream, pieces_of
 from praisonctx.artifacts.lines import BLOCK
+from praisonctx.config.encodings import end_of_utf_16
 
 READ_SIZE = 64 * 1024  # a read that meets damage gives nothing, so it is best kept small
 
@@ -34,28 +36,37 @@ def decompressed(content: Content, kind: str, findings: Findings) -> Iterator[by
                 raise
             findings.report_cut(content.name)
         if not source.has_ended:  # the library passes over it in silence
-            findings.report_unread(content.name, "is damaged: its end is not compressed data, and was left out")
+            findings.report_unread(content.name, "is damaged or padded: what follows its compressed data was left out")
 
 
 def _open_compressed(source: Any, kind: str) -> BufferedIOBase:
     if kind == kinds.GZIP:
         return gzip.open(source)
     if kind == kinds.XZ:
-        return lzma.open(source)
+        return lzma.open(source, format=lzma.FORMAT_XZ)
     if kind == kinds.BZIP2:
         return bz2.open(source)
     return zstd.open(source)
 
 
-def in_utf_8(content: Content, kind: str, findings: Findings) -> Iterator[bytes]:
+def in_utf_8(name: str, file: IO[bytes], kind: str, findings: Findings) -> Iterator[bytes]:
     """Yield UTF-16 or UTF-32 text in UTF-8. Half of a surrogate pair becomes bytes that are not valid there either."""
+    secrets = findings.search(pieces_of(file), is_wrapping=True)
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        end = end_of_utf_16(data, secrets)
+        is_mixed = end < len(data)
+    if is_mixed:
+        findings.report(name, f"mixes encodings: from byte {end:,} on it is read as UTF-8, and may be garbled")
+
     decoder = codecs.getincrementaldecoder(ENCODINGS[kind])("surrogatepass")
-    with findings.reporting_damage(content.name):
-        for piece in findings.searched(content.stream, is_wrapping=True):
+    with findings.reporting_damage(name):
+        for piece in pieces_of(file, end=end):
             yield decoder.decode(piece).encode(errors="surrogatepass")
     undecoded, _ = decoder.getstate()
     if undecoded:
-        findings.report_cut(content.name)
+        findings.report_cut(name)
+    for piece in pieces_of(file, start=end):
+        yield piece.replace(b"\0", b"")  # so that ASCII stays readable where UTF-16 goes on
 
 
 def starts_with_cr_lines(stream: PieceStream) -> bool:

@@ -12,6 +12,8 @@ from praisonctx.text import one_line
 _MOST_PROBLEMS_TOLD = 3
 _LONGEST_REASON = 120  # characters
 _LONGEST_NAME = 100
+_LONGEST_CUT_LINE = 1000  # bytes, of the end of a file that was cut
+_LAST_BYTES_COMPARED = 8
 _PRINTABLE = rb"[ -~\s]+"
 # A decompressor's OSError has no number, and a wrong offset in a zip gives EINVAL. Any other is the disk's.
 _ERRNOS_OF_DAMAGE = (None, errno.EINVAL)
@@ -23,6 +25,7 @@ class Findings:
     def __init__(self, redactor: Redactor) -> None:
         self.risks = 0
         self.has_unread_part = False
+        self._is_cut = False
         self._redactor = redactor
         self._problems: dict[str, str] = {}
         self._has_more_problems = False
@@ -58,6 +61,7 @@ class Findings:
 
     def report_cut(self, name: str) -> None:
         """Note that a file ends too early, and that all of it was read."""
+        self._is_cut = True
         self.report(name, "is cut short, so its end is missing")
 
     @contextmanager
@@ -73,12 +77,34 @@ class Findings:
             reason = one_line(self._redactor.text(str(error)), _LONGEST_REASON).rstrip(".")
             self.report_unread(name, f"is damaged or cut short, and cannot be read in full ({reason})")
 
-    def searched(self, pieces: Iterable[bytes], is_wrapping: bool = False) -> Iterator[bytes]:
-        """Yield the pieces as they are, and count a risk if they hold a secret.
+    def without_cut_secret(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        """Yield the pieces, but not a last line that damage has cut within what may be a secret.
+
+        No rule would know the half that is left, and the original has it too.
+        """
+        end = b""
+        for piece in pieces:
+            data = end + piece
+            yield data[:-_LONGEST_CUT_LINE]
+            end = data[-_LONGEST_CUT_LINE:]
+        if (self._is_cut or self.has_unread_part) and self._may_end_in_secret(end):
+            self.risks += 1
+            end = end[: end.rfind(b"\n") + 1]
+        yield end
+
+    def _may_end_in_secret(self, data: bytes) -> bool:
+        stream = self._redactor.stream()
+        shown = stream.feed(data) + stream.peek()
+        return not shown.endswith(data[-_LAST_BYTES_COMPARED:])
+
+    def searched(
+        self, pieces: Iterable[bytes], is_wrapping: bool = False, found: set[bytes] | None = None
+    ) -> Iterator[bytes]:
+        """Yield the pieces as they are, and count a risk if they hold a secret. `found` collects the first secrets.
 
         Of bytes that only wrap a content, what matters is the plain text among them, such as names and comments.
         """
-        found: set[bytes] = set()
+        found = set() if found is None else found
         stream = self._redactor.stream(found)
 
         def look_at(piece: bytes, final: bool = False) -> None:
@@ -95,7 +121,9 @@ class Findings:
             yield piece
         look_at(b"", final=True)
 
-    def search(self, pieces: Iterable[bytes], is_wrapping: bool = False) -> None:
-        """Do as `searched` does, for pieces that have no other use."""
-        for _ in self.searched(pieces, is_wrapping):
+    def search(self, pieces: Iterable[bytes], is_wrapping: bool = False) -> set[bytes]:
+        """Do as `searched` does for pieces that have no other use, and return the first secrets in them."""
+        found: set[bytes] = set()
+        for _ in self.searched(pieces, is_wrapping, found):
             pass
+        return found

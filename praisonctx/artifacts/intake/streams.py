@@ -65,8 +65,10 @@ class Content(NamedTuple):
     mime_type: str = ""
 
 
-def pieces_of(file: IO[bytes]) -> Iterator[bytes]:
-    """Yield all of a file from its start, whatever else reads it meanwhile."""
-    for offset in range(0, file.seek(0, os.SEEK_END), BLOCK):
+def pieces_of(file: IO[bytes], start: int = 0, end: int | None = None) -> Iterator[bytes]:
+    """Yield all of a file, or the part from `start` to `end`, whatever else reads it meanwhile."""
+    if end is None:
+        end = file.seek(0, os.SEEK_END)
+    for offset in range(start, end, BLOCK):
         file.seek(offset)
-        yield file.read(BLOCK)
+        yield file.read(min(BLOCK, end - offset))

@@ -31,7 +31,10 @@ class Unpacker:
         """Return what the content holds: text in UTF-8, or else binary content that we cannot unpack."""
         kind = _kind_of(content)
         if kind not in kinds.PACKED:
-            return content._replace(stream=with_line_feeds(content.stream, cleanup))
+            stream = with_line_feeds(content.stream, cleanup)
+            if depth > 0:
+                stream = PieceStream(self._findings.without_cut_secret(stream))
+            return content._replace(stream=stream)
         if depth >= _MOST_LAYERS:
             self._findings.report_unread(content.name, f"is packed more than {_MOST_LAYERS} times over")
             return content._replace(stream=PieceStream([]))
@@ -39,7 +42,8 @@ class Unpacker:
             name = re.sub(_COMPRESSED_SUFFIX, "", content.name)
             return self._unpack_inner(name, decompressed(content, kind, self._findings), cleanup, depth)
         if kind in ENCODINGS:
-            return self._unpack_inner(content.name, in_utf_8(content, kind, self._findings), cleanup, depth)
+            text = in_utf_8(content.name, content.stream.as_file(cleanup), kind, self._findings)
+            return self._unpack_inner(content.name, text, cleanup, depth)
         if kind == kinds.TAR:
             return self._joined(tar_members(content, self._findings), depth)
         return self._unzip(content, cleanup, depth)
@@ -57,15 +61,9 @@ class Unpacker:
 
     def _unzip(self, content: Content, cleanup: ExitStack, depth: int) -> Content:
         findings = self._findings
-        risks_before = findings.risks
         file = content.stream.as_file(cleanup)
         findings.search(pieces_of(file), is_wrapping=True)
         archive = Zip(content.name, file, findings)
-        if archive.is_package:
-            findings.search(self._joined(archive.members(), depth).stream)
-            if findings.risks == risks_before:
-                return content
-            findings.report(content.name, "may hold a secret, so only the text of its files is kept")
         if not archive.has_one_file:
             return self._joined(archive.members(), depth)
         for member in archive.members():

@@ -1,9 +1,10 @@
 """What the model sees in place of a large output."""
 
+import re
 from itertools import islice
 
 from praisonctx.artifacts import outline
-from praisonctx.artifacts.kinds import ARCHIVE_TEXT, LISTING, MEMBER_TITLE, PACKED, UTF_16, ZIP, is_text
+from praisonctx.artifacts.kinds import ARCHIVE_TEXT, LISTING, MEMBER_TITLE, PACKED, SNIFFED_BYTES, UTF_16, is_text
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.pages import RESUME_WITH_CHUNK, page
 from praisonctx.artifacts.previews import shapes
@@ -23,6 +24,7 @@ _EXCERPT_LABEL = "Selected lines:\n"
 _SEPARATOR_ROOM = 20  # for the label and the newline between a shape and an excerpt
 _CUT_MARK = "\n…"
 _COMMENT_OR_FENCE = (b"//", b"/*", b"```")
+_ASCII_IN_UTF_16 = rb"(?:[ -~\s]\0){8}"
 _BOM_AND_SPACE = b"\xef\xbb\xbf \t\r\n"
 
 
@@ -53,7 +55,7 @@ def _summary(ref: ArtifactRef, file: Lines, room: int, failed: bool) -> str:
     if not file.size:
         return "Empty."
     if not is_text(ref.mime_type):
-        return _describe_binary(ref.mime_type)
+        return _describe_binary(ref.mime_type, file.read(0, SNIFFED_BYTES))
     if ref.mime_type == LISTING:
         return page(file, 1, file.count, min(room, MAX_BYTES // 2), RESUME_WITH_CHUNK)
     if ref.mime_type == ARCHIVE_TEXT:
@@ -79,12 +81,14 @@ def _summary(ref: ArtifactRef, file: Lines, room: int, failed: bool) -> str:
     return _clip_to_lines(shape, room)
 
 
-def _describe_binary(mime_type: str) -> str:
+def _describe_binary(mime_type: str, start: bytes) -> str:
     description = f"Binary content of type {mime_type}."
     if mime_type == UTF_16:
         description += " Convert it to UTF-8 (iconv -f utf-16) to read it."
-    elif mime_type in PACKED and mime_type != ZIP:  # the zip of a docx or a jar stays whole
+    elif mime_type in PACKED:
         description += " file_read gives the text of such a file."
+    elif mime_type == "application/octet-stream" and re.search(_ASCII_IN_UTF_16, start):
+        description += " It may be UTF-16 with no byte order mark (iconv -f utf-16le)."
     return description
 
 
