@@ -82,7 +82,7 @@ def _keyword_hits(file: Lines) -> list[_KeywordHit]:
 
 
 def _scan_range(file: Lines, start: int, end: int, most_a_block: int) -> list[_KeywordHit]:
-    hits = []
+    hits: list[_KeywordHit] = []
     for offset, data, _ in file.blocks(start, end):
         matches = _scanner(0).scan(data, limit=most_a_block)
         if len(matches) == most_a_block:  # one keyword may have used up the limit, so add the first hit of each
