@@ -15,6 +15,7 @@ from praisonctx.errors import StorageError
 from praisonctx.text import decode
 
 END_BYTES = 2000  # this much of each end is left of output that cannot be stored
+NOT_KEPT = b"\n[... not kept ...]\n"
 
 
 class Capture:
@@ -35,7 +36,7 @@ class Capture:
         self._unfinished = b""  # what may be shown of the end that the redactor holds back, as of the last `refresh`
         self._unfinished_at: int | None = None  # its place in the draft, if it is there
         self._is_fresh = True
-        self._content: str | ArtifactRef | None = None  # once it is finished
+        self._content: bytes | ArtifactRef | None = None  # once it is finished
         self._lock = threading.RLock()
         self.failure: StorageError | None = None
 
@@ -83,17 +84,17 @@ class Capture:
                     self._unfinished_at = draft.tell()
                     draft.write(unfinished)
 
-    def hide_doubts(self) -> None:
+    def hide_cut_secret(self) -> None:
         """Hide for good what could be the start of a secret, since the writer is about to be interrupted."""
         with self._lock:
-            self._stream.hide_doubts()
+            self._stream.hide_cut_secret()
 
-    def so_far(self) -> str | Path | ArtifactRef:
-        """Return the output as text, or the draft that holds it, or else what `finish` has returned."""
+    def so_far(self) -> bytes | Path | ArtifactRef:
+        """Return the output if it is in memory, and else the draft or the artifact that holds it."""
         with self._lock:
             if self._content is not None:
                 return self._content
-            return self._writer.draft if self._writer else decode(self._start + self._unfinished)
+            return self._writer.draft if self._writer else self._start + self._unfinished
 
     def copy(self, pieces: Iterable[bytes], cancel: CancelToken) -> str | ArtifactRef:
         """Write all the pieces and return what `finish` does, but raise if they could not all be stored."""
@@ -117,9 +118,9 @@ class Capture:
         with self._lock:
             if self._content is None:
                 self._content = self._finished(is_cut_off)
-            return self._content
+            return decode(self._content) if isinstance(self._content, bytes) else self._content
 
-    def _finished(self, is_cut_off: bool) -> str | ArtifactRef:
+    def _finished(self, is_cut_off: bool) -> bytes | ArtifactRef:
         try:
             if not self.failure:
                 self._keep(self._stream.peek() if is_cut_off else self._stream.feed(b"", final=True))
@@ -131,9 +132,8 @@ class Capture:
             if self._writer:
                 self._writer.discard()
         if self.failure:
-            head = decode(self._start[:END_BYTES])
-            return f"{head}\n[... not kept ...]\n{self.tail}"
-        return decode(self._start)
+            return self._start[:END_BYTES] + NOT_KEPT + self._tail
+        return self._start
 
     def _keep(self, data: bytes) -> None:
         """Hold redacted bytes in memory while the output is short text, and otherwise write them to the store."""

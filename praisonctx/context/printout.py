@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from praisonctx.artifacts.capture import END_BYTES, Capture
+from praisonctx.artifacts.capture import END_BYTES, NOT_KEPT, Capture
 from praisonctx.artifacts.lines import BLOCK
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
 from praisonctx.artifacts.store import FileSystemArtifactStore
@@ -30,7 +30,7 @@ class Record(TypedDict, total=False):
     ending: str
     is_told: bool
     # The output is in one of these.
-    text: str
+    text: str  # with a lone surrogate for each byte that is not UTF-8
     draft: str
     artifact: str
 
@@ -55,7 +55,8 @@ class Printout:
         self._file = file
         self._output = output
         self._prepare = prepare
-        self._saved = b"" if output else _encoded(record)
+        self._has_file = output is None
+        self._last_saved = record.copy()
         self._lock = threading.RLock()
 
     @property
@@ -70,7 +71,7 @@ class Printout:
             self._output.refresh()
             return self._output.tail
         content = self.content()
-        return content if isinstance(content, str) else _end_of(Path(content.path))
+        return decode(content if isinstance(content, bytes) else _end_of(Path(content.path)))
 
     def save(self) -> None:
         """Bring the file up to date. If the disk takes no more, the command goes on without it."""
@@ -79,38 +80,40 @@ class Printout:
                 self._output.refresh()
                 self._note(self._output.so_far())
             is_worth_saving = self.record["kind"] != "call" or self.record.get("text") != ""
-            data = _encoded(self.record)
-            if self._file is None or self.is_dropped or data == self._saved or not is_worth_saving:
+            if self._file is None or self.is_dropped or not is_worth_saving:
                 return
             with suppress(OSError):
                 self._prepare()
-                self._store.redactor.known.save()  # so that a resumed run knows the placeholders
-                write_private(self._file, _encoded(self.record | {"command": self.command}))
-                self._saved = data
+                self._store.redactor.known.save()  # so that a resumed run knows the secrets, those in a draft too
+                if not self._has_file or self.record != self._last_saved:
+                    write_private(self._file, json.dumps(self.record | {"command": self.command}).encode())
+                    self._has_file = True
+                    self._last_saved = self.record.copy()
 
     def update(self, changes: Record | None = None) -> None:
         """Take in these changes and the output's, but write them only if there is a file already."""
         with self._lock:
             self.record |= changes or {}
-            if self._saved:
+            if self._has_file:
                 self.save()
 
-    def content(self) -> str | ArtifactRef:
-        """Return all the output, as text or as an artifact. Whatever the command prints later is left out."""
+    def content(self) -> bytes | ArtifactRef:
+        """Return all the output, as bytes or as an artifact. Whatever the command prints later is left out."""
         with self._lock:
             if self._output:
-                return self._output.finish(is_cut_off=True)
-            if "draft" in self.record:
+                self._output.finish(is_cut_off=True)
+                self._note(self._output.so_far())
+            elif "draft" in self.record:
                 self._recover(self._store.folder / Path(self.record["draft"]).name)
             with suppress(KeyError, ArtifactError):  # the user may have deleted it
                 return self._store.resolve(self.record["artifact"])
-            return self.record.get("text", "")
+            return _bytes_of(self.record)
 
     def drop(self) -> None:
         """Delete the file for good."""
         with self._lock, suppress(OSError):
             self.is_dropped = True
-            if self._file and self._saved:
+            if self._file and self._has_file:
                 self._file.unlink()
 
     def _recover(self, draft: Path) -> None:
@@ -120,17 +123,18 @@ class Printout:
             with open(draft, "rb") as file:
                 self._note(self._store.store_stream(iter(partial(file.read, BLOCK), b""), metadata))
         except StorageError:
-            self._note(f"[... not kept ...]\n{_end_of(draft)}")
+            self._note(NOT_KEPT.lstrip() + _end_of(draft))
         except OSError:
-            self._note("")
+            self._note(b"")
         self.save()
 
-    def _note(self, content: str | Path | ArtifactRef) -> None:
+    def _note(self, content: bytes | Path | ArtifactRef) -> None:
         record = self.record
         record.pop("text", None)
         record.pop("draft", None)
-        if isinstance(content, str):
-            record["text"] = content
+        if isinstance(content, bytes):
+            # As for any result, a second look finds a secret that came without its name before it came with it.
+            record["text"] = self._store.redactor.data(content).decode(errors="surrogateescape")
         elif isinstance(content, Path):
             record["draft"] = content.name
         else:
@@ -142,16 +146,17 @@ def read_record(file: Path) -> Record | None:
     try:
         record: Record = json.loads(file.read_bytes())
         is_sound = all(isinstance(value, bool if name == "is_told" else str) for name, value in record.items())
+        _bytes_of(record)  # which raises if it has a surrogate that stands for no byte
     except OSError, ValueError, AttributeError:
         return None
     return record if is_sound and {"kind", "command"} <= record.keys() else None
 
 
-def _encoded(record: Record) -> bytes:
-    return json.dumps(record, sort_keys=True).encode()
+def _bytes_of(record: Record) -> bytes:
+    return record.get("text", "").encode(errors="surrogateescape")
 
 
-def _end_of(path: Path) -> str:
+def _end_of(path: Path) -> bytes:
     with open(path, "rb") as file:
         file.seek(max(path.stat().st_size - END_BYTES, 0))
-        return decode(file.read())
+        return file.read()

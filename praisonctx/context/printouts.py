@@ -5,21 +5,24 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from praisonctx import prompts
 from praisonctx.artifacts.capture import Capture
-from praisonctx.artifacts.kinds import is_text
+from praisonctx.artifacts.kinds import SNIFFED_BYTES, is_text, mime_type
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
+from praisonctx.artifacts.replacements import REPLACEMENT, REPLACEMENT_NOTE, is_utf_8
 from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.context.printout import Kind, Printout, Record, read_record
 from praisonctx.context.tokens import Allowance
 from praisonctx.errors import StorageError
 from praisonctx.runs.log import FileLog
-from praisonctx.text import clip, one_line
+from praisonctx.text import decode, encode, one_line
 lazy from praisonctx.artifacts.previews.preview import preview
 
 FOLDER = ".printouts"  # among a run's artifacts
 _COMMAND_WIDTH = 200
+_SMALL_JOB = 32 * 1024  # bytes; a job's output is an artifact however small it is
 
 # Given the number of outputs that share a message, this returns the room for each.
 Room = Callable[[int], Allowance]
@@ -84,7 +87,6 @@ class Printouts:
         taken = self._take_those_of_call() if self._parent else list(self._of_call)
         printouts = [printout for printout in taken if not printout.is_dropped]
         reports = [self._report(printout, room(len(printouts))) for printout in printouts]
-        # As for any result, a second look finds a secret that came without its name before it came with it.
         return self._store.redactor.text("".join(f"\n{report}" for report in reports if report))
 
     def end_users_command(self, has_finished: bool) -> None:
@@ -102,9 +104,9 @@ class Printouts:
     def news(self, room: Room) -> list[tuple[str, str]]:
         """Return what the next prompt must tell of earlier jobs and of the user's commands, each with a title."""
         jobs = [job for job in self.earlier_jobs.values() if not job.record.get("is_told")]
-        news = [("a background job", f"$ {_brief(job)}\n{job_report(job)}") for job in jobs]
+        news = [("a background job", _news_of_job(job)) for job in jobs]
         for printout in self._of_user:
-            output = self._shown(self._cut_off(printout), printout, room(len(self._of_user)))
+            output = self._shown(printout, room(len(self._of_user)))
             report = f"$ {printout.command}\n{prompts.COMMAND_INTERRUPTED}"
             news.append(("a command that the user ran", f"{report} {prompts.PRINTED}\n{output}" if output else report))
         return news
@@ -147,43 +149,43 @@ class Printouts:
             taken, self._of_call = self._of_call, []
         return taken
 
-    def _cut_off(self, printout: Printout) -> str | ArtifactRef:
+    def _cut_off(self, printout: Printout) -> bytes | ArtifactRef:
         """Return the output of an interrupted command, and note that it has ended."""
         content = printout.content()
+        if isinstance(content, ArtifactRef) and printout.record.get("job") and _is_small_text(content):
+            content = self._store.redactor.data(Path(content.path).read_bytes())
         if "ending" not in printout.record:
             printout.update({"ending": "was interrupted"})
             if self._on_cut_off:
-                self._on_cut_off(printout.command, content)
+                self._on_cut_off(printout.command, decode(content) if isinstance(content, bytes) else content)
         return content
 
     def _report(self, printout: Printout, allowance: Allowance) -> str:
         record = printout.record
         if record["kind"] == "job":  # which goes on, unless it was this call that started it
-            tail = clip(printout.tail[::-1], allowance.sure_bytes)[::-1]
+            tail = _end_that_fits(printout.tail, allowance)
             title = prompts.JOB_PRINTED.format(job=record["job"], state=record.get("ending", "is running"))
-            return f"{title}\n{tail}"
-        output = self._shown(self._cut_off(printout), printout, allowance)
+            return f"{title}\n{_note_on(tail)}{tail}"
+        output = self._shown(printout, allowance)
         if not output:
             return ""
         if record.get("agent", "") == self._agent:
             return f"{prompts.PRINTED}\n{output}"
         return f"{prompts.SUBAGENT_PRINTED.format(agent=record['agent'], command=_brief(printout))}\n{output}"
 
-    def _shown(self, content: str | ArtifactRef, printout: Printout, allowance: Allowance) -> str:
-        """Return an output whole if it fits, and else a preview with its handle."""
-        if (
-            isinstance(content, ArtifactRef)
-            and is_text(content.mime_type)
-            and content.size_bytes <= allowance.sure_bytes
-        ):
-            content = str(self._store.load(content))  # a job's is an artifact however small it is
-        if isinstance(content, str) and allowance.fits(content):
-            return content
-        try:
-            if isinstance(content, str):
-                content = self._store.store(content, ArtifactMetadata(tool_name=printout.record.get("tool", "")))
-        except StorageError as error:
-            return f"{error} The end:\n{printout.tail[-allowance.sure_bytes :]}"
+    def _shown(self, printout: Printout, allowance: Allowance) -> str:
+        """Return an interrupted command's output whole if it is text that fits, and else a preview with its handle."""
+        content = self._cut_off(printout)
+        if isinstance(content, bytes):
+            text = decode(content)
+            if is_text(mime_type(content[:SNIFFED_BYTES])) and allowance.fits(text):
+                return text if is_utf_8(content) else f"{REPLACEMENT_NOTE}\n{text}"
+            try:
+                content = self._store.store_stream(
+                    [content], ArtifactMetadata(tool_name=printout.record.get("tool", ""))
+                )
+            except StorageError as error:
+                return f"{error} The end:\n{_end_that_fits(text, allowance)}"
         ref = content
         with self._store.open(ref) as file:
             return allowance.fill(lambda room: preview(ref, file, room, failed=True))
@@ -193,6 +195,24 @@ def job_report(job: Printout) -> str:
     """Return how a job of an earlier process has ended, and its latest output."""
     name, ending = job.record["job"], job.record.get("ending", prompts.JOB_CUT_OFF)
     return f"{name} {ending}. {prompts.JOB_OUTPUT.format(job=name)}\n{job.tail}"
+
+
+def _news_of_job(job: Printout) -> str:
+    return f"$ {_brief(job)}\n{_note_on(job.tail)}{job_report(job)}"
+
+
+def _is_small_text(ref: ArtifactRef) -> bool:
+    return is_text(ref.mime_type) and ref.size_bytes <= _SMALL_JOB
+
+
+def _end_that_fits(text: str, allowance: Allowance) -> str:
+    data = encode(text)
+    return data[max(len(data) - allowance.sure_bytes, 0) :].decode(errors="ignore")
+
+
+def _note_on(tail: str) -> str:
+    """Return a line for the model if the end of an output has replaced bytes. It may start within a character."""
+    return f"{REPLACEMENT_NOTE}\n" if REPLACEMENT in tail.lstrip(REPLACEMENT) else ""
 
 
 def _brief(printout: Printout) -> str:

@@ -6,7 +6,7 @@ from praisonctx.redaction.spans import AHEAD
 
 _KEY_LINE = rb"[A-Za-z0-9+/]{40}"  # a footer further on could show it to be part of a private key
 _LONGEST_KEY_LINE = 240
-VALUE_LINE = rb"""(?i)(?:\S+[:-]\d+[:-]|\s*\d+)?\W*(?:parameter)?value["']?[ \t]*[:=>]"""  # whose name may follow
+_VALUE_LINE = rb"""(?i)(?:\S+[:-]\d+[:-]|\s*\d+)?\W*(?:parameter)?value["']?[ \t]*[:=>]"""  # whose name may follow
 
 
 def safe_limit(data: bytes, written: int, new_from: int) -> int:
@@ -21,11 +21,11 @@ def safe_limit(data: bytes, written: int, new_from: int) -> int:
     while end > max(recent, written):
         start = max(data.rfind(b"\n", recent, end - 1) + 1, recent)
         line = data[start:end]
-        if is_key_line(line):
+        if _is_key_line(line):
             limit = start
             if end <= new_from and not is_overdue:  # what is held before it has been looked at already
                 return written
-        elif re.match(VALUE_LINE, line):
+        elif re.match(_VALUE_LINE, line):
             return start
         elif not is_last or b"-----END" in line:
             break
@@ -33,6 +33,6 @@ def safe_limit(data: bytes, written: int, new_from: int) -> int:
     return limit
 
 
-def is_key_line(line: bytes) -> bool:
+def _is_key_line(line: bytes) -> bool:
     base64 = re.search(_KEY_LINE, line[-_LONGEST_KEY_LINE:])
     return bool(base64 and not base64[0].islower() and not base64[0].isupper())  # and so no hash or path

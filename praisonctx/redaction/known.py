@@ -14,7 +14,7 @@ from praisonctx.redaction.spellings import in_base64, is_distinctive, is_in_a_na
 MOST_KNOWN = 20_000
 _MOST_IN_BASE64 = 200  # these are the first that we meet, which are those of the environment and its files
 _KIND = "secret"
-_SHORTEST_START = 3  # bytes of a value; fewer match by chance too often
+_SHORTEST_START = 4  # bytes of a value; fewer match by chance too often
 
 
 class KnownSecrets:

@@ -1,12 +1,14 @@
 """Hiding secrets in input that arrives in pieces."""
 
+from copy import copy
+
 from praisonctx.redaction.bulk import Bulk, Hidden
-from praisonctx.redaction.finder import SQLITE, Finder
+from praisonctx.redaction.finder import SQLITE, Finder, Secret
 from praisonctx.redaction.holding import safe_limit
 from praisonctx.redaction.known import KnownSecrets
 from praisonctx.redaction.placeholders import of_length, untagged
 from praisonctx.redaction.spans import BEHIND, Span
-lazy from praisonctx.redaction.unfinished import doubtful_spans
+lazy from praisonctx.redaction.unfinished import start_of_cut_secret
 
 _PDF = b"%PDF-"  # binary, though it may start with no NUL
 _UNFINISHED = untagged("unfinished").encode()
@@ -26,7 +28,7 @@ class RedactingStream:
         self._bulk = Bulk()
         self._held = b""
         self._written = 0  # bytes before this place in `_held` have been returned or hidden
-        self._doubts: list[Span] = []  # places in `_held` that are to be hidden whatever follows
+        self._cut_secrets: list[Span] = []  # places in `_held` that are to be hidden whatever follows
         self._signature = b""
         self._is_binary = False
 
@@ -44,37 +46,37 @@ class RedactingStream:
         dropped = max(limit - BEHIND, 0)
         self._held = data[dropped:]
         self._written -= dropped
-        self._doubts = [(start - dropped, end - dropped) for start, end in self._doubts if end > limit]
+        self._cut_secrets = [(start - dropped, end - dropped) for start, end in self._cut_secrets if end > limit]
         return output
 
     def peek(self) -> bytes:
-        """Return what is held back, without its secrets or anything that more input could make into one.
+        """Return what is held back as if the input ended here, but without the start of a secret that may go on.
 
         It stays held, so `feed` returns it again once it is certain.
         """
-        data, written = self._held, self._written
-        if self._known is None or len(data) <= written:
+        if self._known is None or len(self._held) <= self._written:
             return b""
-        doubts = self._doubts + doubtful_spans(data, written, self._known)
-        # What reaches the end may be only a part of a secret, which must not be learnt as if it were the whole.
-        open_from = min((start for start, end in doubts if end == len(data)), default=len(data))
-        finder = Finder(self._known, may_learn=lambda value: value not in data[open_from:])
-        places = [
-            (start, end, _UNFINISHED if end > open_from else finder.mark(value, kind))
-            for start, end, kind, value in finder.secrets(data + b"\n")
-        ]
-        places += [(start, end, _UNFINISHED) for start, end in doubts]
-        parts: list[bytes] = []
-        for start, end, mark in sorted(places, key=_earliest_and_longest):
-            if end > written and (start >= written or not parts):  # else it overlaps the one before
-                parts += (data[written:start], mark)
-            written = max(written, end)
-        return b"".join([*parts, data[written:]])
+        return copy(self)._cut_off(self._known)
 
-    def hide_doubts(self) -> None:
+    def hide_cut_secret(self) -> None:
         """Hide for good what `peek` would hide now, since what follows may not be its true continuation."""
         if self._known and len(self._held) > self._written:
-            self._doubts += doubtful_spans(self._held, self._written, self._known)
+            self._note_cut_secret(self._known)
+            Finder(self._known).secrets(self._held + b"\n")  # no more of it will come, so it is learnt as it stands
+
+    def _cut_off(self, known: KnownSecrets) -> bytes:
+        """End a copy of a stream. What may be only a part of a secret is not learnt as if it were the whole."""
+        cut_secret = self._note_cut_secret(known)
+        self._finder = Finder(known, may_learn=lambda value: value not in cut_secret)
+        self._bulk = Bulk()
+        return self.feed(b"", final=True)
+
+    def _note_cut_secret(self, known: KnownSecrets) -> bytes:
+        """Have the start of any secret at the end of the input hidden, and return it."""
+        start, end = start_of_cut_secret(self._held, known), len(self._held)
+        if start < end:
+            self._cut_secrets = [*self._cut_secrets, (start, end)]  # a new list, since a copy shares the old one
+        return self._held[start:]
 
     def _hide(self, data: bytes, limit: int, finder: Finder) -> bytes:
         """Return the output up to `limit`, or up to the end of a secret that starts before it."""
@@ -84,9 +86,9 @@ class RedactingStream:
         hidden: list[Hidden] = []
         written = self._written
         secrets = finder.secrets(data, is_database=self._signature == SQLITE)
-        if self._doubts:
-            secrets += [(start, end, "", b"") for start, end in self._doubts]
-            secrets.sort(key=_earliest_and_longest)
+        if self._cut_secrets:
+            cut_secrets = [(start, end, "", b"") for start, end in self._cut_secrets]
+            secrets = sorted(cut_secrets + secrets, key=_earliest_and_longest)
         for start, end, kind, value in secrets:
             if end <= written or start >= limit:
                 continue
@@ -106,5 +108,6 @@ class RedactingStream:
         return b"".join(parts)
 
 
-def _earliest_and_longest(place: tuple[int, int, *tuple[object, ...]]) -> tuple[int, int]:
-    return place[0], -place[1]
+def _earliest_and_longest(secret: Secret) -> tuple[int, int]:
+    start, end, _, _ = secret
+    return start, -end

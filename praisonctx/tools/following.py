@@ -73,7 +73,7 @@ class Follower:
         """Take in what it has printed so far. What a signal makes it print must not pass for the end of a secret."""
         with suppress(StorageError):
             process.drain(self.write)
-        self.output.hide_doubts()
+        self.output.hide_cut_secret()
 
     def stop(self, process: Process, only_latest: bool = False) -> None:
         """End the command and all that it started, and keep its last words."""

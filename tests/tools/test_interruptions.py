@@ -4,14 +4,17 @@ import json
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from praisonctx import Agent, CancelToken, Interrupted, coding_tools
+from praisonctx.artifacts.replacements import REPLACEMENT_NOTE
 from tests.cli.terminal import Terminal
 from tests.conftest import COMMAND
-from tests.helpers import assert_well_formed, eventually, fake_key, stored_bytes, use, write
+from tests.helpers import assert_well_formed, eventually, fake, fake_key, stored_bytes, use, write
 from tests.scripted import call
+from tests.tools.timeouts import timing_out_when
 
 # The output is not among the words of the command, which the request holds too.
 PRINTS = "echo $((6 * 7)) apples; printf 'and %s' pears"
@@ -86,10 +89,15 @@ def cancel_at(text):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_small_output_outlasts_a_signal(model, start, home, number):
-    write({"key": fake_key()})
-    calls = [call("shell", command="echo first"), call("shell", command=f"cat key; echo; {PRINTS}; {WAITS}")]
+    password = fake(16)
+    write({"key": fake_key(), "reversed": password[::-1]})
+    bare = "v=$(rev < reverse?); echo $v; printf 'caf\\351\\n'; until [ -e go ]; do sleep 0.01; done"
+    command = f"{bare}; echo DB_PASSWORD=$v; cat key; echo; {PRINTS}; {WAITS}"
+    calls = [call("shell", command="echo first"), call("shell", command=command)]
     model.script([*calls, call("shell", command="echo third")])
     process = start("Run them")
+    wait_until_saved(home, password)
+    write({"go": ""})
     wait_until_saved(home, "and pears")
     assert fake_key().encode() not in stored_bytes(home)
     end(process, number)
@@ -97,6 +105,20 @@ def test_a_small_output_outlasts_a_signal(model, start, home, number):
     _, second, third = model.results()
     assert "effects are unknown" in second and "[REDACTED:api-key" in second and second.endswith(PRINTED)
     assert "first" not in second and "not run" in third and not leftovers(home)
+    assert REPLACEMENT_NOTE in second and "caf\ufffd\n" in second
+    assert password.encode() not in stored_bytes(home) + json.dumps(model.requests).encode()
+
+
+def test_a_small_binary_output_outlasts_a_kill_as_an_artifact(model, start, home):
+    model.script(call("shell", command=f"head -c 100 /dev/zero; printf 'caf\\351'; {WAITS}"))
+    process = start("Run it")
+    wait_until_saved(home, "caf\\udce9")
+    end(process, signal.SIGKILL)
+    resume(model)
+    [result] = model.results()
+    with Agent() as agent:
+        stored = agent.store.resolve(re.search(r"artifact (\w+)", result)[1])
+    assert "\0" not in result and Path(stored.path).read_bytes() == bytes(100) + b"caf\xe9"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -223,6 +245,7 @@ def test_a_damaged_record_and_a_stray_draft_are_removed_on_resume(model, home):
     with Agent() as agent:
         agent.chat("Hello")
     records = ["{", "[]", '{"kind": 5, "command": ""}', '{"kind": "call", "command": "x", "draft": ".draft-gone"}']
+    records.append('{"kind": "call", "command": "x", "text": "\\ud800"}')
     write({f".printouts/{number}.json": text for number, text in enumerate(records)}, agent.store.folder)
     write({".draft-0": "stray"}, agent.store.folder)
     resume(model)
@@ -240,8 +263,19 @@ def test_a_jobs_unfinished_line_is_shown_and_later_stored_once(agent, line):
     assert agent.store.load("job-1") == f"{line}\ndone\n"
 
 
-def test_a_command_that_times_out_keeps_its_unfinished_line(agent):
-    assert use(agent, "shell", command=f"printf 'Password: '; {WAITS}", timeout=1).endswith("background.\nPassword: ")
+def test_a_command_that_times_out_keeps_its_lines_finished_or_not(agent):
+    lines = "Compiling /home/runner/work/Shop/src/main/java/com/acme/Order0.java\n" * 4 + "Pulling python:3.12-slim"
+    write({"lines": lines})
+    with timing_out_when(Path("printed").exists):
+        result = use(agent, "shell", command=f"cat lines; touch printed; {WAITS}")
+    assert result.startswith("Timed out") and result.endswith(f"\n{lines}")
+
+
+def test_a_secret_that_is_named_only_in_the_unfinished_line_is_hidden_above_it_too(agent):
+    write({"reversed": fake(16)[::-1]})
+    command = f"v=$(rev < reverse?); echo $v; printf DB_PASSWORD=$v; touch printed; {WAITS}"
+    with timing_out_when(Path("printed").exists):
+        assert fake(16) not in use(agent, "shell", command=command)
 
 
 def test_half_a_key_is_neither_shown_nor_stored(model, agent, home):
