@@ -20,19 +20,15 @@ from praisonctx.workspace.watch import Watch
 
 
 class Job:
-    """A command that a thread of ours follows, and whose `process` and `watch` it closes.
+    """A command that a thread of ours follows, and whose `process` and `watch` it closes."""
 
-    One that `is_leftover` is what a finished command has left running.
-    """
-
-    def __init__(self, name: str, process: Process, follower: Follower, watch: Watch, is_leftover: bool) -> None:
+    def __init__(self, name: str, process: Process, follower: Follower, watch: Watch) -> None:
         self.name = name
         self.process = process
         self.output = follower.output
         self.printout = follower.printout
         self.watch = watch
         self._follower = follower
-        self._is_leftover = is_leftover
         self._draft = self.output.on_disk()
         self._stop = CancelToken()
         self._is_closing = False
@@ -79,9 +75,9 @@ class Job:
     def close(self) -> None:
         """End it with its conversation. The daemon of a finished command is let go, as it would be with no job."""
         self._is_closing = True
-        if self._is_leftover and not self.is_running:
-            self.process.close()
-        self.stop()
+        self._stop.cancel()
+        self._thread.join()
+        self.process.close()
 
     @property
     def _ending(self) -> str:
@@ -100,6 +96,8 @@ class Job:
                 is_cut_off = True
             if is_cut_off or not process.has_descendants():
                 process.close()
+            else:  # it stays open for `stop`
+                process.let_go()
             follower.finish(is_cut_off)
             if not (is_cut_off and self._is_closing):
                 self.printout.update({"ending": self._ending})
@@ -121,11 +119,11 @@ class Jobs:
             if isinstance(content := printout.content(), ArtifactRef):
                 self._store.live[name] = partial(Path, content.path)
 
-    def adopt(self, process: Process, follow: Callable[[str], Follower], watch: Watch, is_leftover: bool) -> Job:
+    def adopt(self, process: Process, follow: Callable[[str], Follower], watch: Watch) -> Job:
         """Make a started command a job. `follow` makes the sink for its output, given its name."""
         names = (f"job-{number}" for number in count(1))
         name = next(name for name in names if name not in self._jobs and name not in self._earlier)
-        job = Job(name, process, follow(name), watch, is_leftover)
+        job = Job(name, process, follow(name), watch)
         self._jobs[name] = job
         self._store.live[name] = job.file
         return job

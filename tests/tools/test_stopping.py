@@ -11,14 +11,18 @@ import pexpect
 import pytest
 
 from praisonctx import Agent, CancelToken, coding_tools
+from praisonctx.workspace.sandbox import process as processes
 from tests.conftest import COMMAND
 from tests.helpers import eventually, is_running, unique_seconds, use, write
 from tests.scripted import call
+from tests.tools.timeouts import timing_out_when
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a command is only its process group")
 
+SANDBOXES = ("bubblewrap", "landlock", "none")
 
-@pytest.fixture(params=["bubblewrap", "landlock", "none"])
+
+@pytest.fixture(params=SANDBOXES)
 def permissions(request, tmp_path, monkeypatch):
     """The mode that leads to each kind of sandbox. For Landlock, bubblewrap fails as it does in a container."""
     if request.param == "landlock":
@@ -26,6 +30,11 @@ def permissions(request, tmp_path, monkeypatch):
         (tmp_path / "broken/bwrap").chmod(0o755)
         monkeypatch.setenv("PATH", f"{tmp_path / 'broken'}{os.pathsep}{os.environ['PATH']}")
     return "full" if request.param == "none" else "auto"
+
+
+@pytest.fixture(autouse=True)
+def short_grace(monkeypatch):
+    monkeypatch.setattr(processes, "_GRACE", 0.02)
 
 
 class Daemons:
@@ -43,11 +52,18 @@ class Daemons:
         ways = " ".join(way.format(f"sleep {marker}") for way, marker in zip(self.WAYS, self.markers, strict=True))
         self.command = f"{{ {ways} }} >/dev/null 2>&1"
 
+    def are_running(self):
+        return self._count_running() == len(self.markers)
+
     def wait_until_running(self):
-        eventually(lambda: all(map(is_running, self.markers)))
+        eventually(self.are_running)
 
     def wait_until_ended(self):
-        eventually(lambda: not any(map(is_running, self.markers)))
+        eventually(lambda: not self._count_running())
+
+    def _count_running(self):
+        listing = subprocess.check_output(["ps", "-eo", "args"], text=True).splitlines()
+        return sum(f"sleep {marker}" in listing for marker in self.markers)
 
 
 def waits_for(file):
@@ -63,14 +79,15 @@ def test_a_command_ends_with_all_its_descendants_and_no_others(model, permission
         use(agent, "shell", command=of_ended_job.command, background=True)
         assert "exit code 0" in use(agent, "job_wait", job="job-2")
 
-        assert "Timed out" in use(agent, "shell", command=f"{timed_out.command}; sleep 300", timeout=0.5)
+        with timing_out_when(timed_out.are_running):
+            assert "Timed out" in use(agent, "shell", command=f"{timed_out.command}; sleep 300")
         timed_out.wait_until_ended()
 
         cancel = CancelToken()
         model.script(call("shell", command=f"{cancelled.command}; echo started; sleep 300"))
 
         def interrupt(event):
-            if event.type == "tool_progress":
+            if event.type == "tool_progress" and not cancel.cancelled:
                 cancelled.wait_until_running()
                 cancel.cancel()
 
@@ -85,28 +102,47 @@ def test_a_command_ends_with_all_its_descendants_and_no_others(model, permission
         eventually(Path("lived").exists)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_the_descendants_of_commands_and_jobs_end_with_us(model, permissions, number):
+@pytest.mark.parametrize(
+    ("permissions", "number"),
+    [*((sandbox, signal.SIGKILL) for sandbox in SANDBOXES), ("none", signal.SIGTERM)],
+    indirect=["permissions"],
+)
+def test_all_ends_with_us_but_the_daemon_of_a_finished_job_outside_a_sandbox(model, permissions, number):
     of_job, of_command = Daemons(), Daemons()
+    marker = unique_seconds()
+    # The marked `sleep` could outlive the test, so the daemon ends it.
+    daemon = f"sleep {marker} & timeout 60 sh -c '{waits_for('go')}'; kill $!; touch lived"
+    write({"daemon.sh": daemon})
     model.script(
-        call("shell", command=of_job.command, background=True),
+        call("shell", command="setsid -f sh daemon.sh >/dev/null 2>&1", background=True),
+        call("job_wait", job="job-1"),
+        call("shell", command=f"{of_job.command}; sleep 300", background=True),
         call("shell", command=f"{of_command.command}; sleep 300"),
     )
     with subprocess.Popen([COMMAND, "--no-stdin", "-q", "--permissions", permissions, "Run them"]) as process:
         try:
+            eventually(lambda: is_running(marker))
             of_job.wait_until_running()
             of_command.wait_until_running()
         finally:
             process.send_signal(number)
     of_job.wait_until_ended()
     of_command.wait_until_ended()
+    if permissions == "full":
+        write({"go": ""})
+        eventually(Path("lived").exists)
+    eventually(lambda: not is_running(marker))
 
 
 def test_a_timeout_of_python_ends_only_what_that_code_started(model, permissions):
     earlier, latest = unique_seconds(), Daemons()
-    with Agent(permissions=permissions, execution={"code_execution": True, "timeout": 1.5}) as agent:
+    with Agent(permissions=permissions, execution={"code_execution": True}) as agent:
         use(agent, "execute_code", code=f"import os, time; os.system('setsid sleep {earlier} &')")
-        result = use(agent, "execute_code", code=f"os.system({latest.command!r}); time.sleep(300)")
+        eventually(lambda: is_running(earlier))
+        # While `os.system` waits, Python ignores SIGINT.
+        code = f"os.system({latest.command!r}); open('asleep', 'w').close(); time.sleep(300)"
+        with timing_out_when(lambda: Path("asleep").exists() and latest.are_running()):
+            result = use(agent, "execute_code", code=code)
         assert "variables are kept" in result
         latest.wait_until_ended()
         assert is_running(earlier)
@@ -115,36 +151,49 @@ def test_a_timeout_of_python_ends_only_what_that_code_started(model, permissions
 
 TIMEOUT = 2
 GOES_ON = f"touch started; {waits_for('go')}; echo $((6 * 7))"
+# Three agents wait at once, so that one stop serves them all.
+WAITS_IN_THREE_WAYS = f"""
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from praisonctx import Agent, coding_tools
+from tests.helpers import use
+from tests.scripted import ScriptedModel
+
+def command(name):
+    return {GOES_ON!r}.replace("started", name)
+
+def wait(tool, **arguments):
+    execution = dict(code_execution=True, timeout={TIMEOUT})
+    with Agent(tools=coding_tools(), execution=execution, base_url=ScriptedModel().url) as agent:
+        use(agent, "execute_code", code="import os")
+        if tool == "job_wait":
+            use(agent, "shell", command=command("job"), background=True)
+        all_ready.wait(60)
+        return use(agent, tool, **arguments)
+
+all_ready = threading.Barrier(3)
+with ThreadPoolExecutor(3) as pool:
+    results = [
+        pool.submit(wait, "shell", command=command("shell"), timeout={TIMEOUT}),
+        pool.submit(wait, "job_wait", job="job-1", timeout={TIMEOUT}),
+        pool.submit(wait, "execute_code", code=f"_ = os.system({{command('code')!r}})"),
+    ]
+print([result.result() for result in results])
+"""
 
 
-@pytest.mark.parametrize(
-    "steps",
-    [
-        [call("shell", command=GOES_ON, timeout=TIMEOUT)],
-        [call("shell", command=GOES_ON, background=True), call("job_wait", job="job-1", timeout=TIMEOUT)],
-        [call("execute_code", code=f"import os; _ = os.system({GOES_ON!r})")],
-    ],
-    ids=["shell", "job", "code"],
-)
-def test_time_for_which_we_are_stopped_does_not_count(model, steps):
-    program = (
-        "from praisonctx import Agent, coding_tools\n"
-        f"agent = Agent(tools=coding_tools(), execution={{'code_execution': True, 'timeout': {TIMEOUT}}})\n"
-        "agent.run('Run it', on_event=lambda event: event.type == 'tool_started' and print(flush=True))"
-    )
-    model.script(*steps, "Done.")
-    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as process:
-        for _ in steps:
-            process.stdout.readline()
-        eventually(Path("started").exists)
-        time.sleep(0.05)
+def test_time_for_which_we_are_stopped_does_not_count(model, pytestconfig):
+    environment = {**os.environ, "PYTHONPATH": str(pytestconfig.rootpath)}
+    arguments = [sys.executable, "-c", WAITS_IN_THREE_WAYS]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, env=environment, text=True) as process:
+        eventually(lambda: all(Path(name).exists() for name in ("shell", "job", "code")))
         process.send_signal(signal.SIGSTOP)
         time.sleep(TIMEOUT)
         process.send_signal(signal.SIGCONT)
         time.sleep(0.1)  # in which a timeout that counted the stop would come
         write({"go": ""})
-        process.communicate()
-    assert model.results()[-1].endswith("42\n") and "Timed out" not in model.results()[-1]
+        printed, _ = process.communicate()
+    assert printed.count("42\\n") == 3 and "Timed out" not in printed, printed
 
 
 def test_time_under_ctrl_z_in_chat_does_not_count(model):

@@ -102,7 +102,7 @@ def run_command(
                     follower.output.take_over(earlier.output)
                 return follower
 
-            job = context.jobs.adopt(process, follow, watch, is_leftover=earlier is not None)
+            job = context.jobs.adopt(process, follow, watch)
             cleanup.pop_all()
             return job
 

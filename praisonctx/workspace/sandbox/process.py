@@ -308,10 +308,14 @@ class Process:
         """Have the supervisor send a signal to the command and all that it started."""
         self._order(number)
 
+    def let_go(self) -> None:
+        """Spare the command's daemons when we close it or are killed. Until then, `stop` can still end them."""
+        self._order(LET_GO)
+
     def close(self) -> None:
         """Let go of what the command has left running. If it has not exited, it is killed with all that it started."""
         if self._has_exited():
-            self._order(LET_GO)
+            self.let_go()
         with self._lock:
             if not self.is_closed:
                 self._channel.close()

@@ -63,6 +63,7 @@ class Command:
         self.marks = [] if mark is None else [mark]
         self.has_exited = False
         self.is_paused = False
+        self.is_let_go = False
         self._is_traced = is_traced
         self._seen: set[tuple[int, int]] = set()  # the id and start of each member, which may yet lose its parent
 
@@ -141,6 +142,9 @@ class Supervisor:
 
     def end(self) -> None:
         """Kill every command, and leave the time of it on the session file: what changes later is not their work."""
+        for channel, command in list(self.commands.items()):
+            if command.is_let_go:
+                self.forget(channel)
         sessions = [Command(leader, None, self.can_trace) for leader in self.left_behind]
         for command in (*self.commands.values(), *sessions):
             command.signal(signal.SIGKILL)
@@ -229,15 +233,16 @@ class Supervisor:
         command = self.commands[channel]
         try:
             [order] = channel.recv(1)
-        except ConnectionError, ValueError:  # the agent has gone, or has given up on it
-            command.signal(signal.SIGKILL)
+        except ConnectionError, ValueError:  # the agent has gone, or has closed it
+            if not command.is_let_go:
+                command.signal(signal.SIGKILL)
             self.forget(channel)
             return
         flags = order & (ONLY_LATEST | SPARE_LEADER)
         number = order - flags
         with suppress(ConnectionError):
             if order == LET_GO:
-                self.forget(channel)
+                command.is_let_go = True
             elif order == NEW_MARK:
                 command.mark_anew()
                 channel.sendall(MARKED)
