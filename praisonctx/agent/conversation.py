@@ -99,6 +99,7 @@ class Conversation:
         except BaseException:
             log.close()
             raise
+        self.run.keep_fingerprints()  # first, so that what was left on disk is redacted with them
         self.printouts.restore()
         self.jobs.restore(self.printouts.earlier_jobs)
         self.context.answer_open_calls()

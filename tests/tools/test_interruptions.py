@@ -180,6 +180,22 @@ def test_the_output_of_each_subagents_command_reaches_the_parent(model, start, h
     assert not leftovers(home)
 
 
+def test_a_killed_subagents_job_hides_a_value_that_it_named_later(model, start, home):
+    write({"reversed": fake(16)[::-1]})
+    command = (
+        f"v=$(rev < reverse?); echo $v; until [ -e go ]; do sleep 0.01; done; echo DB_PASSWORD=$v; {PRINTS}; {WAITS}"
+    )
+    job = call("shell", command=f"until [ -e begin ]; do sleep 0.01; done; {command}", background=True)
+    model.script(call("delegate", tasks=["plums"]), job, call("shell", command=f"touch begin; {WAITS}"))
+    process = start("--stage", "autonomous", "Delegate")
+    wait_until_saved(home, fake(16))
+    write({"go": ""})
+    wait_until_saved(home, "and pears")
+    end(process, signal.SIGKILL)
+    resume(model)
+    assert "42 apples" in model.results()[0] and fake(16) not in json.dumps(model.requests)
+
+
 def test_ctrl_c_in_chat_keeps_the_output_that_was_shown(model, chat):
     model.script(call("shell", command=f"{PRINTS}; {WAITS}"), "Fine.")
     chat.say("Run it in ./bin", then="and pears")
