@@ -165,6 +165,8 @@ class Recorder:
             now, data = self._describe_before(work, path, found, effect, so_far)
         except FileNotFoundError:  # another thread or process has just removed it
             now, data = NOTHING, None
+        if earlier and earlier.checkpoint != checkpoint:
+            self._hand_over(earlier, now)
         if so_far and now.is_still(so_far.new):
             change = so_far._replace(new=now, is_settled=False)
             if so_far.is_inferred and now.is_unhashed:  # comparison may have found it moved, and have had no copy
@@ -186,6 +188,12 @@ class Recorder:
         elif effect is Effect.OVERWRITE and now.is_regular and work.has_processes() and has_writers(path):
             pending.users_writers = set(writers_of(path))
         return pending
+
+    def _hand_over(self, earlier: _Pending, now: Version) -> None:
+        """End an earlier prompt's change where ours begins, since its job may have written between our two looks."""
+        settled = earlier.change.new
+        if earlier.may_be_written and now.is_regular and not now.is_unhashed and now.inode == settled.inode:
+            self._journal.store.save_new_version(earlier.checkpoint, earlier.change._replace(new=now))
 
     def _describe_before(
         self, work: Work, path: str, found: os.stat_result | None, effect: Effect, so_far: Change | None

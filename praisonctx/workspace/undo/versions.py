@@ -146,9 +146,8 @@ def describe(
         key = UNHASHED + os.urandom(12).hex() if data is None else hash_of(data)
     attributes = {} if is_symlink else _attributes_of(path)
     owner = (found.st_uid, found.st_gid)
-    version = Version(
-        found.st_mode, key, found.st_size, found.st_mtime_ns, found.st_ino, found.st_nlink, owner, attributes
-    )
+    size = found.st_size if data is None or is_symlink else len(data)  # it may have grown since `found`
+    version = Version(found.st_mode, key, size, found.st_mtime_ns, found.st_ino, found.st_nlink, owner, attributes)
     return version._replace(device=found.st_rdev) if found.st_rdev else version, data
 
 
