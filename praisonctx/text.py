@@ -10,6 +10,9 @@ _ESCAPES = re.compile(
 )
 # How tools write the escape character of a colour code when they mean to show it, or fail to.
 ESCAPE_AS_TEXT = r"(?:\^\[|\\(?:u001[bB]|x1[bB]|033|e)|␛|�)"
+REPLACEMENT = "\ufffd"  # how the model sees a byte that is not UTF-8
+REPLACEMENT_NOTE = f"[{REPLACEMENT} stands for bytes that are not UTF-8.]"
+_DIGITS = str.maketrans("", "", "0123456789")
 _LOOK_AHEAD = 8  # times the width of a line, so that a huge text is not split whole
 
 
@@ -41,6 +44,10 @@ def one_line(text: str, width: int = 80) -> str:
 def strip_escapes(text: str) -> str:
     """Drop colour codes and other terminal sequences."""
     return _ESCAPES.sub("", text)
+
+
+def without_digits(text: str) -> str:
+    return text.translate(_DIGITS)
 
 
 def human_size(size: float) -> str:

@@ -3,8 +3,7 @@
 import re
 from contextlib import suppress
 
-from praisonctx.artifacts.replacements import REPLACEMENT
-from praisonctx.text import encode
+from praisonctx.text import REPLACEMENT, encode
 
 NON_ASCII = r"[^\0-\x7f]"
 # What follows matches the parts of a pattern's source within which a character loses its usual meaning.

@@ -3,11 +3,8 @@
 import codecs
 
 from praisonctx.artifacts.lines import BLOCK, Lines
-from praisonctx.config.encodings import REPLACEMENT_NOTE
+from praisonctx.text import REPLACEMENT
 
-__all__ = ["REPLACEMENT", "REPLACEMENT_NOTE", "is_utf_8", "shows_replacements"]
-
-REPLACEMENT = "\ufffd"
 _MOST_BYTES_CHECKED = 256 * 2**20
 
 
@@ -19,6 +16,11 @@ def is_utf_8(data: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return True
+
+
+def tail_shows_replacements(tail: str) -> bool:
+    """Return whether the end of an output has U+FFFD in place of bytes. It may start within a character."""
+    return REPLACEMENT in tail.lstrip(REPLACEMENT)
 
 
 def shows_replacements(text: str, file: Lines) -> bool:

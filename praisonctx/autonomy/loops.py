@@ -74,8 +74,9 @@ class DoomLoopTracker:
         number = self._results[call].number_of(output, failed)
         key = (call, number)
         history = self._histories.setdefault(call, _History())
-        has_new_numbers = digest(output) not in history.outputs
-        history.add(digest(output), number, failed)
+        exact = digest(output)
+        has_new_numbers = exact not in history.outputs
+        history.add(exact, number, failed)
         if changed:  # which explains any difference in what the other calls give next
             self._histories = {call: history}
 

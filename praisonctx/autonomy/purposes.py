@@ -3,6 +3,7 @@
 import re
 
 from praisonctx.messages import Json
+from praisonctx.tools.tool import code_in
 
 _SHORTEST_WAIT = 0.1  # seconds
 _LEAST_SHARE_ASLEEP = 0.2  # of a call's time, if sleeping is all that shows it to be waiting
@@ -46,7 +47,7 @@ def was_waiting(tool_name: str, arguments: Json, seconds: float) -> bool:
     """Return whether the call both took some time and reads as if it was meant to."""
     if seconds < _SHORTEST_WAIT:
         return False
-    code = _code_in(arguments)
+    code = code_in(arguments)
     if re.search(_TOOL_THAT_WAITS, tool_name) or re.search(_WAITS, code):
         return True
     asleep = sum(float(number) * _SECONDS_IN[unit] for number, unit in re.findall(_SLEEP, code))
@@ -59,7 +60,7 @@ def measures(tool_name: str, arguments: Json, output: str, failed: bool) -> bool
         return True
     if failed or re.search(_FAILURE, output):
         return False
-    if re.search(_COMMAND_THAT_MEASURES, tool_name) or re.search(_COMMAND_THAT_MEASURES, _code_in(arguments)):
+    if re.search(_COMMAND_THAT_MEASURES, tool_name) or re.search(_COMMAND_THAT_MEASURES, code_in(arguments)):
         return True
     is_short = len(output) <= _LONGEST_BARE_TIMING
     return is_short and re.search(_DURATION, output) is not None and not re.search(_VERDICT, output)
@@ -68,7 +69,3 @@ def measures(tool_name: str, arguments: Json, output: str, failed: bool) -> bool
 def asks_for_repeats(prompt: str) -> bool:
     """Return whether the user's words call for running something again and again, as "is it flaky?" does."""
     return re.search(_ASKS_FOR_REPEATS, prompt) is not None
-
-
-def _code_in(arguments: Json) -> str:
-    return str(arguments.get("command") or arguments.get("code") or "")

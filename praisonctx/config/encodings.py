@@ -7,7 +7,6 @@ from collections.abc import Iterable
 lazy from mmap import mmap
 
 UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-REPLACEMENT_NOTE = "[\ufffd stands for bytes that are not UTF-8.]"
 
 _UNIT = 2  # bytes, of a character in UTF-16
 # A line end of single bytes. An LF byte alone proves nothing, since it is also one half of 上 and other characters.

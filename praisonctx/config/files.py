@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 lazy import tomllib
 
-from praisonctx.config.encodings import REPLACEMENT_NOTE, UTF_16_MARKS, end_of_utf_16
+from praisonctx.config.encodings import UTF_16_MARKS, end_of_utf_16
 from praisonctx.errors import UsageError
 from praisonctx.paths import PROJECT_DIR, config_dir
+from praisonctx.text import REPLACEMENT_NOTE
 
 _LARGEST_FILE = 2**20
 

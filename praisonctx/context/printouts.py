@@ -11,13 +11,13 @@ from praisonctx import prompts
 from praisonctx.artifacts.capture import Capture
 from praisonctx.artifacts.kinds import SNIFFED_BYTES, is_text, mime_type
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
-from praisonctx.artifacts.replacements import REPLACEMENT, REPLACEMENT_NOTE, is_utf_8
+from praisonctx.artifacts.replacements import is_utf_8, tail_shows_replacements
 from praisonctx.artifacts.store import FileSystemArtifactStore
 from praisonctx.context.printout import Kind, Printout, Record, read_record
 from praisonctx.context.tokens import Allowance
 from praisonctx.errors import StorageError
 from praisonctx.runs.log import FileLog
-from praisonctx.text import decode, encode, one_line
+from praisonctx.text import REPLACEMENT_NOTE, decode, encode, one_line
 lazy from praisonctx.artifacts.previews.preview import preview
 
 FOLDER = ".printouts"  # among a run's artifacts
@@ -211,8 +211,8 @@ def _end_that_fits(text: str, allowance: Allowance) -> str:
 
 
 def _note_on(tail: str) -> str:
-    """Return a line for the model if the end of an output has replaced bytes. It may start within a character."""
-    return f"{REPLACEMENT_NOTE}\n" if REPLACEMENT in tail.lstrip(REPLACEMENT) else ""
+    """Return a line for the model if the end of an output has replaced bytes."""
+    return f"{REPLACEMENT_NOTE}\n" if tail_shows_replacements(tail) else ""
 
 
 def _brief(printout: Printout) -> str:

@@ -9,12 +9,12 @@ from praisonctx.artifacts.json_values import json_pieces
 from praisonctx.artifacts.kinds import is_text
 from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.refs import ArtifactMetadata, ArtifactRef
-from praisonctx.artifacts.replacements import REPLACEMENT, REPLACEMENT_NOTE, is_utf_8, shows_replacements
+from praisonctx.artifacts.replacements import is_utf_8, shows_replacements, tail_shows_replacements
 from praisonctx.context.tokens import DENSE_BYTES_PER_TOKEN, Allowance
 from praisonctx.errors import StorageError, ToolError
 from praisonctx.messages import Image
-from praisonctx.text import byte_size, clip, decode, human_size
-from praisonctx.tools.tool import CallNext, ToolContext, ToolRequest, ToolResponse
+from praisonctx.text import REPLACEMENT, REPLACEMENT_NOTE, byte_size, clip, decode, human_size
+from praisonctx.tools.tool import CallNext, ToolContext, ToolRequest, ToolResponse, code_in
 lazy from praisonctx.artifacts.folding.commands import runs_tests, shows_changes, shows_files, shows_files_after_tests
 lazy from praisonctx.artifacts.folding.fold import fold
 lazy from praisonctx.artifacts.previews.changes import preview_changes
@@ -37,7 +37,7 @@ def present(request: ToolRequest, call_next: CallNext) -> ToolResponse:
     """Run the call as middleware, and return its response as the model will read it."""
     redactor = request.context.store.redactor
     # A command can print a secret without its name, so we first look at the files that it names.
-    redactor.learn_from_files(str(request.arguments.get("command") or request.arguments.get("code") or ""))
+    redactor.learn_from_files(code_in(request.arguments))
     response = call_next(request)
     if response.changed:
         redactor.learn_from_files(changed=response.changed)
@@ -99,8 +99,8 @@ def _replacement_line(shown: str, response: ToolResponse, context: ToolContext) 
         is_replaced = not is_utf_8(response.undecoded)
     elif response.failed and not response.header:  # an error's message, which must start the text
         is_replaced = False
-    else:  # the bytes are gone, and the end of a job's output may start within a character
-        is_replaced = REPLACEMENT in shown.lstrip(REPLACEMENT)
+    else:  # the bytes are gone, as with the end of a job's output
+        is_replaced = tail_shows_replacements(shown)
     return f"{REPLACEMENT_NOTE}\n" if is_replaced else ""
 
 

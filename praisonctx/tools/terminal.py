@@ -6,7 +6,7 @@ from pathlib import Path
 from praisonctx.artifacts.refs import ArtifactRef
 from praisonctx.paths import make_private_dir, private_opener
 from praisonctx.text import encode
-from praisonctx.tools.tool import CallNext, ToolRequest, ToolResponse
+from praisonctx.tools.tool import CallNext, ToolRequest, ToolResponse, code_in
 
 _COPIED_UP_TO = 2 * 2**20  # a larger output is given by its handle and its preview
 
@@ -18,10 +18,10 @@ class TerminalLog:
         self._path = path
 
     def __call__(self, request: ToolRequest, call_next: CallNext) -> ToolResponse:
-        command = request.arguments.get("command") or request.arguments.get("code")
+        command = code_in(request.arguments)
         response = call_next(request)
         if command:
-            redacted = request.context.store.redactor.text(str(command))
+            redacted = request.context.store.redactor.text(command)
             self._add(redacted, response.result, response.artifact)
         return response
 

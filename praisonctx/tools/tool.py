@@ -177,3 +177,8 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
 def _name_of(function: Callable[..., Any]) -> str:
     inner = getattr(function, "func", function)  # of a partial
     return getattr(inner, "__name__", type(function).__name__)
+
+
+def code_in(arguments: Json) -> str:
+    """Return the command or the code that a call runs, which is empty if it has neither."""
+    return str(arguments.get("command") or arguments.get("code") or "")

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 
 from praisonctx.artifacts.kinds import PACKED, SNIFFED_BYTES, mime_type
+from praisonctx.config.encodings import UTF_16_MARKS
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import MOVED
-from praisonctx.text import encode, shared_length
+from praisonctx.text import REPLACEMENT, encode, shared_length
 from praisonctx.workspace.loose_edits import BOM, MOST_LINES_LISTED, replace_loosely
 
-_UTF_16_BOMS = (b"\xff\xfe", b"\xfe\xff")
-_UNREADABLE = "\ufffd"  # how the model sees a byte that is not UTF-8
 # Decoding with "surrogateescape" keeps such a byte as the character at this offset from its value.
 _RAW_BYTE_OFFSET = 0xDC00
 _RAW_BYTE = "[\udc80-\udcff]"
@@ -77,13 +76,13 @@ def _pattern_for(text: str) -> str:
         found = match[0]
         if found == escaped_newline:
             return any_newline
-        if found == _UNREADABLE:  # the model sees up to three invalid bytes in a row as one such character
-            return f"(?:{_UNREADABLE}|{_RAW_BYTE}{{1,3}}?)"
+        if found == REPLACEMENT:  # the model sees up to three invalid bytes in a row as one such character
+            return f"(?:{REPLACEMENT}|{_RAW_BYTE}{{1,3}}?)"
         as_latin_1_byte = chr(_RAW_BYTE_OFFSET + ord(found))
         return f"[{found}{as_latin_1_byte}]"
 
     latin_1_letters = "\xa0-\xff"
-    return re.sub(f"{re.escape(escaped_newline)}|[{_UNREADABLE}{latin_1_letters}]", widen, re.escape(text))
+    return re.sub(f"{re.escape(escaped_newline)}|[{REPLACEMENT}{latin_1_letters}]", widen, re.escape(text))
 
 
 def _substitute(text: str, matches: list[re.Match[str]], added: str, adapt_endings: bool) -> str:
@@ -132,9 +131,9 @@ def _encode_like(text: str, original: bytes) -> bytes:
     is_utf_8 = not re.search(_RAW_BYTE, original_text)
     if is_utf_8:
         return encode(text)
-    if text.count(_UNREADABLE) > original_text.count(_UNREADABLE):
+    if text.count(REPLACEMENT) > original_text.count(REPLACEMENT):
         raise ToolError(
-            f"Not written: the file is not UTF-8, and {_UNREADABLE} would replace its bytes. Edit around them."
+            f"Not written: the file is not UTF-8, and {REPLACEMENT} would replace its bytes. Edit around them."
         )
     new_characters = set(text) - set(original_text)
     if _looks_like_latin_1(original_text):
@@ -155,7 +154,7 @@ def _has_only_cr_endings(data: bytes) -> bool:
 
 
 def _refuse_utf_16(data: bytes) -> None:
-    if data.startswith(_UTF_16_BOMS):
+    if data.startswith(UTF_16_MARKS):
         raise ToolError("Not written: the file is UTF-16. Convert it with iconv, change it, and convert it back.")
 
 

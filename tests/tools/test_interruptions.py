@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from praisonctx import Agent, CancelToken, Interrupted, coding_tools
-from praisonctx.artifacts.replacements import REPLACEMENT_NOTE
+from praisonctx.text import REPLACEMENT_NOTE
 from tests.cli.terminal import Terminal
 from tests.conftest import COMMAND
 from tests.helpers import assert_well_formed, eventually, fake, fake_key, stored_bytes, use, write

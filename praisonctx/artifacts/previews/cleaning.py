@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from praisonctx.artifacts.lines import Lines
-from praisonctx.text import ESCAPE_AS_TEXT, decode, strip_escapes
+from praisonctx.text import ESCAPE_AS_TEXT, decode, strip_escapes, without_digits
 
 LINE_WIDTH = 1000  # this many characters are kept of a longer line
 _LONGEST_READ = 8 * LINE_WIDTH  # colour codes may be most of a line
@@ -33,7 +33,6 @@ _SAMPLED_BYTES = 3072  # at each place
 _FEWEST_LINES = 8  # fewer than this show no habit
 _USUAL_SHARE = 0.7  # a field belongs to the prefix if this share of the lines have it
 _MOST_VARIETY = 0.25  # and if it has few spellings, as a share of the lines. A field with more is data.
-_DIGITS = str.maketrans("", "", "0123456789")
 
 _ESCAPE_AS_TEXT = re.compile(rf"{ESCAPE_AS_TEXT}(?=\[[\d;]*[mK]|\(B)")
 # Copying from a web page drops the escape character. What is left passes for a code only in a line that also has a
@@ -99,8 +98,8 @@ def _usual_prefix(lines: list[str]) -> str:
 
 
 def _is_usual(pattern: str, lines: list[str]) -> bool:
-    values = [found[1] for line in lines if (found := re.match(pattern, line))]
-    spellings = {value.translate(_DIGITS) for value in values}
+    values = [found[1] for found in map(re.compile(pattern).match, lines) if found]
+    spellings = set(map(without_digits, values))
     return len(values) >= _USUAL_SHARE * len(lines) and len(spellings) <= _MOST_VARIETY * len(lines)
 
 

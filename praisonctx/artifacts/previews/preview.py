@@ -11,8 +11,8 @@ from praisonctx.artifacts.previews import shapes
 from praisonctx.artifacts.previews.failures import has_failure
 from praisonctx.artifacts.previews.logs import excerpt
 from praisonctx.artifacts.refs import ArtifactRef
-from praisonctx.artifacts.replacements import REPLACEMENT_NOTE, shows_replacements
-from praisonctx.text import byte_size, clip, human_size, one_line, plural
+from praisonctx.artifacts.replacements import shows_replacements
+from praisonctx.text import REPLACEMENT_NOTE, byte_size, clip, human_size, one_line, plural
 lazy from praisonctx.artifacts.grep import Pattern
 
 MAX_BYTES = 8000

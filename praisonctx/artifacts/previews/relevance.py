@@ -9,6 +9,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from praisonctx.artifacts.previews.signs import FRAME, HARMLESS, STEP_FAILED, count_failure_signs
+from praisonctx.text import without_digits
 
 # Agreement: signs of failure confirm each other, so a line weighs their count to this power.
 AGREEMENT = 2
@@ -34,7 +35,6 @@ _SHORT_LINE = 40  # characters
 _SHAPE_WIDTH = 160
 _FAMILY_WIDTH = 16
 _WIDEST_GAP = 20  # lines; nothing is lent across more, as between two parts of a large log's sample
-_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class Entry(NamedTuple):
@@ -50,7 +50,7 @@ class Entry(NamedTuple):
 
 def shape_of(text: str) -> str:
     """Return the start of a line without its digits, so that lines that differ only in numbers are equal."""
-    return text[:_SHAPE_WIDTH].translate(_DIGITS)
+    return without_digits(text[:_SHAPE_WIDTH])
 
 
 def family_of(shape: str) -> str:

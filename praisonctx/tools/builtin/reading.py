@@ -14,12 +14,12 @@ from praisonctx.artifacts.lines import Lines
 from praisonctx.artifacts.pages import page
 from praisonctx.artifacts.reader import require_count
 from praisonctx.artifacts.refs import ArtifactRef
-from praisonctx.artifacts.replacements import REPLACEMENT, REPLACEMENT_NOTE, is_utf_8
+from praisonctx.artifacts.replacements import is_utf_8
 from praisonctx.artifacts.writer import check_room
 from praisonctx.errors import ToolError
 from praisonctx.redaction.placeholders import SECRET
 from praisonctx.redaction.sources import is_named_as_secret
-from praisonctx.text import byte_size, clip, decode, encode
+from praisonctx.text import REPLACEMENT, REPLACEMENT_NOTE, byte_size, clip, decode, encode
 from praisonctx.tools.builtin.file_errors import explaining_errors
 from praisonctx.tools.documents import open_file, read_whole, warning_line
 from praisonctx.tools.results import IMAGE_TYPES, as_image, file_page
